@@ -1,0 +1,84 @@
+// Package parser turns SQL text into PostgreSQL's own syntax trees. It refuses
+// first what the C parser beneath it would misread or not survive.
+//
+// This package is not API: it may change in any release.
+package parser
+
+import (
+	"strings"
+	"unicode/utf8"
+
+	pg_query "github.com/pganalyze/pg_query_go/v5"
+
+	"github.com/pgsparkd/pgsparkd/sql/pgerr"
+)
+
+// MaxQueryBytes limits one query text. Parsing a long VALUES list takes about
+// 170 times its size in memory.
+const MaxQueryBytes = 16 << 20
+
+// Statement is one statement of a query text.
+type Statement struct {
+	Node *pg_query.Node
+	// Text is this statement alone, without its semicolon or the space around it.
+	Text string
+
+	// query is the whole text, which the locations in Node count from.
+	query string
+	ascii bool
+}
+
+// Position turns a node's location, in bytes from 0, into the protocol's
+// position, in characters from 1. An unknown location gives 0.
+func (s Statement) Position(location int32) int {
+	if location < 0 || int(location) > len(s.query) {
+		return 0
+	}
+	if s.ascii {
+		return int(location) + 1
+	}
+	return utf8.RuneCountInString(s.query[:location]) + 1
+}
+
+// Parse returns the statements of a query text: none if it holds only space,
+// comments and semicolons. Its errors are of type *pgerr.Error.
+func Parse(sql string) ([]Statement, error) {
+	if len(sql) > MaxQueryBytes {
+		return nil, pgerr.New(pgerr.ProgramLimitExceeded,
+			"query of %d bytes is longer than the limit of %d bytes", len(sql), MaxQueryBytes)
+	}
+	ascii, err := checkEncoding(sql)
+	if err != nil {
+		return nil, err
+	}
+	if err := checkDepth(sql); err != nil {
+		return nil, err
+	}
+	tree, err := pg_query.Parse(sql)
+	if err != nil {
+		return nil, withSQLState(err)
+	}
+	statements := make([]Statement, len(tree.Stmts))
+	for i, raw := range tree.Stmts {
+		text := sql[raw.StmtLocation:]
+		if raw.StmtLen > 0 { // 0 means to the end
+			text = text[:raw.StmtLen]
+		}
+		statements[i] = Statement{Node: raw.Stmt, Text: strings.Trim(text, " \t\n\r\f"), query: sql, ascii: ascii}
+	}
+	return statements, nil
+}
+
+// checkEncoding refuses NUL, at which the C parser would silently stop, and
+// bytes that are not UTF-8.
+func checkEncoding(sql string) (ascii bool, err error) {
+	ascii = true
+	for i, r := range sql {
+		if r == 0 || r == utf8.RuneError && !strings.HasPrefix(sql[i:], string(utf8.RuneError)) {
+			return false, pgerr.New(pgerr.CharacterNotInRepertoire,
+				`invalid byte sequence for encoding "UTF8": 0x%02x`, sql[i])
+		}
+		ascii = ascii && r < utf8.RuneSelf
+	}
+	return ascii, nil
+}
