@@ -1,0 +1,65 @@
+package numeric
+
+import (
+	"math"
+	"strconv"
+
+	"github.com/pgsparkd/pgsparkd/internal/values/number"
+	"github.com/pgsparkd/pgsparkd/sql/pgerr"
+)
+
+// FromFloat64 keeps 15 significant digits of f, as the cast does.
+func FromFloat64(f float64) Numeric { return fromFloat(f, 15) }
+
+// FromFloat32 keeps 6 significant digits of f, as the cast does.
+func FromFloat32(f float32) Numeric { return fromFloat(float64(f), 6) }
+
+func fromFloat(f float64, digits int) Numeric {
+	switch {
+	case math.IsNaN(f):
+		return NaN()
+	case math.IsInf(f, 0):
+		return Inf(int(math.Copysign(1, f)))
+	}
+	var buf [32]byte
+	n, _ := parseDecimal(string(strconv.AppendFloat(buf[:0], math.Abs(f), 'g', digits, 64)))
+	if f < 0 {
+		return n.Neg()
+	}
+	return n
+}
+
+// Int64 rounds n to a bigint.
+func (n Numeric) Int64() (int64, error) { return n.Int(64) }
+
+// Int rounds n to an integer of 16, 32 or 64 bits.
+func (n Numeric) Int(bits int) (int64, error) {
+	switch {
+	case n.IsNaN():
+		return 0, pgerr.New(pgerr.FeatureNotSupported, "cannot convert NaN to %s", number.IntName(bits))
+	case n.IsInf():
+		return 0, pgerr.New(pgerr.FeatureNotSupported, "cannot convert infinity to %s", number.IntName(bits))
+	}
+	if v, _, ok := n.round(0).Fixed(); ok && v>>(bits-1) == v>>63 {
+		return v, nil
+	}
+	return 0, pgerr.New(pgerr.NumericValueOutOfRange, "%s out of range", number.IntName(bits))
+}
+
+// Float64 returns the nearest double precision value.
+func (n Numeric) Float64() (float64, error) {
+	// Both operands are exact, so the division is the only rounding.
+	if c, scale, ok := n.Fixed(); ok && -1<<53 <= c && c <= 1<<53 && scale <= maxPow64 {
+		return float64(c) / float64(pow10[scale].lo), nil
+	}
+	return number.ParseFloat(n.String(), 64)
+}
+
+// Float32 returns the nearest real value.
+func (n Numeric) Float32() (float32, error) {
+	if c, scale, ok := n.Fixed(); ok && -1<<24 <= c && c <= 1<<24 && scale <= 10 {
+		return float32(c) / float32(pow10[scale].lo), nil
+	}
+	f, err := number.ParseFloat(n.String(), 32)
+	return float32(f), err
+}
