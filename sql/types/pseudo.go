@@ -1,0 +1,29 @@
+package types
+
+// Unknown is the type of a string literal or a NULL until its context gives it one.
+var Unknown = New(Type{OID: 705, Name: "unknown", Kind: KindBytes, Size: -2, Category: CategoryUnknown, Codec: textCodec})
+
+// Void is the result of a function that has none.
+var Void = New(Type{OID: 2278, Name: "void", Kind: KindBytes, Size: 4, Category: CategoryPseudo, Codec: textCodec, Incomparable: true})
+
+// Pseudo-types stand only in signatures. A call replaces each with the type of
+// an argument, by PostgreSQL's rules for polymorphism.
+var (
+	Any                   = pseudo(2276, `"any"`)
+	AnyElement            = pseudo(2283, "anyelement")
+	AnyArray              = pseudo(2277, "anyarray")
+	AnyNonArray           = pseudo(2776, "anynonarray")
+	AnyRange              = pseudo(3831, "anyrange")
+	AnyCompatible         = pseudo(5077, "anycompatible")
+	AnyCompatibleArray    = pseudo(5078, "anycompatiblearray")
+	AnyCompatibleNonArray = pseudo(5079, "anycompatiblenonarray")
+	// AnyRecord takes any row. As a result, it asks for a column definition list.
+	AnyRecord = pseudo(2249, "record")
+)
+
+func pseudo(oid uint32, name string) *Type {
+	return &Type{OID: oid, Name: name, Kind: KindBytes, Size: -1, Category: CategoryPseudo}
+}
+
+// IsPseudo reports whether t stands only in signatures.
+func (t *Type) IsPseudo() bool { return t.Codec == nil }

@@ -1,0 +1,293 @@
+package vector
+
+import (
+	"slices"
+	"unsafe"
+
+	"github.com/pgsparkd/pgsparkd/sql/types"
+)
+
+func gather[T any](dst, src []T, rows []int32) []T {
+	dst = sized(dst, len(rows))
+	for i, row := range rows {
+		dst[i] = src[row]
+	}
+	return dst
+}
+
+func scatter[T any](dst, src []T, rows []int32) {
+	src = src[:len(rows)]
+	for i, row := range rows {
+		dst[row] = src[i]
+	}
+}
+
+// Gather makes v the given rows of src. It shares src's strings and elements.
+func (v *Vector) Gather(src *Vector, rows []int32) {
+	v.Reset(src.typ, len(rows))
+	v.constant, v.stable = src.constant, src.stable
+	if src.nulls != nil {
+		v.nullBuffer = gather(v.nullBuffer, src.nulls, rows)
+		v.nulls = v.nullBuffer
+	}
+	if src.marks != nil {
+		v.marks = gather(nil, src.marks, rows)
+	}
+	switch v.typ.Kind {
+	case types.KindBool:
+		gather(v.bools, src.bools, rows)
+	case types.KindInt:
+		gather(v.ints, src.ints, rows)
+	case types.KindFloat:
+		gather(v.floats, src.floats, rows)
+	case types.KindInterval:
+		gather(v.intervals, src.intervals, rows)
+	case types.KindBytes:
+		if src.dictionary != nil {
+			gather(v.SetDictionary(src.dictionary), src.codes, rows)
+		} else {
+			gather(v.strings, src.strings, rows)
+		}
+	case types.KindNumeric:
+		if src.hasFixed {
+			gather(v.SetFixed(src.scale), src.ints, rows)
+		} else {
+			v.numerics, v.hasFixed, v.hasNumerics = gather(v.numerics, src.numerics, rows), false, true
+		}
+	case types.KindArray:
+		gather(v.spans, src.spans, rows)
+		if v.child = src.child; src.dims != nil {
+			v.dims = gather(nil, src.dims, rows)
+		}
+	case types.KindRecord:
+		for i, field := range v.fields {
+			field.Gather(src.fields[i], rows)
+		}
+	}
+}
+
+// Scatter sets the given rows of v, which have not been set yet, to the rows of src in order.
+func (v *Vector) Scatter(src *Vector, rows []int32) {
+	for i, err := range src.marks {
+		if err != nil {
+			v.Mark(int(rows[i]), err)
+		}
+	}
+	if src.nulls != nil {
+		scatter(v.WritableNulls(), src.nulls, rows)
+	}
+	switch kind := v.typ.Kind; {
+	case kind == types.KindBool:
+		scatter(v.bools, src.bools, rows)
+	case kind == types.KindInt || kind == types.KindNumeric && v.adoptScale(src):
+		scatter(v.ints, src.ints, rows)
+	case kind == types.KindFloat:
+		scatter(v.floats, src.floats, rows)
+	default:
+		for i, row := range rows {
+			v.SetRef(int(row), src.At(i))
+		}
+	}
+}
+
+// adoptScale reports whether src's coefficients can be copied into v as they are.
+func (v *Vector) adoptScale(src *Vector) bool {
+	if !v.hasFixed || !src.hasFixed || v.scale != src.scale && min(v.scale, src.scale) != undecidedScale {
+		return false
+	}
+	v.scale, v.hasNumerics = max(v.scale, src.scale), false
+	return true
+}
+
+// Repeat makes v a constant vector of n rows.
+func (v *Vector) Repeat(value Ref, n int) {
+	var zeros [BatchSize]int32
+	rows := sized(zeros[:], n)
+	if value.row != 0 {
+		for i := range rows {
+			rows[i] = int32(value.row)
+		}
+	}
+	v.Gather(value.v, rows)
+	v.constant = true
+}
+
+func window[T any](s []T, start, end int) []T {
+	if len(s) < end || s == nil {
+		return nil
+	}
+	return s[start:end:end]
+}
+
+// Slice makes v a view of the rows of src from start up to end.
+func (v *Vector) Slice(src *Vector, start, end int) {
+	// A borrowed vector still owns the buffers into which it decodes.
+	var own Vector
+	if v.borrowed {
+		own.fields = v.fields
+		if v.dictionary != nil {
+			own.strings = v.strings
+		}
+		if v.hasFixed {
+			own.numerics = v.numerics
+		}
+	}
+	*v = Vector{
+		typ: src.typ, n: end - start, constant: src.constant, borrowed: true, stable: src.stable,
+		nulls: window(src.nulls, start, end), marks: window(src.marks, start, end), nullBuffer: v.nullBuffer,
+	}
+	switch v.typ.Kind {
+	case types.KindBool:
+		v.bools = window(src.bools, start, end)
+	case types.KindInt:
+		v.ints = window(src.ints, start, end)
+	case types.KindFloat:
+		v.floats = window(src.floats, start, end)
+	case types.KindInterval:
+		v.intervals = window(src.intervals, start, end)
+	case types.KindBytes:
+		if src.dictionary != nil {
+			v.codes, v.dictionary, v.strings = window(src.codes, start, end), src.dictionary, own.strings
+		} else {
+			v.strings, v.hasStrings = window(src.strings, start, end), true
+		}
+	case types.KindNumeric:
+		if src.hasFixed {
+			v.ints, v.scale, v.hasFixed, v.numerics = window(src.ints, start, end), src.scale, true, own.numerics
+		} else {
+			v.numerics, v.hasNumerics = window(src.numerics, start, end), true
+		}
+	case types.KindArray:
+		v.spans, v.dims, v.child = window(src.spans, start, end), window(src.dims, start, end), src.child
+	case types.KindRecord:
+		v.fields = sized(own.fields, len(src.fields))
+		for i, field := range src.fields {
+			if v.fields[i] == nil {
+				v.fields[i] = &Vector{}
+			}
+			v.fields[i].Slice(field, start, end)
+		}
+	}
+}
+
+// Relabel makes v a view of src under a type whose values are held in the same way.
+func (v *Vector) Relabel(src *Vector, t *types.Type) {
+	v.Slice(src, 0, src.n)
+	v.typ = t
+}
+
+func grown[T any](s []T, n int) []T {
+	if n > cap(s) {
+		s = slices.Grow(s, max(n, 2*cap(s))-len(s))
+	}
+	return s[:n]
+}
+
+// Grow adds n rows whose values are to be set, and returns the index of the first.
+func (v *Vector) Grow(n int) (first int) {
+	first, v.n, v.constant = v.n, v.n+n, false
+	if v.nulls != nil {
+		v.nullBuffer = grown(v.nulls, v.n)
+		v.nulls = v.nullBuffer
+		clear(v.nulls[first:])
+	}
+	switch v.typ.Kind {
+	case types.KindBool:
+		v.bools = grown(v.bools, v.n)
+	case types.KindInt:
+		v.ints = grown(v.ints, v.n)
+	case types.KindFloat:
+		v.floats = grown(v.floats, v.n)
+	case types.KindInterval:
+		v.intervals = grown(v.intervals, v.n)
+	case types.KindBytes:
+		v.strings = grown(v.strings, v.n)
+	case types.KindNumeric:
+		if v.hasFixed {
+			v.ints, v.hasNumerics = grown(v.ints, v.n), false
+		} else {
+			v.numerics = grown(v.numerics, v.n)
+		}
+	case types.KindArray:
+		v.spans = grown(v.spans, v.n)
+		clear(v.spans[first:])
+		if v.dims != nil {
+			v.dims = grown(v.dims, v.n)
+		}
+	case types.KindRecord:
+		for _, field := range v.fields {
+			field.Grow(n)
+		}
+	}
+	return first
+}
+
+// Append adds copies of src's rows, which outlive src. Marks are not copied.
+func (v *Vector) Append(src *Vector) {
+	first := v.Grow(src.n)
+	if src.nulls != nil && (v.nulls != nil || slices.Contains(src.nulls, true)) {
+		copy(v.WritableNulls()[first:], src.nulls)
+	}
+	switch kind := v.typ.Kind; {
+	case kind == types.KindBool:
+		copy(v.bools[first:], src.bools)
+	case kind == types.KindInt || kind == types.KindNumeric && v.adoptScale(src):
+		copy(v.ints[first:], src.ints)
+	case kind == types.KindFloat:
+		copy(v.floats[first:], src.floats)
+	case kind == types.KindBytes && src.dictionary != nil:
+		gather(v.strings[first:], src.dictionary.strings, src.codes)
+	case kind == types.KindBytes && src.stable:
+		copy(v.strings[first:], src.strings)
+	default:
+		for row := range src.n {
+			v.Keep(first+row, src.At(row))
+		}
+	}
+}
+
+// Keep is like SetRef, but copies what is borrowed, so that the row outlives from.
+func (v *Vector) Keep(row int, from Ref) {
+	switch {
+	case from.IsNull():
+		v.SetNull(row)
+	case v.typ.Kind == types.KindBytes && from.v.stable:
+		v.strings[row] = from.Bytes()
+	case v.typ.Kind == types.KindBytes:
+		v.strings[row] = v.keep(from.Bytes())
+	case v.typ.Kind == types.KindArray:
+		array, builder := from.Array(), v.BuildArray(row)
+		first := builder.extend(array.Len())
+		for i := range array.Len() {
+			v.child.Keep(first+i, array.At(i))
+		}
+		if !array.IsPlain() {
+			builder.SetDims(array.Dims())
+		}
+	case v.typ.Kind == types.KindRecord:
+		for i, field := range v.fields {
+			field.Keep(row, from.Field(i))
+		}
+	default:
+		v.SetRef(row, from)
+	}
+}
+
+// keep copies s into a block that is never written again.
+func (v *Vector) keep(s string) string {
+	if len(s) > cap(v.kept)-len(v.kept) {
+		const largestBlock = 1 << 20
+		v.kept = make([]byte, 0, max(len(s), min(2*cap(v.kept)+64, largestBlock)))
+		v.keptBytes += int64(cap(v.kept))
+	}
+	start := len(v.kept)
+	v.kept = append(v.kept, s...)
+	return unsafe.String(unsafe.SliceData(v.kept[start:]), len(s))
+}
+
+// Clone returns a copy of v that outlives it, without marks.
+func (v *Vector) Clone() *Vector {
+	clone := New(v.typ, 0)
+	clone.Append(v)
+	return clone
+}
