@@ -1,0 +1,158 @@
+// Command bench runs TPC-H or TPC-DS on pgsparkd and on DuckDB, checks that the
+// answers agree, and prints the ratios of their times. Run it from its own folder.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"log"
+	"math"
+	"os"
+	"os/signal"
+	"runtime"
+	"strconv"
+	"strings"
+	"time"
+)
+
+const dataRoot = "data"
+
+const (
+	warm  = "warm"
+	first = "first"
+)
+
+type options struct {
+	suite, mode, binary, queries string
+	scale                        float64
+	threads, runs                int
+	seed                         uint64
+	timeout                      time.Duration
+	dataOnly                     bool
+}
+
+func main() {
+	var o options
+	flag.StringVar(&o.suite, "suite", "tpch", "tpch or tpcds")
+	flag.Float64Var(&o.scale, "scale", 1, "scale factor")
+	flag.IntVar(&o.threads, "threads", runtime.NumCPU(), "threads of each engine")
+	flag.IntVar(&o.runs, "runs", 5, "timed runs of each query")
+	flag.StringVar(&o.queries, "queries", "", "the queries to run, such as 1,6,17-22 (default all)")
+	flag.StringVar(&o.mode, "mode", warm, "warm: after one run, against DuckDB's in-memory tables\nfirst: both just started, on the same files")
+	flag.StringVar(&o.binary, "server", "", "a pgsparkd binary (default: build ../cmd/pgsparkd)")
+	flag.Uint64Var(&o.seed, "vary", 0, "give TPC-H other constants, drawn from this `seed`")
+	flag.DurationVar(&o.timeout, "timeout", time.Minute, "how long pgsparkd may take for one run")
+	flag.BoolVar(&o.dataOnly, "data-only", false, "write the tables and queries under data/, and stop")
+	flag.Parse()
+	log.SetFlags(0)
+
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
+	err := run(ctx, o)
+	stop()
+	if err != nil {
+		log.Fatal(err)
+	}
+}
+
+func (o options) validate() error {
+	_, known := suites[o.suite]
+	switch {
+	case !known:
+		return errors.New("-suite is tpch or tpcds")
+	case o.mode != warm && o.mode != first:
+		return errors.New("-mode is warm or first")
+	case o.scale <= 0 || o.threads < 1 || o.runs < 1:
+		return errors.New("-scale, -threads and -runs must be above 0")
+	case o.seed != 0 && o.suite != "tpch":
+		return errors.New("-vary is for -suite tpch")
+	}
+	return nil
+}
+
+func run(ctx context.Context, o options) error {
+	if err := o.validate(); err != nil {
+		return err
+	}
+	queries, err := suites[o.suite].writeQueries(ctx, dataRoot)
+	if err != nil {
+		return err
+	}
+	if o.seed != 0 {
+		if err := vary(queries, o.seed); err != nil {
+			return err
+		}
+	}
+	if queries, err = choose(queries, o.queries); err != nil {
+		return err
+	}
+	dir, err := suites[o.suite].writeTables(ctx, dataRoot, o.scale)
+	if err != nil || o.dataOnly {
+		return err
+	}
+	if o.binary == "" {
+		if o.binary, err = buildServer(ctx, dataRoot); err != nil {
+			return err
+		}
+	}
+	return report(ctx, &race{options: o, dir: dir}, queries)
+}
+
+// choose picks the queries of a list of numbers and ranges.
+func choose(all []query, list string) ([]query, error) {
+	if list == "" {
+		return all, nil
+	}
+	var chosen []query
+	for item := range strings.SplitSeq(list, ",") {
+		from, to, isRange := strings.Cut(strings.TrimSpace(item), "-")
+		if !isRange {
+			to = from
+		}
+		low, lowErr := strconv.Atoi(from)
+		high, highErr := strconv.Atoi(to)
+		if lowErr != nil || highErr != nil || low < 1 || high < low || high > len(all) {
+			return nil, fmt.Errorf("-queries: %q is not a number or a range from 1 to %d", item, len(all))
+		}
+		chosen = append(chosen, all[low-1:high]...)
+	}
+	return chosen, nil
+}
+
+// report prints a line for each query as it finishes, and then the summary.
+func report(ctx context.Context, r *race, queries []query) error {
+	defer r.stop()
+	if err := r.start(ctx); err != nil {
+		return err
+	}
+	fmt.Printf("%s, scale %g, %s, %d threads, median of %d\n", r.suite, r.scale, r.mode, r.threads, r.runs)
+	fmt.Println("query  pgsparkd ms  DuckDB ms   ratio")
+	var failed []string
+	var logSum, worst float64
+	var worstQuery int
+	for _, q := range queries {
+		t, err := r.measure(ctx, q)
+		if ctx.Err() != nil {
+			return ctx.Err()
+		}
+		if err != nil {
+			failed = append(failed, strconv.Itoa(q.number))
+			fmt.Printf("%5d  FAILED: %v\n", q.number, err)
+			continue
+		}
+		fmt.Printf("%5d  %11.1f  %9.1f  %6.2f\n", q.number, 1e3*t.server.Seconds(), 1e3*t.duck.Seconds(), t.ratio())
+		if logSum += math.Log(t.ratio()); t.ratio() > worst {
+			worst, worstQuery = t.ratio(), q.number
+		}
+	}
+	r.stop()
+	if right := len(queries) - len(failed); right > 0 {
+		fmt.Printf("%d of %d right: geometric mean %.2f, worst %.2f (query %d), server peak %d MB\n",
+			right, len(queries), math.Exp(logSum/float64(right)), worst, worstQuery, r.peak>>20)
+	}
+	if len(failed) > 0 {
+		return fmt.Errorf("failed: %s", strings.Join(failed, ","))
+	}
+	return nil
+}

@@ -1,0 +1,107 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+)
+
+// race runs queries on the two engines in turn, over the files in dir.
+type race struct {
+	options
+	dir string
+
+	duck   *duckDB
+	server *server
+	peak   int64 // bytes, over every server that was started
+}
+
+// timing is the median time of one query on each engine.
+type timing struct{ server, duck time.Duration }
+
+func (t timing) ratio() float64 { return t.server.Seconds() / t.duck.Seconds() }
+
+func (r *race) measure(ctx context.Context, q query) (timing, error) {
+	var serverTimes, duckTimes []time.Duration
+	var answer []row
+	runs := r.runs
+	if r.mode == warm {
+		runs++
+	}
+	for range runs {
+		if r.mode == first {
+			r.stop()
+		}
+		if err := r.start(ctx); err != nil {
+			return timing{}, err
+		}
+		var t timing
+		var err error
+		if answer, t, err = r.runBoth(ctx, q.text); err != nil {
+			return timing{}, err
+		}
+		serverTimes, duckTimes = append(serverTimes, t.server), append(duckTimes, t.duck)
+	}
+	reference, err := applyEdits(q.text, referenceEdits[queryID{r.suite, q.number}])
+	if err != nil {
+		return timing{}, err
+	}
+	warmUps := runs - r.runs
+	return timing{median(serverTimes[warmUps:]), median(duckTimes[warmUps:])}, check(ctx, r.duck, reference, answer)
+}
+
+func (r *race) runBoth(ctx context.Context, sql string) (answer []row, t timing, err error) {
+	limited, cancel := context.WithTimeout(ctx, r.timeout)
+	defer cancel()
+	if answer, t.server, err = r.server.run(limited, sql); err != nil {
+		// The server may be dead, or still busy with this query: the next one gets another.
+		if r.server.conn.IsClosed() {
+			r.stopServer()
+		}
+		return nil, t, err
+	}
+	if _, t.duck, err = r.duck.run(ctx, sql); err != nil {
+		return nil, t, fmt.Errorf("DuckDB: %w", err)
+	}
+	return answer, t, nil
+}
+
+// start starts whichever engine is not running.
+func (r *race) start(ctx context.Context) (err error) {
+	if r.server == nil {
+		if r.server, err = startServer(ctx, r.binary, r.dir, r.threads); err != nil {
+			return err
+		}
+	}
+	if r.duck != nil {
+		return nil
+	}
+	if r.duck, err = openDuckDB(ctx, r.threads); err != nil {
+		return err
+	}
+	if r.mode == first {
+		return r.duck.attach(ctx, r.dir, "VIEW")
+	}
+	return r.duck.attach(ctx, r.dir, "TABLE")
+}
+
+func (r *race) stop() {
+	r.stopServer()
+	if r.duck != nil {
+		r.duck.close()
+		r.duck = nil
+	}
+}
+
+func (r *race) stopServer() {
+	if r.server != nil {
+		r.peak = max(r.peak, r.server.stop())
+		r.server = nil
+	}
+}
+
+func median(times []time.Duration) time.Duration {
+	slices.Sort(times)
+	return (times[(len(times)-1)/2] + times[len(times)/2]) / 2
+}

@@ -1,0 +1,113 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strconv"
+	"syscall"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgconn"
+)
+
+// buildServer compiles the repository's server into dir.
+func buildServer(ctx context.Context, dir string) (string, error) {
+	binary, err := filepath.Abs(filepath.Join(dir, "pgsparkd"))
+	if err != nil {
+		return "", err
+	}
+	if output, err := exec.CommandContext(ctx, "go", "build", "-C", "..", "-o", binary, "./cmd/pgsparkd").CombinedOutput(); err != nil {
+		return "", fmt.Errorf("building the server: %w\n%s", err, output)
+	}
+	return binary, nil
+}
+
+// server is a pgsparkd process and one connection to it.
+type server struct {
+	process *exec.Cmd
+	exited  chan struct{}
+	conn    *pgconn.PgConn
+}
+
+func startServer(ctx context.Context, binary, dir string, threads int) (*server, error) {
+	address, err := freeAddress(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var output bytes.Buffer
+	s := &server{exited: make(chan struct{})}
+	s.process = exec.CommandContext(ctx, binary, "--listen", address, "--threads", strconv.Itoa(threads), dir)
+	s.process.Stderr = &output
+	if err := s.process.Start(); err != nil {
+		return nil, err
+	}
+	go func() {
+		_ = s.process.Wait()
+		close(s.exited)
+	}()
+	for deadline := time.After(time.Minute); ; {
+		if s.conn, err = pgconn.Connect(ctx, "postgres://postgres@"+address+"/postgres?sslmode=disable"); err == nil {
+			return s, nil
+		}
+		select {
+		case <-s.exited:
+			return nil, fmt.Errorf("the server did not start:\n%s", &output)
+		case <-deadline:
+			s.stop()
+			return nil, err
+		case <-time.After(10 * time.Millisecond):
+		}
+	}
+}
+
+func freeAddress(ctx context.Context) (string, error) {
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0")
+	if err != nil {
+		return "", err
+	}
+	return listener.Addr().String(), listener.Close()
+}
+
+// run times a query from sending its text to receiving its last row.
+func (s *server) run(ctx context.Context, sql string) ([]row, time.Duration, error) {
+	start := time.Now()
+	results, err := s.conn.Exec(ctx, sql).ReadAll()
+	elapsed := time.Since(start)
+	if err != nil {
+		return nil, 0, err
+	}
+	answer := make([]row, len(results[0].Rows))
+	for i, values := range results[0].Rows {
+		answer[i] = make(row, len(values))
+		for j, value := range values {
+			if value != nil {
+				answer[i][j] = cell{text, string(value)}
+			}
+		}
+	}
+	return answer, elapsed, nil
+}
+
+// stop ends the process, and returns the most bytes that it ever had resident.
+func (s *server) stop() (peak int64) {
+	// Linux starts a child's rusage peak at its parent's size, which here includes DuckDB's tables.
+	if status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", s.process.Process.Pid)); err == nil {
+		_, figure, _ := bytes.Cut(status, []byte("VmHWM:"))
+		_, _ = fmt.Sscan(string(figure), &peak)
+	}
+	_ = s.process.Process.Kill()
+	<-s.exited
+	if s.conn != nil {
+		_ = s.conn.Conn().Close()
+	}
+	if usage, ok := s.process.ProcessState.SysUsage().(*syscall.Rusage); ok && runtime.GOOS == "darwin" {
+		return usage.Maxrss
+	}
+	return peak << 10
+}
