@@ -21,7 +21,7 @@ func Compare(a, b Ref) int {
 	case t.Kind == types.KindBytes && t.Key == nil:
 		return strings.Compare(a.Bytes(), b.Bytes())
 	case t.Kind == types.KindFloat:
-		return cmp.Compare(floatKey(a.Float()), floatKey(b.Float()))
+		return CompareFloats(a.Float(), b.Float())
 	case t.Kind == types.KindNumeric:
 		return a.Numeric().Cmp(b.Numeric())
 	case t.Kind == types.KindBool:
@@ -31,6 +31,9 @@ func Compare(a, b Ref) int {
 	}
 	return bytes.Compare(a.AppendKey(nil), b.AppendKey(nil))
 }
+
+// CompareFloats orders floats as SQL does: NaN equals itself and is the greatest.
+func CompareFloats(a, b float64) int { return cmp.Compare(-b, -a) }
 
 func compareBools(a, b bool) int { return int(bit(a)) - int(bit(b)) }
 

@@ -99,14 +99,14 @@ func (v *Vector) adoptScale(src *Vector) bool {
 	return true
 }
 
+// zeros is never written.
+var zeros [BatchSize]int32
+
 // Repeat makes v a constant vector of n rows.
 func (v *Vector) Repeat(value Ref, n int) {
-	var zeros [BatchSize]int32
 	rows := sized(zeros[:], n)
 	if value.row != 0 {
-		for i := range rows {
-			rows[i] = int32(value.row)
-		}
+		rows = slices.Repeat([]int32{int32(value.row)}, n)
 	}
 	v.Gather(value.v, rows)
 	v.constant = true
@@ -185,7 +185,7 @@ func grown[T any](s []T, n int) []T {
 
 // Grow adds n rows whose values are to be set, and returns the index of the first.
 func (v *Vector) Grow(n int) (first int) {
-	first, v.n, v.constant = v.n, v.n+n, false
+	first, v.n, v.constant, v.stable = v.n, v.n+n, false, false
 	if v.nulls != nil {
 		v.nullBuffer = grown(v.nulls, v.n)
 		v.nulls = v.nullBuffer
@@ -224,8 +224,9 @@ func (v *Vector) Grow(n int) (first int) {
 
 // Append adds copies of src's rows, which outlive src. Marks are not copied.
 func (v *Vector) Append(src *Vector) {
+	stable := v.stable || v.n == 0
 	first := v.Grow(src.n)
-	if src.nulls != nil && (v.nulls != nil || slices.Contains(src.nulls, true)) {
+	if v.stable = stable; src.nulls != nil && (v.nulls != nil || slices.Contains(src.nulls, true)) {
 		copy(v.WritableNulls()[first:], src.nulls)
 	}
 	switch kind := v.typ.Kind; {

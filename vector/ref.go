@@ -16,6 +16,9 @@ type Ref struct {
 // At returns a view of a row.
 func (v *Vector) At(row int) Ref { return Ref{v, row} }
 
+// Row returns the vector and the row that r shows.
+func (r Ref) Row() (*Vector, int) { return r.v, r.row }
+
 // Type returns the value's type.
 func (r Ref) Type() *types.Type { return r.v.typ }
 

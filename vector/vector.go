@@ -93,7 +93,7 @@ func (v *Vector) Reset(t *types.Type, n int) {
 	if v.borrowed {
 		*v = Vector{nullBuffer: v.nullBuffer}
 	}
-	v.typ, v.n, v.constant, v.stable = t, n, false, n == 0
+	v.typ, v.n, v.constant, v.stable = t, n, false, false
 	v.nulls, v.marks = nil, nil
 	switch t.Kind {
 	case types.KindBool:

@@ -55,3 +55,63 @@ func Or(dst, src []bool) {
 		dst[i] = Bit(dst[i])|Bit(src[i]) != 0
 	}
 }
+
+// Equal sets each dst[i] to a[i] == b[i], or to the opposite.
+func Equal(dst []bool, a, b []int64, negate bool) {
+	a, b = a[:len(dst)], b[:len(dst)]
+	for i := range dst {
+		dst[i] = (a[i] == b[i]) != negate
+	}
+}
+
+// Less sets each dst[i] to a[i] < b[i], or to the opposite.
+func Less(dst []bool, a, b []int64, negate bool) {
+	a, b = a[:len(dst)], b[:len(dst)]
+	for i := range dst {
+		dst[i] = (a[i] < b[i]) != negate
+	}
+}
+
+// Magnitude returns the OR of the values, with negative ones complemented.
+func Magnitude(values []int64) (bits uint64) {
+	for _, value := range values {
+		bits |= uint64(value ^ value>>63)
+	}
+	return bits
+}
+
+// Combine sets each dst[i] to a[i]*aFactor + b[i]*bFactor.
+func Combine(dst, a, b []int64, aFactor, bFactor int64) {
+	a, b = a[:len(dst)], b[:len(dst)]
+	for i := range dst {
+		dst[i] = a[i]*aFactor + b[i]*bFactor
+	}
+}
+
+// Multiply sets each dst[i] to a[i] * b[i].
+func Multiply(dst, a, b []int64) {
+	a, b = a[:len(dst)], b[:len(dst)]
+	for i := range dst {
+		dst[i] = a[i] * b[i]
+	}
+}
+
+// Sum adds the values, and wraps on overflow.
+func Sum(values []int64) (sum int64) {
+	for _, value := range values {
+		sum += value
+	}
+	return sum
+}
+
+// Indexes returns the positions of the set flags. It writes them over dst,
+// whose capacity must be at least that of flags.
+func Indexes(dst []int32, flags []bool) []int32 {
+	dst = dst[:len(flags)]
+	n := 0
+	for i, flag := range flags {
+		dst[n] = int32(i)
+		n += Bit(flag)
+	}
+	return dst[:n]
+}

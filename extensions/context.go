@@ -1,0 +1,112 @@
+package extensions
+
+import (
+	"errors"
+	"strings"
+	"unsafe"
+
+	"github.com/pgsparkd/pgsparkd/sql/expr"
+	"github.com/pgsparkd/pgsparkd/sql/types"
+	"github.com/pgsparkd/pgsparkd/vector"
+)
+
+// ErrNull, returned as a function's error, makes its result NULL.
+var ErrNull = errors.New("the result is NULL")
+
+// Context may be any parameter of a function's body. It is no argument in SQL.
+type Context struct {
+	expr.Env
+	call  *expr.Call
+	order []expr.Direction
+
+	out *vector.Vector
+	row int
+
+	text  []byte
+	memos []any
+}
+
+// Built is what a function returns once it has made its result through the [Context].
+type Built struct{}
+
+// ResultType returns the type of this call's result.
+func (c *Context) ResultType() *types.Type { return c.call.T }
+
+// Order returns the directions of an aggregate's ORDER BY.
+func (c *Context) Order() []expr.Direction { return c.order }
+
+// BuildArray starts the result as an array. Call it at most once for a row, and return [Built].
+func (c *Context) BuildArray() vector.ArrayBuilder { return c.out.BuildArray(c.row) }
+
+// Buffer returns an empty buffer to append a text result to. Pass it to Text before asking again.
+func (c *Context) Buffer() []byte { return c.text[len(c.text):] }
+
+// Text makes a result of what was appended to Buffer, without allocating.
+func (c *Context) Text(buffer []byte) string {
+	if len(buffer) == 0 {
+		return ""
+	}
+	if free := c.Buffer(); cap(free) > 0 && &free[:1][0] == &buffer[0] {
+		c.text = c.text[:len(c.text)+len(buffer)]
+	} else if len(buffer) > cap(free) {
+		const largestBlock = 1 << 20
+		c.text = make([]byte, 0, min(2*cap(c.text)+len(buffer), largestBlock))
+	}
+	return unsafe.String(&buffer[0], len(buffer))
+}
+
+type memo[P any] struct {
+	key     [2]string
+	last    P
+	valid   bool
+	earlier map[[2]string]P
+}
+
+// Prepare returns build(key), and remembers it for later rows: a constant
+// pattern, format or zone is parsed once. A function has one memory for each type P.
+func Prepare[P any](c *Context, key string, build func(string) (P, error)) (P, error) {
+	return Prepare2(c, key, "", func(key, _ string) (P, error) { return build(key) })
+}
+
+// Prepare2 is [Prepare] for two arguments, such as a pattern and its flags.
+func Prepare2[P any](c *Context, a, b string, build func(a, b string) (P, error)) (P, error) {
+	m := memoOf[P](c)
+	if m.valid && m.key[0] == a && m.key[1] == b {
+		return m.last, nil
+	}
+	key := [2]string{strings.Clone(a), strings.Clone(b)}
+	prepared, ok := m.earlier[key]
+	if !ok {
+		var err error
+		if prepared, err = build(key[0], key[1]); err != nil {
+			return prepared, err
+		}
+		const mostRemembered = 64
+		if len(m.earlier) == mostRemembered {
+			clear(m.earlier)
+		}
+		m.earlier[key] = prepared
+	}
+	m.key, m.last, m.valid = key, prepared, true
+	return prepared, nil
+}
+
+func memoOf[P any](c *Context) *memo[P] {
+	for _, m := range c.memos {
+		if m, ok := m.(*memo[P]); ok {
+			return m
+		}
+	}
+	m := &memo[P]{earlier: map[[2]string]P{}}
+	c.memos = append(c.memos, m)
+	return m
+}
+
+// fail makes the current row NULL, or marks it.
+func (c *Context) fail(err error) {
+	if errors.Is(err, ErrNull) {
+		c.out.SetNull(c.row)
+	} else {
+		c.out.Mark(c.row, err)
+	}
+}

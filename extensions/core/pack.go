@@ -1,0 +1,17 @@
+// Package core is the pack that is always on: types, operators, casts, standard SQL, and what drivers call.
+package core
+
+import "github.com/pgsparkd/pgsparkd/extensions"
+
+// Pack is the pack "core".
+var Pack = extensions.Pack{Name: "core", Description: "Types, operators, casts and standard SQL", Inject: inject}
+
+func inject(x *extensions.Extensions) {
+	injectMath(x)
+	injectJSON(x)
+	injectAggregates(x)
+	injectDateTime(x)
+	injectStrings(x)
+	injectArrays(x)
+	injectOtherTypes(x)
+}

@@ -1,0 +1,95 @@
+// Package extensions is how packs add to the server: the inject points, and the
+// adapters that make batch kernels of plain Go functions. Built-ins use it too.
+package extensions
+
+import (
+	"github.com/pgsparkd/pgsparkd/sql/expr"
+	"github.com/pgsparkd/pgsparkd/sql/types"
+)
+
+// Pack is a named set of additions that sessions switch on and off together.
+type Pack struct {
+	Name        string
+	Description string
+	Inject      func(*Extensions)
+}
+
+// Extensions takes what a pack injects.
+type Extensions struct{ contents Contents }
+
+// Contents is all that a pack injected.
+type Contents struct {
+	Functions []*expr.Function
+	Operators []Operator
+	Casts     []Cast
+	Types     []*types.Type
+}
+
+// Operator gives a symbol to a function of two arguments, or of one as a prefix.
+type Operator struct {
+	Symbol string
+	Fn     *expr.Function
+}
+
+// Cast converts one type to another. Without a function, the value stays as it is held.
+type Cast struct {
+	From, To *types.Type
+	Context  CastContext
+	Fn       *expr.Function
+}
+
+// CastContext says where a cast applies without being written.
+type CastContext uint8
+
+// Each context allows the casts of those before it.
+const (
+	Implicit CastContext = iota
+	Assignment
+	Explicit
+)
+
+// Load runs the pack's Inject.
+func (p Pack) Load() Contents {
+	var x Extensions
+	p.Inject(&x)
+	return x.contents
+}
+
+// InjectFunction adds scalar, set-returning, aggregate or window functions.
+func (x *Extensions) InjectFunction(functions ...*Function) {
+	for _, f := range functions {
+		x.contents.Functions = append(x.contents.Functions, f.Definition)
+	}
+}
+
+// InjectOperator adds operators. Each can be called by its function's name too.
+func (x *Extensions) InjectOperator(symbol string, functions ...*Function) {
+	x.InjectFunction(functions...)
+	for _, f := range functions {
+		x.contents.Operators = append(x.contents.Operators, Operator{symbol, f.Definition})
+	}
+}
+
+// InjectCast adds casts from each function's first parameter to its result.
+// A cast from a type to itself fits values to a modifier: its function also
+// takes the modifier, an int32, and may take whether the cast was written, a bool.
+// Casts to and from the string types through text need no function.
+func (x *Extensions) InjectCast(context CastContext, functions ...*Function) {
+	for _, f := range functions {
+		fn := f.Definition
+		if fn.Params[0] == fn.Result {
+			fn.Op = expr.OpTypmod
+		}
+		x.contents.Casts = append(x.contents.Casts, Cast{fn.Params[0], fn.Result, context, fn})
+	}
+}
+
+// InjectRelabel adds a cast between two types whose values are held alike.
+func (x *Extensions) InjectRelabel(context CastContext, from, to *types.Type) {
+	x.contents.Casts = append(x.contents.Casts, Cast{From: from, To: to, Context: context})
+}
+
+// InjectType adds types, and their array types.
+func (x *Extensions) InjectType(list ...*types.Type) {
+	x.contents.Types = append(x.contents.Types, list...)
+}

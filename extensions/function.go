@@ -1,0 +1,97 @@
+package extensions
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/pgsparkd/pgsparkd/sql/expr"
+	"github.com/pgsparkd/pgsparkd/sql/types"
+)
+
+// Function is a function being described. Unless its methods say otherwise it
+// is immutable and can fail. A kernel that owns its loop fills in Definition itself.
+type Function struct{ Definition *expr.Function }
+
+// Builder makes a function that stands for an expression over its arguments.
+// Give it a [Function.Signature].
+func Builder(name string, build func(b expr.Binder, args []expr.Expr) (expr.Expr, error)) *Function {
+	return &Function{&expr.Function{Name: name, Build: build}}
+}
+
+// Doc sets the one-line summary.
+func (f *Function) Doc(summary string) *Function {
+	f.Definition.Summary = summary
+	return f
+}
+
+// Example adds what could follow SELECT, and the text of its first column, with
+// a line for each row and NULL as "NULL". The examples of built-ins run as tests.
+func (f *Function) Example(sql, result string) *Function {
+	f.Definition.Examples = append(f.Definition.Examples, expr.Example{SQL: sql, Result: result})
+	return f
+}
+
+// Signature sets the SQL types, where the Go types do not tell them.
+func (f *Function) Signature(result *types.Type, params ...*types.Type) *Function {
+	if fn := f.Definition; fn.Build == nil && len(params) != len(fn.Params) {
+		panic(fmt.Sprintf("extensions: %s takes %d arguments, not %d", fn.Name, len(fn.Params), len(params)))
+	}
+	f.Definition.Result, f.Definition.Params = result, params
+	return f
+}
+
+// Named returns a copy of the function under another name.
+func (f *Function) Named(name string) *Function {
+	fn := *f.Definition
+	fn.Name, fn.Examples = name, slices.Clip(fn.Examples)
+	return &Function{&fn}
+}
+
+// Params names the parameters, for calls such as f(days => 1).
+func (f *Function) Params(names ...string) *Function {
+	f.Definition.ParamNames = names
+	return f
+}
+
+// Defaults gives the last parameters default values, as the texts of literals, or nil for NULL.
+func (f *Function) Defaults(literals ...types.Value) *Function {
+	f.Definition.Defaults = literals
+	return f
+}
+
+// Column adds a named column to what the function gives in FROM. With several,
+// the function returns them as a [types.RecordValue].
+func (f *Function) Column(name string, t *types.Type) *Function {
+	fn := f.Definition
+	fn.Columns = append(slices.Clip(fn.Columns), types.Field{Name: name, Type: t, Typmod: types.NoTypmod})
+	if fn.Result = t; len(fn.Columns) > 1 {
+		fn.Result = types.RecordOf(fn.Columns...)
+	}
+	return f
+}
+
+// Stable says that the result depends on the session or the statement's time.
+func (f *Function) Stable() *Function {
+	f.Definition.Volatility = expr.Stable
+	return f
+}
+
+// Volatile says that the function must run once for each row, where it is written.
+func (f *Function) Volatile() *Function {
+	f.Definition.Volatility = expr.Volatile
+	return f
+}
+
+// Infallible promises that the function never returns an error, which lets the planner move it.
+func (f *Function) Infallible() *Function {
+	f.Definition.Infallible = true
+	return f
+}
+
+// WithinGroup makes an aggregate an ordered-set one. It gets its rows sorted,
+// each with the direct arguments first. With only a [Rest] it is hypothetical:
+// the first half of that is direct, and has the types of the second.
+func (f *Function) WithinGroup(directArgs int) *Function {
+	f.Definition.WithinGroup, f.Definition.DirectArgs = true, directArgs
+	return f
+}

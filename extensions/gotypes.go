@@ -1,0 +1,196 @@
+package extensions
+
+import (
+	"fmt"
+	"reflect"
+	"unsafe"
+
+	"github.com/pgsparkd/pgsparkd/sql/types"
+	"github.com/pgsparkd/pgsparkd/vector"
+)
+
+// Typed is a Go type, defined as a string or an int64, that stands for a SQL type held so.
+type Typed interface{ SQLType() *types.Type }
+
+// Nullable is an argument that sees NULL, or a result that may be NULL. A NULL
+// for any other argument gives NULL without a call.
+type Nullable[T any] struct {
+	Value T
+	Valid bool
+}
+
+// Rest is the last parameter of a variadic function. Any of its values may be NULL.
+type Rest struct {
+	args   []*vector.Vector
+	row    int
+	spread bool
+}
+
+// IsNull reports that the call passed a NULL array as VARIADIC.
+func (r Rest) IsNull() bool { return r.spread && r.args[0].IsNull(r.row) }
+
+// Len returns the number of arguments.
+func (r Rest) Len() int {
+	switch {
+	case !r.spread:
+		return len(r.args)
+	case r.IsNull():
+		return 0
+	}
+	return r.args[0].At(r.row).Array().Len()
+}
+
+// At returns one of the arguments.
+func (r Rest) At(i int) vector.Ref {
+	if r.spread {
+		return r.args[0].At(r.row).Array().At(i)
+	}
+	return r.args[i].At(r.row)
+}
+
+// goType says how values of T lie in a vector.
+type goType[T any] struct {
+	sql      *types.Type // nil if only a signature can tell
+	nullable bool
+	// direct is set if the vector holds a slice of T. Otherwise get reads a row.
+	direct func(*vector.Vector) []T
+	get    func(vector.Ref) T
+	set    func(out *vector.Vector, row int, value T)
+}
+
+var sqlTypes = map[reflect.Type]*types.Type{
+	reflect.TypeFor[bool]():                   types.Bool,
+	reflect.TypeFor[int16]():                  types.Int2,
+	reflect.TypeFor[int32]():                  types.Int4,
+	reflect.TypeFor[int64]():                  types.Int8,
+	reflect.TypeFor[float32]():                types.Float4,
+	reflect.TypeFor[float64]():                types.Float8,
+	reflect.TypeFor[string]():                 types.Text,
+	reflect.TypeFor[[]string]():               types.Text.Array(),
+	reflect.TypeFor[types.NumericValue]():     types.Numeric,
+	reflect.TypeFor[types.DateValue]():        types.Date,
+	reflect.TypeFor[types.TimeValue]():        types.Time,
+	reflect.TypeFor[types.TimeTZValue]():      types.TimeTZ,
+	reflect.TypeFor[types.TimestampValue]():   types.Timestamp,
+	reflect.TypeFor[types.TimestampTZValue](): types.TimestampTZ,
+	reflect.TypeFor[types.IntervalValue]():    types.Interval,
+}
+
+func goTypeOf[T any]() goType[T] {
+	var zero T
+	if wrapper, ok := any(zero).(interface{ goType() goType[T] }); ok {
+		return wrapper.goType()
+	}
+	var g goType[T]
+	switch reflect.TypeFor[T]().Kind() {
+	case reflect.Bool:
+		g = heldAs[T]((*vector.Vector).Bools)
+	case reflect.Int64:
+		g = heldAs[T]((*vector.Vector).Ints)
+	case reflect.Float64:
+		g = heldAs[T]((*vector.Vector).Floats)
+	case reflect.String:
+		g = heldAs[T]((*vector.Vector).Strings)
+	default:
+		var ok bool
+		if g, ok = convertedType(&zero).(goType[T]); !ok {
+			panic(fmt.Sprintf("extensions: %s stands for no SQL type", reflect.TypeFor[T]()))
+		}
+	}
+	if typed, ok := any(zero).(Typed); ok {
+		g.sql = typed.SQLType()
+	} else {
+		g.sql = sqlTypes[reflect.TypeFor[T]()]
+	}
+	return g
+}
+
+// heldAs is for a T whose underlying type is U.
+func heldAs[T, U any](values func(*vector.Vector) []U) goType[T] {
+	direct := func(v *vector.Vector) []T {
+		s := values(v)
+		return unsafe.Slice((*T)(unsafe.Pointer(unsafe.SliceData(s))), len(s))
+	}
+	return goType[T]{direct: direct, set: func(out *vector.Vector, row int, value T) { direct(out)[row] = value }}
+}
+
+func narrowInt[T int16 | int32]() goType[T] {
+	return goType[T]{
+		get: func(r vector.Ref) T { return T(r.Int()) },
+		set: func(out *vector.Vector, row int, n T) { out.Ints()[row] = int64(n) },
+	}
+}
+
+func boxed[T any]() goType[T] {
+	return goType[T]{
+		get: func(r vector.Ref) T {
+			value, _ := r.Value().(T)
+			return value
+		},
+		set: func(out *vector.Vector, row int, value T) { out.Set(row, value) },
+	}
+}
+
+// convertedType returns the goType of what pointer points to, or nil.
+func convertedType(pointer any) any {
+	switch pointer.(type) {
+	case *int16:
+		return narrowInt[int16]()
+	case *int32:
+		return narrowInt[int32]()
+	case *float32:
+		return goType[float32]{
+			get: func(r vector.Ref) float32 { return float32(r.Float()) },
+			set: func(out *vector.Vector, row int, f float32) { out.Floats()[row] = float64(f) },
+		}
+	case *types.IntervalValue:
+		return heldAs[types.IntervalValue]((*vector.Vector).Intervals)
+	case *types.NumericValue:
+		return goType[types.NumericValue]{get: vector.Ref.Numeric, set: (*vector.Vector).SetNumeric}
+	case *vector.Ref:
+		return goType[vector.Ref]{get: func(r vector.Ref) vector.Ref { return r }, set: (*vector.Vector).SetRef}
+	case *vector.Array:
+		return goType[vector.Array]{
+			get: vector.Ref.Array,
+			set: func(out *vector.Vector, row int, a vector.Array) { out.SetRef(row, a.Ref()) },
+		}
+	case *[]string:
+		return goType[[]string]{set: func(out *vector.Vector, row int, elems []string) {
+			array := out.BuildArray(row)
+			for _, elem := range elems {
+				array.AddBytes(elem)
+			}
+		}}
+	case *types.Value:
+		return boxed[types.Value]()
+	case **types.ArrayValue:
+		return boxed[*types.ArrayValue]()
+	case *types.RecordValue:
+		return boxed[types.RecordValue]()
+	case *Built:
+		return goType[Built]{set: func(*vector.Vector, int, Built) {}}
+	}
+	return nil
+}
+
+func (Nullable[T]) goType() goType[Nullable[T]] {
+	inner := goTypeOf[T]()
+	get := inner.get
+	if inner.direct != nil {
+		get = func(r vector.Ref) T {
+			v, row := r.Row()
+			return inner.direct(v)[row]
+		}
+	}
+	return goType[Nullable[T]]{
+		sql: inner.sql, nullable: true,
+		get: func(r vector.Ref) Nullable[T] { return Nullable[T]{get(r), !r.IsNull()} },
+		set: func(out *vector.Vector, row int, n Nullable[T]) {
+			if n.Valid {
+				inner.set(out, row, n.Value)
+			} else {
+				out.SetNull(row)
+			}
+		},
+	}
+}

@@ -1,0 +1,167 @@
+package expr
+
+import (
+	"context"
+
+	"github.com/pgsparkd/pgsparkd/internal/simd"
+	"github.com/pgsparkd/pgsparkd/sql/types"
+	"github.com/pgsparkd/pgsparkd/vector"
+)
+
+// Volatility says when two calls with equal arguments have equal results.
+type Volatility uint8
+
+// The volatilities, as in PostgreSQL.
+const (
+	Immutable Volatility = iota
+	Stable               // within one statement
+	Volatile             // never: such a call is not folded, shared or moved
+)
+
+// Op tells the planner what a function means, where that matters to it.
+type Op uint8
+
+// The comparisons are those of [vector.Compare], on two values of one kind.
+const (
+	OpOther Op = iota
+	OpEqual
+	OpNotEqual
+	OpLess
+	OpLessOrEqual
+	OpGreater
+	OpGreaterOrEqual
+	OpNotDistinct
+	OpNot
+	OpIsNull
+	OpIn      // the first argument equals one of the rest, which are constants
+	OpRelabel // the same value under another type
+	OpTypmod  // fits a value to the modifier in the second argument
+)
+
+// Function is one overload. Exactly one of its bodies is set.
+type Function struct {
+	Name   string
+	Params []*types.Type
+	Result *types.Type
+	// Variadic means that the last parameter stands for one or more arguments.
+	Variadic   bool
+	ParamNames []string
+	// Defaults are the literals, or nils, of the last parameters.
+	Defaults []types.Value
+	// Columns name what the function gives in FROM. Several make it return a row.
+	Columns []types.Field
+
+	Volatility Volatility
+	// Strict means that a NULL argument gives NULL, or no rows, or is skipped by an aggregate.
+	Strict bool
+	// Infallible means that no argument can make the function fail.
+	Infallible bool
+	Op         Op
+
+	// WithinGroup marks an ordered-set aggregate, whose first DirectArgs
+	// arguments are direct. If it is variadic, it is hypothetical, and half are.
+	WithinGroup bool
+	DirectArgs  int
+	// OrderSensitive marks an aggregate that must see its rows in order, in one state.
+	OrderSensitive bool
+
+	Summary  string
+	Examples []Example
+
+	// Each body but Build is called once for each worker that runs the call.
+	Scalar    func(call *Call, env Env) Kernel
+	Set       func(call *Call, env Env) Generator
+	Aggregate func(call *Call, order []Direction, env Env) Accumulator
+	Window    func(call *Call, env Env) WindowKernel
+	Build     func(b Binder, args []Expr) (Expr, error)
+
+	// Simplify, if set, may return a cheaper form of a call whose constants have been folded, or nil.
+	Simplify func(call *Call) Expr
+}
+
+// Example is an expression and the text of its value.
+type Example struct{ SQL, Result string }
+
+// Direction is how one key is sorted.
+type Direction struct{ Descending, NullsFirst bool }
+
+// Kernel computes a batch. Rows that are NULL in out when it starts need no
+// value and must not fail. It reports a failure by marking the row.
+type Kernel func(args []*vector.Vector, out *vector.Vector)
+
+// Apply runs a call's kernel on n rows, after passing on its arguments' errors and NULLs.
+func (k Kernel) Apply(call *Call, args []*vector.Vector, out *vector.Vector, n int) {
+	out.Reset(call.T, n)
+	for _, arg := range args {
+		if nulls := arg.Nulls(); nulls != nil && call.Fn.Strict {
+			simd.Or(out.WritableNulls(), nulls)
+		}
+		for row, err := range arg.Marks() {
+			if err != nil {
+				out.Mark(row, err)
+			}
+		}
+	}
+	k(args, out)
+}
+
+// Generator makes the rows of a set-returning function for one row of its
+// arguments. For each it calls next, and sets the row that next returns.
+type Generator func(args []*vector.Vector, row int, next func() (*vector.Vector, int, error)) error
+
+// Accumulator holds an aggregate's state for each of many groups.
+type Accumulator interface {
+	// Grow adds empty states until there are that many.
+	Grow(groups int)
+	// Add gives row i of the arguments to the state groups[i].
+	Add(groups []int32, args []*vector.Vector) error
+	// Merge adds the state from[i] of other to the state into[i].
+	Merge(other Accumulator, from, into []int32) error
+	// Finish sets row i of out from the state groups[i], which it leaves as it is.
+	Finish(groups []int32, out *vector.Vector)
+}
+
+// WindowKernel computes a window function for one row of a partition.
+type WindowKernel func(w Window, out *vector.Vector, row int) error
+
+// Window is a sorted partition, seen from one of its rows. Positions count from 0.
+type Window interface {
+	Len() int
+	Position() int
+	// Peers returns the rows that sort equal to this one, and the number of such groups before them.
+	Peers() (start, end, group int)
+	// InFrame returns the position of the frame's nth row, counted from its end if n is negative.
+	InFrame(n int) (position int, ok bool)
+	Arg(i, position int) vector.Ref
+}
+
+// Binder resolves names for a function that builds an expression.
+type Binder interface {
+	Call(name string, args ...Expr) (Expr, error)
+	Operator(symbol string, args ...Expr) (Expr, error)
+	Cast(e Expr, to *types.Type) (Expr, error)
+}
+
+// Env is what a running statement can ask of its session. It is safe for concurrent use.
+type Env interface {
+	// Context ends when the statement is cancelled.
+	Context() context.Context
+	// Settings has the transaction's start time too, as Now.
+	Settings() *types.Settings
+	StatementTime() types.TimestampTZValue
+	Setting(name string) (string, error)
+	SetSetting(name, value string, local bool) error
+	// LookupType reads a type's name as it would be written in a cast.
+	LookupType(name string) (_ *types.Type, typmod int32, _ error)
+	// TypeOf returns the type that has the OID, or nil.
+	TypeOf(oid uint32) *types.Type
+	Session() Session
+}
+
+// Session identifies the session that runs a statement.
+type Session struct {
+	User, Database string
+	ProcessID      uint32
+	// Schemas are those of the search path that exist.
+	Schemas []string
+}

@@ -1,0 +1,2 @@
+// Package plan holds logical plans: what a query computes, and the tables that it reads.
+package plan
