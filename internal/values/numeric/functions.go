@@ -61,3 +61,14 @@ func (n Numeric) AppendScientific(dst []byte, fractionDigits int) []byte {
 	}
 	return strconv.AppendInt(dst, int64(exponent), 10)
 }
+
+// StoredSize returns the bytes in which PostgreSQL stores a finite value.
+func (n Numeric) StoredSize() int {
+	// The binary form has the same digits after a header of 8 bytes.
+	const binaryHeader, shortLimit = 8, 63
+	size := len(n.AppendBinary(nil)) - binaryHeader + 2
+	if weight, _ := n.leadingGroups(1); n.scale > shortLimit || weight > shortLimit {
+		size += 2
+	}
+	return size
+}
