@@ -191,6 +191,9 @@ func (v *Vector) Grow(n int) (first int) {
 		v.nulls = v.nullBuffer
 		clear(v.nulls[first:])
 	}
+	if v.marks != nil {
+		v.marks = grown(v.marks, v.n)
+	}
 	switch v.typ.Kind {
 	case types.KindBool:
 		v.bools = grown(v.bools, v.n)
@@ -222,12 +225,17 @@ func (v *Vector) Grow(n int) (first int) {
 	return first
 }
 
-// Append adds copies of src's rows, which outlive src. Marks are not copied.
+// Append adds copies of src's rows, which outlive src.
 func (v *Vector) Append(src *Vector) {
 	stable := v.stable || v.n == 0
 	first := v.Grow(src.n)
 	if v.stable = stable; src.nulls != nil && (v.nulls != nil || slices.Contains(src.nulls, true)) {
 		copy(v.WritableNulls()[first:], src.nulls)
+	}
+	for row, err := range src.marks {
+		if err != nil {
+			v.Mark(first+row, err)
+		}
 	}
 	switch kind := v.typ.Kind; {
 	case kind == types.KindBool:
@@ -286,7 +294,7 @@ func (v *Vector) keep(s string) string {
 	return unsafe.String(unsafe.SliceData(v.kept[start:]), len(s))
 }
 
-// Clone returns a copy of v that outlives it, without marks.
+// Clone returns a copy of v that outlives it.
 func (v *Vector) Clone() *Vector {
 	clone := New(v.typ, 0)
 	clone.Append(v)

@@ -2,7 +2,11 @@
 // interpreter that says what they mean.
 package expr
 
-import "github.com/pgsparkd/pgsparkd/sql/types"
+import (
+	"sync/atomic"
+
+	"github.com/pgsparkd/pgsparkd/sql/types"
+)
 
 // Expr is a node of an immutable tree.
 type Expr interface {
@@ -13,8 +17,15 @@ type Expr interface {
 	WithChildren(children []Expr) Expr
 }
 
-// ColumnID names one column of one plan node. It is unique within a statement.
-type ColumnID int32
+// ColumnID names one column of one plan node. [NewColumn] never gives one twice.
+type ColumnID int64
+
+var lastColumnID atomic.Int64
+
+// NewColumn returns a column that no plan has yet.
+func NewColumn(t *types.Type, name string) *Column {
+	return &Column{t, ColumnID(lastColumnID.Add(1)), name}
+}
 
 // Const is a value that is known when the statement is planned.
 type Const struct {

@@ -1,0 +1,128 @@
+package catalog
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/pgsparkd/pgsparkd/extensions"
+	"github.com/pgsparkd/pgsparkd/sql/expr"
+	"github.com/pgsparkd/pgsparkd/sql/pgerr"
+	"github.com/pgsparkd/pgsparkd/sql/types"
+)
+
+// The two packs that make up pg_catalog.
+const (
+	CorePack     = "core"
+	PostgresPack = "postgres"
+)
+
+// Registry indexes what the packs injected. It never changes.
+type Registry struct {
+	packs     []string
+	functions map[packAndName][]*expr.Function
+	operators map[string][]*expr.Function
+	casts     map[[2]*types.Type]extensions.Cast
+	types     map[string]*types.Type
+	oids      map[uint32]*types.Type
+}
+
+type packAndName struct{ pack, name string }
+
+// NewRegistry loads the packs.
+func NewRegistry(packs []extensions.Pack) (*Registry, error) {
+	r := &Registry{
+		functions: map[packAndName][]*expr.Function{}, operators: map[string][]*expr.Function{},
+		casts: map[[2]*types.Type]extensions.Cast{}, types: map[string]*types.Type{}, oids: map[uint32]*types.Type{},
+	}
+	for _, pack := range packs {
+		if r.HasPack(pack.Name) {
+			return nil, fmt.Errorf("two packs are named %q", pack.Name)
+		}
+		r.packs = append(r.packs, pack.Name)
+		if err := r.add(pack.Name, pack.Load()); err != nil {
+			return nil, fmt.Errorf("pack %s: %w", pack.Name, err)
+		}
+	}
+	return r, nil
+}
+
+func (r *Registry) add(pack string, contents extensions.Contents) error {
+	for _, fn := range contents.Functions {
+		if fn.Result == nil || slices.Contains(fn.Params, nil) {
+			return fmt.Errorf("function %s needs a signature", fn.Name)
+		}
+		// One function may stand behind several operators.
+		if key := (packAndName{pack, fn.Name}); !slices.Contains(r.functions[key], fn) {
+			r.functions[key] = append(r.functions[key], fn)
+		}
+	}
+	for _, op := range contents.Operators {
+		r.operators[op.Symbol] = append(r.operators[op.Symbol], op.Fn)
+	}
+	for _, cast := range contents.Casts {
+		if _, taken := r.casts[[2]*types.Type{cast.From, cast.To}]; taken {
+			return fmt.Errorf("there is a cast from %s to %s already", cast.From, cast.To)
+		}
+		r.casts[[2]*types.Type{cast.From, cast.To}] = cast
+	}
+	for _, t := range contents.Types {
+		for ; t != nil; t = t.Array() {
+			r.types[t.Name], r.oids[t.OID] = t, t
+		}
+	}
+	return nil
+}
+
+// HasPack reports whether a pack of that name is linked in.
+func (r *Registry) HasPack(name string) bool { return slices.Contains(r.packs, name) }
+
+// CheckPacks fails if one of the names is not a pack's.
+func (r *Registry) CheckPacks(names []string) error {
+	for _, name := range names {
+		if !r.HasPack(name) {
+			return pgerr.New(pgerr.InvalidParameterValue, "there is no pack named %q", name).WithHint("The packs are %v.", r.packs)
+		}
+	}
+	return nil
+}
+
+// Functions returns the overloads of a name in some packs.
+func (r *Registry) Functions(name string, packs ...string) (overloads []*expr.Function) {
+	for _, pack := range packs {
+		overloads = append(overloads, r.functions[packAndName{pack, name}]...)
+	}
+	return overloads
+}
+
+// Tiers returns the overloads of a name for each pack that is on, in the order
+// in which they are tried. Core shares the tier of postgres, or else comes last.
+func (r *Registry) Tiers(name string, on []string) (tiers [][]*expr.Function) {
+	for _, pack := range on {
+		if pack == PostgresPack {
+			tiers = append(tiers, r.Functions(name, CorePack, PostgresPack))
+		} else {
+			tiers = append(tiers, r.Functions(name, pack))
+		}
+	}
+	return append(tiers, r.Functions(name, CorePack))
+}
+
+// PacksWith returns the packs that have a function of that name.
+func (r *Registry) PacksWith(name string) []string {
+	return slices.DeleteFunc(slices.Clone(r.packs), func(pack string) bool { return r.Functions(name, pack) == nil })
+}
+
+// Operators returns the overloads of a symbol.
+func (r *Registry) Operators(symbol string) []*expr.Function { return r.operators[symbol] }
+
+// Cast returns the cast between two types, if one was injected.
+func (r *Registry) Cast(from, to *types.Type) (extensions.Cast, bool) {
+	cast, ok := r.casts[[2]*types.Type{from, to}]
+	return cast, ok
+}
+
+// Type returns the type that pg_type would name so, or nil.
+func (r *Registry) Type(name string) *types.Type { return r.types[name] }
+
+// TypeOf returns the type that has the OID, or nil.
+func (r *Registry) TypeOf(oid uint32) *types.Type { return r.oids[oid] }

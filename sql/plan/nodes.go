@@ -1,0 +1,233 @@
+package plan
+
+import (
+	"slices"
+
+	"github.com/pgsparkd/pgsparkd/sql/expr"
+	"github.com/pgsparkd/pgsparkd/sql/types"
+)
+
+// RowNumberField, as a field of a [Scan], is a row's position in its table, a bigint.
+const RowNumberField = -1
+
+// Scan reads Fields of a table as the columns Out, for the rows where Filter, if set, is TRUE.
+type Scan struct {
+	Name   string
+	Table  Table
+	Out    []*expr.Column
+	Fields []int
+	Filter expr.Expr
+}
+
+// Values is a list of rows.
+type Values struct {
+	Out  []*expr.Column
+	Rows [][]expr.Expr
+}
+
+// Filter keeps the rows for which Condition is TRUE. A conjunct that is FALSE
+// or NULL beats an error in another.
+type Filter struct {
+	Input     Node
+	Condition expr.Expr
+}
+
+// Project computes each column of Out from the expression at its place.
+type Project struct {
+	Input Node
+	Out   []*expr.Column
+	Exprs []expr.Expr
+}
+
+// JoinKind says which rows a join gives.
+type JoinKind uint8
+
+// Semi and anti joins give only left columns. A mark join adds whether the row has a match.
+const (
+	InnerJoin JoinKind = iota
+	LeftJoin
+	FullJoin
+	SemiJoin
+	AntiJoin
+	MarkJoin
+)
+
+func (k JoinKind) String() string {
+	return [...]string{"Inner", "Left", "Full", "Semi", "Anti", "Mark"}[k]
+}
+
+// Join pairs the rows for which Condition, if set, is TRUE.
+type Join struct {
+	Kind        JoinKind
+	Left, Right Node
+	Condition   expr.Expr
+	Mark        *expr.Column
+	// Lateral means that Right uses columns of Left, and runs for each of its rows.
+	Lateral bool
+	// BuildLeft makes Left, not Right, the side that is held in memory.
+	BuildLeft bool
+}
+
+// Aggregate gives a row for each distinct value of Keys, or just one without keys.
+type Aggregate struct {
+	Input Node
+	Keys  []*expr.Column
+	Calls []AggregateCall
+	// Sets, if any, list positions in Keys. The input is grouped by each in
+	// turn, with its number as SetNumber and NULL for the other keys.
+	Sets      [][]int
+	SetNumber *expr.Column
+}
+
+// AggregateCall applies an aggregate, whose arguments are columns, to the rows where Filter, if set, is TRUE.
+type AggregateCall struct {
+	Out      *expr.Column
+	Call     *expr.Call
+	Filter   *expr.Column
+	Distinct bool
+	Order    []SortKey
+}
+
+// SortKey is one key of an order.
+type SortKey struct {
+	Column *expr.Column
+	expr.Direction
+}
+
+// Sort orders rows, and keeps the order of those that tie. Top, if above 0, is the most that are needed.
+type Sort struct {
+	Input Node
+	Keys  []SortKey
+	Top   int
+}
+
+// Limit skips Offset rows and gives Count, then those that equal the last on Ties.
+// Both are bigints, and mean nothing if nil or NULL.
+type Limit struct {
+	Input         Node
+	Offset, Count expr.Expr
+	Ties          []*expr.Column
+}
+
+// Unique keeps the first of each run of rows that are equal on Keys.
+type Unique struct {
+	Input Node
+	Keys  []*expr.Column
+}
+
+// Union gives the rows of each branch in turn. Their columns match Out by position.
+type Union struct {
+	Branches []Node
+	Out      []*expr.Column
+}
+
+// Generate repeats each row for the results of set-returning functions, whose
+// arguments are columns. They run side by side, and the shorter give NULLs.
+type Generate struct {
+	Input      Node
+	Calls      []*expr.Call
+	Out        []*expr.Column
+	Ordinality *expr.Column
+}
+
+// CTE identifies rows that are computed once and read by each [CTEScan].
+type CTE struct {
+	Name string
+	// Inline, if set, is the plan that its only reader is to be replaced with.
+	Inline Node
+}
+
+// With makes the rows of Definition known, as CTE, to Body.
+type With struct {
+	CTE              *CTE
+	Definition, Body Node
+}
+
+// CTEScan reads the columns From of a CTE's definition as Out.
+type CTEScan struct {
+	CTE       *CTE
+	Out, From []*expr.Column
+}
+
+// Recursive gives the rows of Seed, and then those of Step until there are no
+// new ones. Step reads the rows of the round before as Work, with the columns Out.
+type Recursive struct {
+	Work       *CTE
+	Seed, Step Node
+	Distinct   bool
+	Out        []*expr.Column
+}
+
+// Lookup gives the rows of Input whose Keys equal Values. Only Values may use an
+// outer row, so Input is run and indexed once, however often the Lookup is run.
+type Lookup struct {
+	Input  Node
+	Keys   []*expr.Column
+	Values []expr.Expr
+}
+
+// OneRow returns the input of a query without FROM.
+func OneRow() Node { return &Values{Rows: [][]expr.Expr{nil}} }
+
+// Where returns the rows of input for which all the conditions are TRUE.
+func Where(input Node, conditions ...expr.Expr) Node {
+	condition := expr.And(conditions...)
+	if expr.Conjuncts(condition) == nil {
+		return input
+	}
+	return &Filter{input, condition}
+}
+
+// Select returns a plan with just these columns of input, in this order.
+func Select(input Node, columns []*expr.Column) Node {
+	if slices.EqualFunc(input.Columns(), columns, func(a, b *expr.Column) bool { return a.ID == b.ID }) {
+		return input
+	}
+	return &Project{input, columns, AsExprs(columns)}
+}
+
+// Extension adds computed columns to a plan.
+type Extension struct {
+	project Project
+	has     ColumnSet
+}
+
+// Extend starts adding columns to input.
+func Extend(input Node) *Extension {
+	columns := input.Columns()
+	return &Extension{Project{input, slices.Clone(columns), AsExprs(columns)}, SetOf(columns...)}
+}
+
+// Column returns a column that holds e, or nil for nil.
+func (x *Extension) Column(e expr.Expr) *expr.Column {
+	if c, ok := e.(*expr.Column); e == nil || ok && x.has[c.ID] {
+		return c
+	}
+	for i := len(x.has); i < len(x.project.Exprs); i++ {
+		if other := x.project.Exprs[i]; other == e || expr.Equal(other, e) && !expr.IsVolatile(e) {
+			return x.project.Out[i]
+		}
+	}
+	c := expr.NewColumn(e.Type(), "")
+	x.project.Out, x.project.Exprs = append(x.project.Out, c), append(x.project.Exprs, e)
+	return c
+}
+
+// Columns is Column for each of a list.
+func (x *Extension) Columns(list []expr.Expr) []*expr.Column { return mapAll(list, x.Column) }
+
+// Call returns the call with a column for each argument.
+func (x *Extension) Call(call *expr.Call) *expr.Call {
+	return call.WithChildren(AsExprs(x.Columns(call.Args))).(*expr.Call)
+}
+
+// Node returns the input with the columns that were added.
+func (x *Extension) Node() Node {
+	if len(x.project.Out) == len(x.has) {
+		return x.project.Input
+	}
+	return &x.project
+}
+
+// Types returns the type of each column.
+func Types(columns []*expr.Column) []*types.Type { return mapAll(columns, (*expr.Column).Type) }
