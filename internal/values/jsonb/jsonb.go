@@ -42,9 +42,9 @@ const (
 	True  = Value(rune(KindBool)) + "t"
 )
 
-// String is the name that jsonb_typeof gives.
-func (k Kind) String() string {
-	return [...]string{"null", "string", "number", "boolean", "array", "object"}[k-KindNull]
+// TypeName is jsonb_typeof.
+func (v Value) TypeName() string {
+	return [...]string{"null", "string", "number", "boolean", "array", "object"}[v.Kind()-KindNull]
 }
 
 // NewString makes a string.

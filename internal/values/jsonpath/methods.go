@@ -45,7 +45,7 @@ func (it item) typeName() string {
 	if it.moment != nil {
 		return it.moment.typeName()
 	}
-	return it.Kind().String()
+	return it.TypeName()
 }
 
 func numericMethod(name string, it item) (_ item, err error) {

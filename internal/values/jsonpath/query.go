@@ -1,6 +1,7 @@
 package jsonpath
 
 import (
+	"context"
 	"errors"
 
 	"github.com/pgsparkd/pgsparkd/internal/values/datetime"
@@ -16,8 +17,8 @@ type Options struct {
 	Silent bool
 	// Settings, if given, let times with and without a zone be compared.
 	Settings *datetime.Settings
-	// Canceled, if given, is asked now and then whether to give up.
-	Canceled func() error
+	// Context ends the evaluation when it is cancelled.
+	Context context.Context
 }
 
 // fatalError is one that neither Silent nor a predicate hides.

@@ -1,6 +1,7 @@
 package jsonpath
 
 import (
+	"context"
 	"errors"
 
 	"github.com/pgsparkd/pgsparkd/internal/values/jsonb"
@@ -40,13 +41,13 @@ type evaluator struct {
 	offsets map[*byte]int
 }
 
-// cancelInterval is the number of steps between looks at Options.Canceled.
+// cancelInterval is the number of steps between looks at the context.
 const cancelInterval = 1 << 14
 
 // run takes an item through a chain of steps.
 func (e *evaluator) run(n *node, it item, out sink) error {
-	if e.steps++; e.steps%cancelInterval == 0 && e.Canceled != nil {
-		if err := e.Canceled(); err != nil {
+	if e.steps++; e.steps%cancelInterval == 0 {
+		if err := context.Cause(e.Context); err != nil {
 			return fatalError{err}
 		}
 	}

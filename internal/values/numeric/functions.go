@@ -72,3 +72,14 @@ func (n Numeric) StoredSize() int {
 	}
 	return size
 }
+
+// Variance returns that of count finite values, from their sum and the sum of
+// their squares, with so many degrees of freedom.
+func Variance(count, freedom int64, sum, squares Numeric) (Numeric, error) {
+	n := FromInt64(count)
+	numerator, err := n.mulExact(squares).Sub(sum.mulExact(sum))
+	if err != nil || numerator.Sign() <= 0 {
+		return Numeric{}, err
+	}
+	return numerator.Div(n.mulExact(FromInt64(freedom)))
+}
