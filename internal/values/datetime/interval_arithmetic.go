@@ -94,3 +94,9 @@ func (v Interval) Justify() (Interval, error) {
 	days, micros := carry(int64(v.Months)*daysPerMonth+int64(v.Days), v.Micros, MicrosPerDay)
 	return newInterval(days/daysPerMonth, days%daysPerMonth, micros, true)
 }
+
+// Reversed is Neg for an interval that is about to be added to a time. As in
+// PostgreSQL, the smallest value of a field stays as it is.
+func (v Interval) Reversed() Interval {
+	return Interval{Months: -v.Months, Days: -v.Days, Micros: -v.Micros}
+}

@@ -158,6 +158,18 @@ func (re *Regexp) Each(s string, from int, visit func(groups []int) bool) error 
 	return m.release()
 }
 
+// Find returns the bounds of a group in the nth match from a byte offset on, or -1.
+func (re *Regexp) Find(s string, from, nth, group int) (start, end int, err error) {
+	start, end = -1, -1
+	err = re.Each(s, from, func(groups []int) bool {
+		if nth--; nth == 0 {
+			start, end = groups[2*group], groups[2*group+1]
+		}
+		return nth > 0
+	})
+	return start, end, err
+}
+
 // find sets the groups to the first match from an offset on.
 func (m *matcher) find(from int) bool {
 	re := m.re

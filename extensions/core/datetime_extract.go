@@ -1,0 +1,99 @@
+package core
+
+import (
+	ext "github.com/pgsparkd/pgsparkd/extensions"
+	"github.com/pgsparkd/pgsparkd/internal/values/datetime"
+	"github.com/pgsparkd/pgsparkd/sql/expr"
+	"github.com/pgsparkd/pgsparkd/sql/types"
+	"github.com/pgsparkd/pgsparkd/vector"
+)
+
+// partReader takes a field from a value.
+type partReader[T any] func(*ext.Context, T, datetime.Field) (datetime.Part, error)
+
+func injectExtract(x *ext.Extensions) {
+	ofInstant := func(c *ext.Context, t datetime.TimestampTZ, f datetime.Field) (datetime.Part, error) {
+		return t.Extract(f, c.Settings().Zone)
+	}
+	// Unlike extract, date_part reads a date as its midnight.
+	ofMidnight := func(_ *ext.Context, d datetime.Date, f datetime.Field) (datetime.Part, error) {
+		t, err := d.Timestamp()
+		if err != nil {
+			return datetime.Part{}, err
+		}
+		return t.Extract(f)
+	}
+	x.InjectFunction(
+		withCalendarLoop(extractOf(ownPart[datetime.Date]), func(n int64) datetime.Date { return datetime.Date(n) }).
+			Example("extract(year FROM date '2024-02-29')", "2024"),
+		withCalendarLoop(extractOf(ownPart[datetime.Timestamp]), func(n int64) datetime.Date { return datetime.Timestamp(n).Date() }),
+		extractOf(ofInstant).Stable(),
+		extractOf(ownPart[datetime.Time]), extractOf(ownPart[datetime.TimeTZ]), extractOf(ownPart[datetime.Interval]),
+
+		datePartOf(ofMidnight),
+		datePartOf(ownPart[datetime.Timestamp]).Example("date_part('second', timestamp '2024-02-29 13:45:56.5')", "56.5"),
+		datePartOf(ofInstant).Stable(),
+		datePartOf(ownPart[datetime.Time]), datePartOf(ownPart[datetime.TimeTZ]), datePartOf(ownPart[datetime.Interval]),
+	)
+}
+
+func ownPart[T interface {
+	Extract(datetime.Field) (datetime.Part, error)
+}](_ *ext.Context, t T, f datetime.Field) (datetime.Part, error) {
+	return t.Extract(f)
+}
+
+func (read partReader[T]) named(c *ext.Context, name string, t T) (datetime.Part, error) {
+	f, _ := ext.Prepare(c, name, func(name string) (datetime.Field, error) { return datetime.LookupField(name), nil })
+	part, err := read(c, t, f)
+	if part.IsNull {
+		err = ext.ErrNull
+	}
+	return part, err
+}
+
+func extractOf[T any](read partReader[T]) *ext.Function {
+	return ext.Func3("extract", func(c *ext.Context, name string, t T) (types.NumericValue, error) {
+		part, err := read.named(c, name, t)
+		return part.Exact, err
+	}).Doc("A field of a date, time or interval, exactly.")
+}
+
+func datePartOf[T any](read partReader[T]) *ext.Function {
+	return ext.Func3("date_part", func(c *ext.Context, name string, t T) (float64, error) {
+		part, err := read.named(c, name, t)
+		return part.Float, err
+	}).Doc("A field of a date, time or interval, as a double.")
+}
+
+// withCalendarLoop gives extract a form that cannot fail and makes plain
+// integers, for a constant field such as year or month.
+func withCalendarLoop(f *ext.Function, dateOf func(int64) datetime.Date) *ext.Function {
+	general := *f.Definition
+	calendar := general
+	calendar.Infallible = true
+	calendar.Scalar = func(call *expr.Call, env expr.Env) expr.Kernel {
+		name, _ := constantText(call.Args[0])
+		unit, anyValue := datetime.LookupField(name).Unit, general.Scalar(call, env)
+		return func(args []*vector.Vector, out *vector.Vector) {
+			values := args[1].Ints()
+			for _, n := range values {
+				if isInfiniteMoment(n) {
+					anyValue(args, out)
+					return
+				}
+			}
+			fields := out.SetFixed(0)
+			for row := range fields {
+				fields[row] = int64(dateOf(values[row]).Calendar(unit))
+			}
+		}
+	}
+	f.Definition.Simplify = func(call *expr.Call) expr.Expr {
+		if name, ok := constantText(call.Args[0]); !ok || !datetime.LookupField(name).Unit.IsCalendar() {
+			return nil
+		}
+		return &expr.Call{T: call.T, Fn: &calendar, Args: call.Args}
+	}
+	return f
+}

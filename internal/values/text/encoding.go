@@ -1,0 +1,107 @@
+package text
+
+import (
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding/charmap"
+
+	"github.com/pgsparkd/pgsparkd/sql/pgerr"
+)
+
+// Encoding is a character set that text can be converted to and from.
+type Encoding struct {
+	name string
+	// table is nil for the encodings that take UTF-8 as it is.
+	table *charmap.Charmap
+	// hasControls says that 0x80 to 0x9f are control characters, as in ISO 8859.
+	hasControls bool
+}
+
+var (
+	// tables has PostgreSQL's name for each encoding first, then its other names.
+	tables = map[string]*charmap.Charmap{
+		"UTF8 UNICODE": nil, "SQL_ASCII": nil,
+		"LATIN1 ISO88591": charmap.ISO8859_1, "LATIN2 ISO88592": charmap.ISO8859_2, "LATIN3 ISO88593": charmap.ISO8859_3,
+		"LATIN4 ISO88594": charmap.ISO8859_4, "LATIN5 ISO88599": charmap.ISO8859_9, "LATIN6 ISO885910": charmap.ISO8859_10,
+		"LATIN7 ISO885913": charmap.ISO8859_13, "LATIN8 ISO885914": charmap.ISO8859_14,
+		"LATIN9 ISO885915": charmap.ISO8859_15, "LATIN10 ISO885916": charmap.ISO8859_16,
+		"ISO_8859_5": charmap.ISO8859_5, "ISO_8859_6": charmap.ISO8859_6,
+		"ISO_8859_7": charmap.ISO8859_7, "ISO_8859_8": charmap.ISO8859_8,
+		"WIN866 WINDOWS866 ALT": charmap.CodePage866, "WIN874 WINDOWS874": charmap.Windows874,
+		"WIN1250 WINDOWS1250": charmap.Windows1250, "WIN1251 WINDOWS1251 WIN": charmap.Windows1251,
+		"WIN1252 WINDOWS1252": charmap.Windows1252, "WIN1253 WINDOWS1253": charmap.Windows1253,
+		"WIN1254 WINDOWS1254": charmap.Windows1254, "WIN1255 WINDOWS1255": charmap.Windows1255,
+		"WIN1256 WINDOWS1256": charmap.Windows1256, "WIN1257 WINDOWS1257": charmap.Windows1257,
+		"WIN1258 WINDOWS1258": charmap.Windows1258, "KOI8R KOI8": charmap.KOI8R,
+	}
+	unsupportedEncodings = strings.Fields(
+		"BIG5 EUCCN EUCJP EUCJIS2004 EUCKR EUCTW GB18030 GBK JOHAB KOI8U MULEINTERNAL SJIS SHIFTJIS SHIFTJIS2004 UHC")
+)
+
+// LookupEncoding finds an encoding by name, whatever its case and punctuation.
+func LookupEncoding(name string) (*Encoding, error) {
+	key := strings.Map(func(r rune) rune {
+		if unicode.IsLetter(r) || isDigit(r) {
+			return unicode.ToUpper(r)
+		}
+		return -1
+	}, name)
+	for names, table := range tables {
+		if slices.Contains(strings.Fields(strings.ReplaceAll(names, "_", "")), key) {
+			return &Encoding{strings.Fields(names)[0], table, strings.Contains(names, "8859")}, nil
+		}
+	}
+	if slices.Contains(unsupportedEncodings, key) {
+		return nil, pgerr.Unsupported(`encoding "%s"`, name)
+	}
+	return nil, pgerr.New(pgerr.InvalidParameterValue, `invalid encoding name "%s"`, name)
+}
+
+func (e *Encoding) isControl(r rune) bool { return e.hasControls && r >= 0x80 && r <= 0x9f }
+
+// AppendDecoded appends the text that data encodes.
+func (e *Encoding) AppendDecoded(dst []byte, data string) ([]byte, error) {
+	if strings.IndexByte(data, 0) >= 0 || e.table == nil && !utf8.ValidString(data) {
+		return dst, pgerr.New(pgerr.CharacterNotInRepertoire, `invalid byte sequence for encoding "%s"`, e.name)
+	}
+	if e.table == nil {
+		return append(dst, data...), nil
+	}
+	for i := range len(data) {
+		r := rune(data[i])
+		if !e.isControl(r) {
+			r = e.table.DecodeByte(data[i])
+		}
+		if r == unicode.ReplacementChar {
+			return dst, untranslatable(data[i:i+1], e.name, "UTF8")
+		}
+		dst = utf8.AppendRune(dst, r)
+	}
+	return dst, CheckSize(len(dst))
+}
+
+// AppendEncoded appends s in the encoding.
+func (e *Encoding) AppendEncoded(dst []byte, s string) ([]byte, error) {
+	if e.table == nil {
+		return append(dst, s...), nil
+	}
+	for _, r := range s {
+		b, ok := byte(r), e.isControl(r)
+		if !ok {
+			b, ok = e.table.EncodeRune(r)
+		}
+		if !ok {
+			return dst, untranslatable(string(r), "UTF8", e.name)
+		}
+		dst = append(dst, b)
+	}
+	return dst, nil
+}
+
+func untranslatable(char, from, to string) error {
+	return pgerr.New(pgerr.UntranslatableCharacter,
+		`character with byte sequence % #x in encoding "%s" has no equivalent in encoding "%s"`, char, from, to)
+}
