@@ -1,0 +1,129 @@
+package storage
+
+import (
+	"container/list"
+	"context"
+	"sync"
+
+	"github.com/pgsparkd/pgsparkd/internal/memory"
+	"github.com/pgsparkd/pgsparkd/vector"
+)
+
+// Cache keeps decoded columns in whatever part of the budget queries do not
+// need, and drops those that were used longest ago. It is safe for concurrent use.
+type Cache struct {
+	budget *memory.Budget
+
+	mu      sync.Mutex
+	entries map[chunkKey]*entry
+	recent  list.List // of the entries that are loaded, the latest first
+}
+
+// chunkKey names a column chunk of one version of a file.
+type chunkKey struct {
+	file          *file
+	group, column int
+}
+
+type entry struct {
+	key    chunkKey
+	loaded chan struct{} // closed when loading ends, well or badly
+	pieces []*vector.Packed
+	size   int64
+	place  *list.Element
+}
+
+// NewCache returns a cache that gives way when the budget runs short.
+func NewCache(budget *memory.Budget) *Cache {
+	c := &Cache{budget: budget, entries: map[chunkKey]*entry{}}
+	budget.Reclaim = c.reclaim
+	return c
+}
+
+// get returns the pieces of a column chunk, which only one of the callers that want it at once decodes.
+func (c *Cache) get(ctx context.Context, key chunkKey) ([]*vector.Packed, error) {
+	for {
+		e, isNew := c.touch(key)
+		if isNew {
+			return c.load(ctx, e)
+		}
+		select {
+		case <-e.loaded:
+			// A failure may be the other caller's own, such as being cancelled.
+			if e.pieces != nil {
+				return e.pieces, nil
+			}
+		case <-ctx.Done():
+			return nil, context.Cause(ctx)
+		}
+	}
+}
+
+func (c *Cache) touch(key chunkKey) (_ *entry, isNew bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	e, found := c.entries[key]
+	if !found {
+		e = &entry{key: key, loaded: make(chan struct{})}
+		c.entries[key] = e
+	} else if e.place != nil {
+		c.recent.MoveToFront(e.place)
+	}
+	return e, !found
+}
+
+func (c *Cache) load(ctx context.Context, e *entry) (_ []*vector.Packed, err error) {
+	defer c.admit(e)
+	key := e.key
+	working := key.file.WorkingBytes(key.group, key.column)
+	if err := c.budget.Reserve(working); err != nil {
+		return nil, key.file.columnError(key.column, err)
+	}
+	defer c.budget.Release(working)
+	e.pieces, err = key.file.read(ctx, key.group, key.column)
+	return e.pieces, err
+}
+
+// admit ends an entry's loading, and keeps the entry if there is room.
+func (c *Cache) admit(e *entry) {
+	defer close(e.loaded)
+	const overhead = 512
+	for _, piece := range e.pieces {
+		e.size += piece.Size() + overhead
+	}
+	kept := e.pieces != nil && c.budget.Reserve(e.size) == nil
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if kept {
+		e.place = c.recent.PushFront(e)
+	} else {
+		delete(c.entries, e.key)
+	}
+}
+
+func (c *Cache) reclaim(bytes int64) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for bytes > 0 && c.recent.Len() > 0 {
+		oldest := c.recent.Back().Value.(*entry)
+		bytes -= oldest.size
+		c.drop(oldest)
+	}
+}
+
+// forget drops the columns of versions of files that are gone.
+func (c *Cache) forget(files map[*file]bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for key, e := range c.entries {
+		if files[key.file] && e.place != nil {
+			c.drop(e)
+		}
+	}
+}
+
+func (c *Cache) drop(e *entry) {
+	c.recent.Remove(e.place)
+	delete(c.entries, e.key)
+	c.budget.Release(e.size)
+}
