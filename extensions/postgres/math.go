@@ -14,6 +14,7 @@ func injectMath(x *ext.Extensions) {
 	injectDivisors(x)
 	injectTrigonometry(x)
 	injectNumberFormats(x)
+	injectRandom(x)
 	const series = "Numbers from a start up to a stop, by a step that is 1 unless given."
 	x.InjectFunction(
 		ext.Func2("div", numeric.Numeric.DivTrunc).Doc("The integer part of a quotient.").Example("div(9, 4)", "2"),

@@ -34,6 +34,8 @@ func unknownAfter(err error) (truth, error) { return unknown, Options{Silent: tr
 
 // test evaluates a predicate. Its errors are all fatal.
 func (e *evaluator) test(n *node, it item) (truth, error) {
+	e.predicates++
+	defer func() { e.predicates-- }()
 	switch n.op {
 	case opExists:
 		found, err := e.exists(n.left, it)

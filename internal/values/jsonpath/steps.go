@@ -34,7 +34,8 @@ type evaluator struct {
 	// A lax path wraps and unwraps arrays as needed. It is tolerant of missing
 	// members and elements, as any path is after .**.
 	lax, tolerant bool
-	steps         int
+	// steps counts those taken, and predicates those being tested.
+	steps, predicates int
 
 	base    origin
 	origins int
@@ -245,7 +246,9 @@ func (e *evaluator) descend(n *node, it item, depth int, out sink) error {
 		outer := e.tolerant
 		e.tolerant = true
 		err := e.run(n.next, it, out)
-		if e.tolerant = outer; err != nil {
+		// Where errors are hidden, PostgreSQL goes on after one at the starting level.
+		passed := depth == 0 && !it.IsScalar() && (e.Silent || e.predicates > 0) && !isFatal(err) && !errors.Is(err, errFound)
+		if e.tolerant = outer; err != nil && !passed {
 			return err
 		}
 	}

@@ -14,10 +14,7 @@ func (t *Template) AppendNumeric(dst []byte, n numeric.Numeric) ([]byte, error) 
 	switch {
 	case t.roman:
 		whole, err := n.Int(32)
-		if err != nil {
-			whole = 0
-		}
-		return t.appendRoman(dst, whole), nil
+		return t.appendRoman(dst, whole), err
 	case t.scientific && !n.IsFinite():
 		return t.appendScientificOverflow(dst), nil
 	case t.scientific:
@@ -57,7 +54,7 @@ func (t *Template) AppendFloat(dst []byte, f float64, bits int) ([]byte, error) 
 	switch {
 	case t.roman:
 		if !(math.Abs(f) < math.MaxInt32) {
-			f = 0
+			f = math.MaxInt32
 		}
 		return t.appendRoman(dst, int64(math.RoundToEven(f))), nil
 	case t.scientific && !isFinite(f):
