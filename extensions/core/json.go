@@ -147,18 +147,25 @@ func injectJSONBEdits(x *ext.Extensions) {
 		ext.Func2("jsonb_delete", func(d types.JSONBValue, i int32) (types.JSONBValue, error) {
 			return sqljson.Result(jsonb.Value(d).DeleteIndex(int(i)))
 		}).Doc("Removes an array's element."),
-		ext.Func2("jsonb_delete", jsonbDeleteKeys).Signature(types.JSONB, types.JSONB, types.Text.Array()).
-			Doc("Removes keys, or strings from an array."))
+		ext.Func2("jsonb_delete_array", func(d types.JSONBValue, keys vector.Array) (types.JSONBValue, error) {
+			if err := sqljson.CheckFlat(keys); err != nil {
+				return "", err
+			}
+			return jsonbDeleteKeys(d, keys)
+		}).Signature(types.JSONB, types.JSONB, types.Text.Array()).Doc("Removes keys, or strings from an array."))
+	x.InjectFunction(ext.Func2("jsonb_delete", func(d types.JSONBValue, keys ext.Rest) (types.JSONBValue, error) {
+		if keys.IsNull() {
+			return "", ext.ErrNull
+		}
+		return jsonbDeleteKeys(d, keys)
+	}).Signature(types.JSONB, types.JSONB, types.Text).Doc("Removes keys, or strings from an array."))
 	x.InjectOperator("#-", ext.Func2("jsonb_delete_path", func(d types.JSONBValue, steps vector.Array) (types.JSONBValue, error) {
 		return sqljson.Edit(d, jsonb.Remove, steps, "")
 	}).Signature(types.JSONB, types.JSONB, types.Text.Array()).
 		Doc("Removes the value at a path.").Example(`'{"a": [1, 2]}'::jsonb #- '{a,0}'`, `{"a": [2]}`))
 }
 
-func jsonbDeleteKeys(d types.JSONBValue, array vector.Array) (types.JSONBValue, error) {
-	if err := sqljson.CheckFlat(array); err != nil {
-		return "", err
-	}
+func jsonbDeleteKeys(d types.JSONBValue, array sqljson.Texts) (types.JSONBValue, error) {
 	var keys []string
 	for i := range array.Len() {
 		if key := array.At(i); !key.IsNull() {

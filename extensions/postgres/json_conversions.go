@@ -78,7 +78,6 @@ type jsonRecords[D sqljson.Document, V sqljson.Node[V]] struct{ sqljson.Form[D, 
 
 func injectJSONRecords[D sqljson.Document, V sqljson.Node[V]](x *ext.Extensions, f sqljson.Form[D, V]) {
 	r, noBase := jsonRecords[D, V]{f}, ext.Nullable[types.Value]{}
-	one, many := f.Name+"_populate_record", f.Name+"_populate_recordset"
 	x.InjectFunction(
 		ext.Func2(f.Name+"_to_record", func(c *ext.Context, d D) (types.Value, error) {
 			return r.one(c, noBase, ext.Nullable[D]{Value: d, Valid: true})
@@ -86,11 +85,26 @@ func injectJSONRecords[D sqljson.Document, V sqljson.Node[V]](x *ext.Extensions,
 			Example("a FROM "+f.Name+`_to_record('{"a": [1, 2]}') t(a int[])`, "{1,2}"),
 		ext.Set2(f.Name+"_to_recordset", func(c *ext.Context, d D, emit func(types.Value) error) error { return r.many(c, noBase, d, emit) }).
 			Signature(types.AnyRecord, f.Type).Stable().Doc("An array of objects as rows of the listed columns.").
-			Example("a FROM "+f.Name+`_to_recordset('[{"a": 1}, {"a": 2}]') t(a int)`, "1\n2"),
-		ext.Func3(one, r.one).Signature(types.AnyElement, types.AnyElement, f.Type).Stable().
-			Doc("A row, with the fields that an object names replaced.").Example(one+`(ROW(1, 2), '{"f2": 5}')`, "(1,5)"),
-		ext.Set3(many, r.many).Signature(types.AnyElement, types.AnyElement, f.Type).Stable().
-			Doc("A row for each object of an array, with the fields that it names replaced.").Example(many+`(ROW(1, 2), '[{"f2": 5}]')`, "(1,5)"))
+			Example("a FROM "+f.Name+`_to_recordset('[{"a": 1}, {"a": 2}]') t(a int)`, "1\n2"))
+	one := ext.Func3(f.Name+"_populate_record", r.one).Signature(types.AnyElement, types.AnyElement, f.Type)
+	many := ext.Set3(f.Name+"_populate_recordset", r.many).Signature(types.AnyElement, types.AnyElement, f.Type)
+	if f.Type == types.JSON {
+		// These have a third parameter, which has no effect.
+		one = ext.Func4("json_populate_record", func(c *ext.Context, base ext.Nullable[types.Value], d ext.Nullable[D], _ ext.Nullable[bool]) (types.Value, error) {
+			return r.one(c, base, d)
+		})
+		many = ext.Set4("json_populate_recordset", func(c *ext.Context, base ext.Nullable[types.Value], d D, _ ext.Nullable[bool], emit func(types.Value) error) error {
+			return r.many(c, base, d, emit)
+		})
+		for _, fn := range []*ext.Function{one, many} {
+			fn.Signature(types.AnyElement, types.AnyElement, f.Type, types.Bool).Params("base", "from_json", "use_json_as_text").Defaults("false")
+		}
+	}
+	x.InjectFunction(
+		one.Stable().Doc("A row, with the fields that an object names replaced.").
+			Example(f.Name+`_populate_record(ROW(1, 2), '{"f2": 5}')`, "(1,5)"),
+		many.Stable().Doc("A row for each object of an array, with the fields that it names replaced.").
+			Example(f.Name+`_populate_recordset(ROW(1, 2), '[{"f2": 5}]')`, "(1,5)"))
 }
 
 var errJSONBase = pgerr.New(pgerr.DatatypeMismatch, "the first argument must be a row type")
