@@ -109,15 +109,22 @@ func (t Timestamp) Age(b Timestamp) (Interval, error) { return TimestampTZ(t).Ag
 
 // Age returns the time from b to t in calendar months, days and the rest, as a zone's clocks show it.
 func (t TimestampTZ) Age(b TimestampTZ, z *Zone) (Interval, error) {
-	if !t.IsFinite() || !b.IsFinite() {
+	if t == NegInfinity || b == NegInfinity {
 		return Interval{}, errTimestampRange
 	}
 	if t < b {
 		v, _ := b.Age(t, z)
 		return v.Neg()
 	}
-	endDate, endClock := t.Split(z)
-	startDate, startClock := b.Split(z)
+	// PostgreSQL 16 reads infinity as the last microsecond that 64 bits hold,
+	// to which an offset can be added only once the days are split off.
+	split := func(t TimestampTZ) (Date, Time) {
+		date, clock := Timestamp(t).Split()
+		carried, clock := Timestamp(int64(clock) + int64(z.RuleAt(t).Offset)*MicrosPerSecond).Split()
+		return date + carried, clock
+	}
+	endDate, endClock := split(t)
+	startDate, startClock := split(b)
 	endYear, endMonth, endDay := endDate.Civil()
 	year, month, day := startDate.Civil()
 	months, days, micros := (endYear-year)*12+endMonth-month, endDay-day, int64(endClock-startClock)

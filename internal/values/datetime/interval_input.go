@@ -227,10 +227,13 @@ func (s *intervalSum) readISO(text string) fault {
 	if len(text) < 2 || text[0] != 'P' {
 		return badSyntax
 	}
-	for i, part := range strings.Split(text[1:], "T") {
+	parts := strings.Split(text[1:], "T")
+	for i, part := range parts {
 		form := &isoTimeForm
 		if i == 0 {
 			form = &isoDateForm
+		} else if i < len(parts)-1 && part != "" && isDigit(part[len(part)-1]) {
+			return badSyntax // A time without its letters ends the text.
 		}
 		if f := s.readISOPart(part, form); f != noFault {
 			return f

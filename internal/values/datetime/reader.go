@@ -17,6 +17,7 @@ const (
 	hasEra
 	hasDSTWord
 	hasDSTZone
+	hasVaryingAbbrev
 
 	hasDate = hasYear | hasMonth | hasDay
 )
@@ -307,6 +308,7 @@ func (r *reader) readWord(text string) (fieldSet, fault) {
 	if a := abbreviations()[keywordKey(text)]; a != nil {
 		if r.offset = a.Offset; a.zoneName != "" {
 			r.zone = a.zone()
+			return hasZone | hasVaryingAbbrev, noFault
 		}
 		if a.IsDST {
 			return hasZone | hasDSTZone, noFault

@@ -73,6 +73,8 @@ type state struct {
 	pending   *constraint
 	pendingAt int
 	outcomes  [2]*state
+	// inside is what the state settles to anywhere but at the ends of the text, if that is known.
+	inside *state
 
 	ascii [utf8.RuneSelf]*state
 	wide  map[rune]*state
@@ -147,7 +149,9 @@ func (m *matcher) stateOf(a *automaton, live, entries []uint32) *state {
 
 // settle tests the state's constraints at a position.
 func (m *matcher) settle(a *automaton, s *state, at int) *state {
+	unsettled, general := s, at > 0 && at < len(m.text)
 	for s.pending != nil {
+		general = general && (s.pending.place == textStart || s.pending.place == textEnd)
 		outcome := 0
 		if m.steps -= 2; m.holds(s.pending, at) {
 			outcome = 1
@@ -159,6 +163,9 @@ func (m *matcher) settle(a *automaton, s *state, at int) *state {
 			s.outcomes[outcome] = m.stateOf(a, live, passed[:outcome])
 		}
 		s = s.outcomes[outcome]
+	}
+	if general {
+		unsettled.inside = s
 	}
 	return s
 }
@@ -191,6 +198,9 @@ func (m *matcher) scan(n *node, kind scanKind, at, limit int, accept func(at int
 	a := m.automaton(n, kind)
 	m.steps -= 10
 	for s := a.start; len(s.live) > 0 && m.steps > 0; m.steps-- {
+		if kind&backward == 0 {
+			s, at = m.hurry(s, at, limit)
+		}
 		if s.pending != nil {
 			s = m.settle(a, s, at)
 		}
@@ -216,6 +226,26 @@ func (m *matcher) scan(n *node, kind scanKind, at, limit int, accept func(at int
 			s = m.transition(a, s, r)
 		}
 	}
+}
+
+// hurry moves forward over ASCII for as long as there is nothing to test, report or build.
+func (m *matcher) hurry(s *state, from, limit int) (_ *state, at int) {
+	text := m.text[:limit]
+	for at = from; at < len(text) && text[at] < utf8.RuneSelf; at++ {
+		settled := s
+		if s.pending != nil {
+			if settled = s.inside; settled == nil || at == 0 {
+				break
+			}
+		}
+		next := settled.ascii[text[at]]
+		if settled.accepts || next == nil || len(next.live) == 0 {
+			break
+		}
+		s = next
+	}
+	m.steps -= at - from
+	return s, at
 }
 
 // reaches reports whether a scan accepts anywhere.

@@ -132,9 +132,10 @@ const (
 	backward scanKind = 1 << iota
 	floating
 
-	forward   scanKind = 0
-	scanKinds          = 4
+	forward scanKind = 0
 )
+
+const scanKinds = 4
 
 // program returns the node's automaton. It accepts exactly what the node
 // matches, except that a back-reference accepts whatever its group could.

@@ -12,7 +12,8 @@ const (
 	maxRepeat  = 255
 	maxNesting = 500
 	maxSize    = 200_000
-	maxGroups  = 1000
+	// Assigning groups takes an automaton for each part, and maxTotalSize bounds them together.
+	maxTotalSize = 10 * maxSize
 )
 
 // Why a pattern is invalid, in PostgreSQL's words.
@@ -41,7 +42,11 @@ type parser struct {
 	groups      []*node // nil while a group is open
 	constraints []constraint
 	depth       int
-	inLook      bool
+	// parts counts the parentheses, back-references and non-greedy quantifiers.
+	parts int
+	// weight counts the items read so far, a large class as several.
+	weight int
+	inLook bool
 }
 
 func (p *parser) fail(fault string) {
@@ -109,7 +114,7 @@ func (p *parser) parse() (*node, error) {
 }
 
 func (p *parser) limit(n *node) {
-	if n.size > maxSize || p.depth > maxNesting || len(p.groups) > maxGroups {
+	if n.size > maxSize || p.depth > maxNesting || !n.isPlain() && p.parts*n.size > maxTotalSize {
 		p.fail(tooComplex)
 	}
 }
@@ -160,9 +165,11 @@ func (p *parser) sequence() *node {
 		item := p.constraint(len(items) == 0)
 		if item == nil {
 			leads := len(items) == 0 || len(items) == 1 && items[0].op == opConstraint
-			item = p.quantified(p.atom(leads))
+			item = p.atom(leads)
+			p.weight += len(item.chars) / 16
+			item = p.quantified(item)
 		}
-		if items = append(items, item); len(items) > maxSize {
+		if items, p.weight = append(items, item), p.weight+1; p.weight > maxSize {
 			p.fail(tooComplex)
 		}
 		p.limit(item)
@@ -171,7 +178,11 @@ func (p *parser) sequence() *node {
 
 func (p *parser) constraintNode(c constraint) *node {
 	p.constraints = append(p.constraints, c)
-	return &node{op: opConstraint, index: len(p.constraints) - 1, size: 3}
+	n := &node{op: opConstraint, index: len(p.constraints) - 1, size: 3}
+	if c.look != nil {
+		n.size += c.look.size
+	}
+	return n
 }
 
 var constraintEscapes = map[byte]place{
@@ -208,7 +219,6 @@ func (p *parser) constraint(first bool) *node {
 		p.inLook = true
 		c.look = p.parenthesized()
 		p.inLook = outer
-		p.limit(c.look)
 	default:
 		return nil
 	}
@@ -217,6 +227,7 @@ func (p *parser) constraint(first bool) *node {
 
 // parenthesized reads through the parenthesis that closes the one just read.
 func (p *parser) parenthesized() *node {
+	p.parts++
 	if p.depth++; p.depth > maxNesting {
 		p.fail(tooComplex)
 	}
@@ -302,6 +313,7 @@ func (p *parser) quantified(atom *node) *node {
 	}
 	if p.isAdvanced() && p.eat("?") && g != 0 {
 		g = shortest
+		p.parts++
 	}
 	return repeatNode(atom, lo, hi, g)
 }

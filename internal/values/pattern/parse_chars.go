@@ -14,6 +14,7 @@ func (p *parser) escapedAtom() *node {
 			p.fail(badBackref)
 			return sequenceNode(nil)
 		}
+		p.parts++
 		group := p.groups[index-1]
 		return &node{op: opBackref, index: index, target: group, hasBackref: true, size: group.size}
 	}
@@ -113,7 +114,9 @@ func (p *parser) bracket() *node {
 		lo, class := p.bracketMember()
 		switch {
 		case class != nil:
-			set = append(set, class...).merged()
+			if set, p.weight = append(set, class...).merged(), p.weight+len(class)/16; p.weight > maxSize {
+				p.fail(tooComplex)
+			}
 		case seesRange():
 			p.eat("-")
 			set = append(set, p.rangeFrom(lo)...)

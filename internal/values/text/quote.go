@@ -68,15 +68,14 @@ func ParseIdent(s string, strict bool) (parts []string, err error) {
 
 // cutIdent returns "" if s does not start with a name.
 func cutIdent(s string) (name, rest string) {
-	for strings.HasPrefix(s, `"`) {
-		piece, after, closed := strings.Cut(s[1:], `"`)
-		if !closed {
+	for rest = s; strings.HasPrefix(rest, `"`); {
+		var closed bool
+		if _, rest, closed = strings.Cut(rest[1:], `"`); !closed {
 			return "", ""
 		}
-		if name, s = name+piece, after; !strings.HasPrefix(s, `"`) {
-			return name, s
-		}
-		name += `"`
+	}
+	if quoted := s[:len(s)-len(rest)]; quoted != "" {
+		return strings.ReplaceAll(quoted[1:len(quoted)-1], `""`, `"`), rest
 	}
 	var folded []byte
 	for i := range len(s) {

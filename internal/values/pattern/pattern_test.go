@@ -1,0 +1,70 @@
+package pattern
+
+import (
+	"math/rand/v2"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/pgsparkd/pgsparkd/sql/pgerr"
+)
+
+func randomText(r *rand.Rand, length int, pieces ...string) string {
+	var s strings.Builder
+	for range length {
+		s.WriteString(pieces[r.IntN(len(pieces))])
+	}
+	return s.String()
+}
+
+func TestLikeAgreesWithARegularExpression(t *testing.T) {
+	r := rand.New(rand.NewPCG(1, 1))
+	translate := strings.NewReplacer(`\%`, "%", "%", ".*", "_", ".")
+	for range 5000 {
+		p, s := randomText(r, r.IntN(6), "a", "é", "%", "%", "_", `\%`), randomText(r, r.IntN(7), "a", "a", "é", "%")
+		got, err := CompileLike(p, Characters).Match(s)
+		if want := regexp.MustCompile("^" + translate.Replace(p) + "$").MatchString(s); got != want || err != nil {
+			t.Fatalf("%q LIKE %q = %v, %v; want %v", s, p, got, err, want)
+		}
+	}
+}
+
+// The pattern needs 2^15 states, far more than the cache holds.
+func TestMatchOutgrowsTheStateCache(t *testing.T) {
+	const source = "a[ab]{14}c"
+	re, err := Compile(source, 0)
+	if err != nil {
+		t.Fatal(err)
+	}
+	noise := randomText(rand.New(rand.NewPCG(2, 2)), 30_000, "a", "b")
+	for tail, want := range map[string]bool{"a": true, "b": false} {
+		if got, err := re.Match(noise + tail + strings.Repeat("b", 14) + "c"); got != want || err != nil {
+			t.Errorf("with %q before the last 15: got %v, %v", tail, got, err)
+		}
+	}
+}
+
+func TestRunawayMatchIsStopped(t *testing.T) {
+	re, err := Compile(`(.*)(.*)(.*)(.*)x\1\2\3\4y`, 0)
+	if err != nil {
+		t.Fatal(err)
+	}
+	_, err = re.Match(strings.Repeat("a", 2000) + "xby")
+	if err == nil || pgerr.From(err).Code != pgerr.ProgramLimitExceeded {
+		t.Fatalf("got %v, want SQLSTATE 54000", err)
+	}
+}
+
+func TestOversizedPatternsAreRefused(t *testing.T) {
+	for name, source := range map[string]string{
+		"nested counts":      "(((((((((a{255}){255}){255}){255}){255}){255}){255}){255}){255})",
+		"nested parentheses": strings.Repeat("(?:", 100_000),
+		"many groups":        strings.Repeat("(a{100})", 500),
+		"many look-aheads":   strings.Repeat("(?=(a{255}){255})", 100),
+		"long":               strings.Repeat("a", maxSize+1),
+	} {
+		if _, err := Compile(source, 0); err == nil || !strings.Contains(err.Error(), tooComplex) {
+			t.Errorf("%s: got %v", name, err)
+		}
+	}
+}
