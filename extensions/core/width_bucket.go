@@ -32,7 +32,8 @@ type bucketing[T any] struct {
 }
 
 func (b bucketing[T]) find(value, start, end T, count int32) (int32, error) {
-	direction, problem := b.compare(end, start), ""
+	var problem string
+	direction := b.compare(end, start)
 	switch {
 	case count <= 0:
 		problem = "count must be greater than zero"
