@@ -14,7 +14,7 @@ func injectRanges(x *ext.Extensions) {
 	r := types.AnyRange
 	injectRangeProperties(x, r, types.AnyElement, "int4range(1, 5)")
 	x.InjectFunction(ext.Func2("range_merge", func(a, b string) (string, error) {
-		return ranges.Decode(a).Union(ranges.Decode(b)).Hull().Encode(), nil
+		return ranges.Decode(a).Merge(ranges.Decode(b)).Encode(), nil
 	}).Signature(r, r, r).Infallible().
 		Doc("The smallest range that holds both.").Example("range_merge(int4range(1, 2), int4range(4, 5))", "[1,5)"))
 	for _, f := range rangetypes.All {

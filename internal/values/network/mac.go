@@ -63,8 +63,8 @@ func ParseMAC8(text string) (string, error) {
 		}
 		rest = strings.TrimPrefix(rest[2:], separator)
 	}
-	// PostgreSQL does not look at a last character that stands alone.
-	if len(rest) >= 2 || len(mac) != 6 && len(mac) != 8 {
+	// PostgreSQL overlooks a last character that stands alone, unless it is a second kind of separator.
+	if len(rest) >= 2 || strings.ContainsAny(rest, ":-.") || len(mac) != 6 && len(mac) != 8 {
 		return "", number.SyntaxError("macaddr8", text)
 	}
 	return WidenMAC(string(mac)), nil

@@ -172,5 +172,9 @@ func abbreviatedZeros(groups []string) (start, length int) {
 }
 
 func dotted(octets []byte) string {
-	return strings.ReplaceAll(strings.Trim(fmt.Sprint(octets), "[]"), " ", ".")
+	numbers := make([]string, len(octets))
+	for i, octet := range octets {
+		numbers[i] = strconv.Itoa(int(octet))
+	}
+	return strings.Join(numbers, ".")
 }

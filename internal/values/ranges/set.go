@@ -4,6 +4,7 @@
 package ranges
 
 import (
+	"cmp"
 	"encoding/binary"
 	"slices"
 	"strings"
@@ -116,27 +117,43 @@ func (s Set) Hull() Set {
 	return Set{{s.Lower(), s.Upper()}}
 }
 
+// Merge returns the smallest range that holds two ranges. Of equal cuts, which
+// may differ in scale, it keeps the second's, as PostgreSQL does.
+func (s Set) Merge(other Set) Set {
+	if len(s) == 0 || len(other) == 0 {
+		return slices.Concat(s, other)
+	}
+	span := other[0]
+	if s.Lower().Compare(span.Lower) < 0 {
+		span.Lower = s.Lower()
+	}
+	if s.Upper().Compare(span.Upper) > 0 {
+		span.Upper = s.Upper()
+	}
+	return Set{span}
+}
+
 // Normalize makes a set of spans that may touch, and may be in any order.
 func Normalize(spans []Span) (s Set) {
-	for _, span := range slices.SortedStableFunc(slices.Values(spans), func(a, b Span) int { return a.Lower.Compare(b.Lower) }) {
-		if len(s) == 0 || s.Upper().Compare(span.Lower) < 0 {
+	order := func(a, b Span) int { return cmp.Or(a.Lower.Compare(b.Lower), a.Upper.Compare(b.Upper)) }
+	for _, span := range slices.SortedStableFunc(slices.Values(spans), order) {
+		if last := len(s) - 1; last >= 0 && s.Upper().Compare(span.Lower) >= 0 {
+			s[last] = s[last:].Merge(Set{span})[0]
+		} else {
 			s = append(s, span)
-			continue
-		}
-		// Of equal cuts, which may differ in scale, PostgreSQL keeps the later.
-		last := &s[len(s)-1]
-		if last.Lower.Compare(span.Lower) == 0 {
-			last.Lower = span.Lower
-		}
-		if last.Upper.Compare(span.Upper) <= 0 {
-			last.Upper = span.Upper
 		}
 	}
 	return s
 }
 
 // Union returns what is in either set.
-func (s Set) Union(other Set) Set { return Normalize(slices.Concat(s, other)) }
+func (s Set) Union(other Set) Set {
+	union := Normalize(slices.Concat(s, other))
+	if len(s) == 1 && len(other) == 1 && len(union) == 1 {
+		return s.Merge(other)
+	}
+	return union
+}
 
 // Intersect returns what is in both sets.
 func (s Set) Intersect(other Set) (common Set) {
