@@ -184,6 +184,14 @@ var anyTrue = extensions.Func1("any_true", func(a vector.Array) (bool, error) {
 // AnyTrue builds the OR of an array of booleans.
 func AnyTrue(array expr.Expr) expr.Expr { return expr.NewCall(anyTrue, array) }
 
+// AsAnyTrue returns the array of e if AnyTrue built it.
+func AsAnyTrue(e expr.Expr) (expr.Expr, bool) {
+	if call, ok := e.(*expr.Call); ok && call.Fn == anyTrue {
+		return call.Args[0], true
+	}
+	return nil, false
+}
+
 var viaText = extensions.Func2("cast", func(c *extensions.Context, value vector.Ref) (types.Value, error) {
 	return c.ResultType().Codec.ParseValue(string(value.AppendText(nil, c.Settings())), c.Settings())
 }).Stable().Definition

@@ -2,6 +2,7 @@ package expr
 
 import (
 	"context"
+	"sync"
 
 	"github.com/pgsparkd/pgsparkd/internal/simd"
 	"github.com/pgsparkd/pgsparkd/sql/types"
@@ -164,4 +165,6 @@ type Session struct {
 	ProcessID      uint32
 	// Schemas are those of the search path that exist.
 	Schemas []string
+	// State is for what packs keep for as long as the session lasts, under keys of their own types.
+	State *sync.Map
 }

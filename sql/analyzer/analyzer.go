@@ -1,0 +1,177 @@
+// Package analyzer resolves the names and types of a parsed statement by
+// PostgreSQL's rules, and gives a typed plan or a command for the session.
+//
+// This package is not API: it may change in any release.
+package analyzer
+
+import (
+	"strings"
+
+	pg "github.com/pganalyze/pg_query_go/v5"
+	"google.golang.org/protobuf/reflect/protoreflect"
+
+	"github.com/pgsparkd/pgsparkd/catalog"
+	"github.com/pgsparkd/pgsparkd/sql/expr"
+	"github.com/pgsparkd/pgsparkd/sql/parser"
+	"github.com/pgsparkd/pgsparkd/sql/pgerr"
+	"github.com/pgsparkd/pgsparkd/sql/plan"
+	"github.com/pgsparkd/pgsparkd/sql/types"
+)
+
+// Context is what a statement's names are looked up in.
+type Context struct {
+	Env      expr.Env
+	Registry *catalog.Registry
+	Catalog  *catalog.Catalog
+	// Packs are those that are on, in order.
+	Packs []string
+	// TempSchema holds the session's temporary relations, once it exists.
+	TempSchema string
+	// Params is nil if the statement may have none.
+	Params *Params
+}
+
+// Params are a statement's $1, $2 and so on. Without Values, the statement is only
+// being described: the analyzer infers the Types that are nil or missing.
+type Params struct {
+	Types  []*types.Type
+	Values []types.Value
+}
+
+type analyzer struct {
+	Context
+	statement parser.Statement
+
+	tables map[catalog.OID]plan.Table // opened once, so that a self-join sees one version
+	// uses records the relations that are named. While a view is expanded, replay gives them instead.
+	uses, replay []catalog.Use
+	viewPath     []catalog.OID
+
+	typmods   map[expr.ColumnID]int32
+	spellings map[expr.ColumnID]string    // of file columns, which answer to lower case too
+	literals  map[expr.ColumnID]expr.Expr // behind columns of the type unknown
+	locations map[expr.Expr]int32         // of literals
+	owners    map[expr.ColumnID]*level
+
+	subqueryNames map[*pg.SubLink]string
+}
+
+func newAnalyzer(ctx Context, statement parser.Statement) *analyzer {
+	return &analyzer{
+		Context: ctx, statement: statement, tables: map[catalog.OID]plan.Table{},
+		typmods: map[expr.ColumnID]int32{}, spellings: map[expr.ColumnID]string{}, literals: map[expr.ColumnID]expr.Expr{},
+		locations: map[expr.Expr]int32{}, owners: map[expr.ColumnID]*level{}, subqueryNames: map[*pg.SubLink]string{},
+	}
+}
+
+// Analyze returns what a statement asks for.
+func Analyze(ctx Context, statement parser.Statement) (Command, error) {
+	command, err := newAnalyzer(ctx, statement).command(statement.Node)
+	if err != nil || ctx.Params == nil {
+		return command, err
+	}
+	for i, t := range ctx.Params.Types {
+		if t == nil {
+			return nil, pgerr.New(pgerr.IndeterminateDatatype, "could not determine data type of parameter $%d", i+1)
+		}
+	}
+	return command, nil
+}
+
+// at points an error at a location, unless it points somewhere already.
+func (a *analyzer) at(location int32, err error) error {
+	if err == nil || pgerr.From(err).Position != 0 {
+		return err
+	}
+	return pgerr.From(err).At(a.statement.Position(location))
+}
+
+// atNode is at for the location of any node.
+func (a *analyzer) atNode(n *pg.Node, err error) error {
+	if err == nil {
+		return nil
+	}
+	inner := unwrap(n)
+	if located, ok := inner.Interface().(interface{ GetLocation() int32 }); ok {
+		return a.at(located.GetLocation(), err)
+	}
+	return err
+}
+
+func unwrap(n *pg.Node) protoreflect.Message {
+	m := n.ProtoReflect()
+	if field := m.WhichOneof(m.Descriptor().Oneofs().Get(0)); field != nil {
+		return m.Get(field).Message()
+	}
+	return m
+}
+
+// unsupported names a kind of node, as in "CREATE SEQ" for CreateSeqStmt.
+func unsupported(n *pg.Node) error {
+	var words strings.Builder
+	for i, r := range strings.TrimSuffix(string(unwrap(n).Descriptor().Name()), "Stmt") {
+		if i > 0 && r < 'a' {
+			words.WriteByte(' ')
+		}
+		words.WriteRune(r)
+	}
+	return pgerr.Unsupported("%s", strings.ToUpper(words.String()))
+}
+
+func syntaxError(format string, args ...any) error {
+	return pgerr.New(pgerr.SyntaxError, format, args...)
+}
+
+func names(nodes []*pg.Node) []string {
+	list := make([]string, len(nodes))
+	for i, n := range nodes {
+		list[i] = n.GetString_().GetSval()
+	}
+	return list
+}
+
+// each applies f to a list, up to the first error.
+func each[T, U any](list []T, f func(T) (U, error)) ([]U, error) {
+	results := make([]U, len(list))
+	for i, item := range list {
+		var err error
+		if results[i], err = f(item); err != nil {
+			return nil, err
+		}
+	}
+	return results, nil
+}
+
+func typesOf(list []expr.Expr) []*types.Type {
+	result := make([]*types.Type, len(list))
+	for i, e := range list {
+		result[i] = e.Type()
+	}
+	return result
+}
+
+// splitName takes a name apart into its schema, which may be empty, and its last part.
+func (a *analyzer) splitName(parts []string) (schema, name string, err error) {
+	n := len(parts)
+	switch {
+	case n > 3:
+		return "", "", syntaxError("improper qualified name (too many dotted names): %s", strings.Join(parts, "."))
+	case n == 3 && parts[0] != a.Env.Session().Database:
+		return "", "", pgerr.New(pgerr.FeatureNotSupported, "cross-database references are not implemented: %s", strings.Join(parts, "."))
+	case n > 1:
+		schema = parts[n-2]
+	}
+	if schema == "pg_temp" {
+		schema = a.TempSchema
+	}
+	return schema, parts[n-1], nil
+}
+
+// builtinName returns the name of a type or an operator, and whether its schema can hold it.
+func (a *analyzer) builtinName(parts []string) (name string, builtin bool, err error) {
+	schema, name, err := a.splitName(parts)
+	if err == nil && schema != "" && !a.Catalog.HasSchema(schema) {
+		err = catalog.NoSuchSchema(schema)
+	}
+	return name, schema == "" || schema == catalog.SystemSchema, err
+}

@@ -1,0 +1,281 @@
+package analyzer
+
+import (
+	"slices"
+	"strings"
+
+	pg "github.com/pganalyze/pg_query_go/v5"
+
+	"github.com/pgsparkd/pgsparkd/catalog"
+	"github.com/pgsparkd/pgsparkd/extensions"
+	"github.com/pgsparkd/pgsparkd/sql/expr"
+	"github.com/pgsparkd/pgsparkd/sql/pgerr"
+	"github.com/pgsparkd/pgsparkd/sql/types"
+)
+
+const mostArguments = 100
+
+func (a *analyzer) funcCall(s *scope, n *pg.FuncCall) (expr.Expr, error) {
+	args, err := a.exprs(s, n.Args)
+	if err != nil {
+		return nil, err
+	}
+	if len(args) > mostArguments {
+		return nil, pgerr.New(pgerr.TooManyArguments, "cannot pass more than %d arguments to a function", mostArguments)
+	}
+	call, err := a.call(s, n, args)
+	if err == nil && call.Type() == types.AnyRecord && s.level.clause != fromFunction {
+		return nil, pgerr.New(pgerr.FeatureNotSupported, "function returning record called in context that cannot accept type record")
+	}
+	return call, err
+}
+
+// call resolves a function whose arguments have been analyzed.
+func (a *analyzer) call(s *scope, n *pg.FuncCall, args []expr.Expr) (expr.Expr, error) {
+	order, err := a.sortItems(s, n.AggOrder)
+	if err != nil {
+		return nil, err
+	}
+	if n.AggWithinGroup {
+		for _, key := range order {
+			args = append(args, key.value)
+		}
+	}
+	shape := callShape{types: typesOf(args), spread: n.FuncVariadic}
+	if shape.names, err = argumentNames(n.Args); err != nil {
+		return nil, err
+	}
+	name := names(n.Funcname)
+	c, err := a.findFunction(name, shape)
+	if len(args) == 1 && shape.names == nil && (err != nil || c.params[0] != shape.types[0]) && !hasAggregateSyntax(n) && n.Over == nil {
+		if e, ok, err := a.callAsCastOrField(name, args[0], err == nil); ok {
+			return e, err
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	args, result, err := a.arguments(c, args)
+	if err != nil {
+		return nil, err
+	}
+	call := &expr.Call{T: result, Fn: c.fn, Args: args, Spread: shape.spread}
+	if err := checkCallSyntax(n, call); err != nil {
+		return nil, err
+	}
+	switch fn := c.fn; {
+	case n.Over != nil:
+		return a.windowCall(s, n, call)
+	case fn.Aggregate != nil:
+		return a.aggregateCall(s, n, call, order)
+	case fn.Set != nil && s.level.clause.allows&setKind == 0:
+		return nil, pgerr.New(pgerr.FeatureNotSupported, "set-returning functions are not allowed in %s", s.level.clause.name)
+	case fn.Build != nil:
+		return fn.Build(binder{a}, args)
+	}
+	return call, nil
+}
+
+func argumentNames(args []*pg.Node) (list []string, err error) {
+	for _, arg := range args {
+		switch named := arg.GetNamedArgExpr(); {
+		case named == nil && list != nil:
+			return nil, syntaxError("positional argument cannot follow named argument")
+		case named == nil:
+		case slices.Contains(list, named.Name):
+			return nil, syntaxError(`argument name "%s" used more than once`, named.Name)
+		default:
+			list = append(list, named.Name)
+		}
+	}
+	return list, nil
+}
+
+// callAsCastOrField reads f(x) as x::f or as (x).f. A function that takes x
+// after a conversion gives way only to a cast that needs no function.
+func (a *analyzer) callAsCastOrField(name []string, arg expr.Expr, hasFunction bool) (_ expr.Expr, ok bool, _ error) {
+	last, builtin, _ := a.builtinName(name)
+	if t := a.Registry.Type(last); t != nil && builtin && a.findCast(arg.Type(), t, extensions.Explicit) != nil {
+		if cast, _ := a.Registry.Cast(arg.Type(), t); (cast.Fn == nil || !hasFunction) && arg.Type().Kind != types.KindRecord {
+			e, err := a.coerce(arg, t, extensions.Explicit)
+			return e, true, err
+		}
+	}
+	if fields := fieldsOf(arg); !hasFunction && len(name) == 1 {
+		if found := a.matching(fields, last); len(found) == 1 {
+			return fields[found[0]].value, true, nil
+		}
+	}
+	return nil, false, nil
+}
+
+func (a *analyzer) findFunction(qualified []string, call callShape) (candidate, error) {
+	schema, name, err := a.splitName(qualified)
+	var tiers [][]*expr.Function
+	switch {
+	case err != nil:
+		return candidate{}, err
+	case schema == "":
+		tiers = a.Registry.Tiers(name, a.Packs)
+	case schema == catalog.SystemSchema:
+		tiers = append(tiers, a.Registry.Functions(name, catalog.CorePack, catalog.PostgresPack))
+	case a.Registry.HasPack(schema):
+		tiers = append(tiers, a.Registry.Functions(name, schema))
+	case !a.Catalog.HasSchema(schema):
+		return candidate{}, catalog.NoSuchSchema(schema)
+	}
+	for _, tier := range tiers {
+		switch found := a.choose(tier, call); {
+		case len(found) == 1:
+			return found[0], nil
+		case len(found) > 1:
+			return candidate{}, pgerr.New(pgerr.AmbiguousFunction, "function %s is not unique", describeCall(qualified, call)).
+				WithHint("Could not choose a best candidate function. You might need to add explicit type casts.")
+		}
+	}
+	missing := pgerr.New(pgerr.UndefinedFunction, "function %s does not exist", describeCall(qualified, call))
+	for _, pack := range a.Registry.PacksWith(name) {
+		if pack != catalog.CorePack && !slices.Contains(a.Packs, pack) && len(a.choose(a.Registry.Functions(name, pack), call)) > 0 {
+			return candidate{}, missing.WithHint("It is in the pack %s, which is off. Run SET pgspark.packs = '%s', or call %s.%s.",
+				pack, strings.Join(append(slices.Clone(a.Packs), pack), ","), pack, name)
+		}
+	}
+	return candidate{}, missing.WithHint("No function matches the given name and argument types. You might need to add explicit type casts.")
+}
+
+func describeCall(name []string, call callShape) string {
+	args := make([]string, len(call.types))
+	for i, t := range call.types {
+		if args[i] = t.String(); i >= len(args)-len(call.names) {
+			args[i] = call.names[i-len(args)+len(call.names)] + " => " + args[i]
+		}
+	}
+	return strings.Join(name, ".") + "(" + strings.Join(args, ", ") + ")"
+}
+
+func hasAggregateSyntax(n *pg.FuncCall) bool {
+	return n.AggStar || n.AggDistinct || n.AggOrder != nil || n.AggFilter != nil
+}
+
+// checkCallSyntax refuses what is written around a call but does not suit its function.
+func checkCallSyntax(n *pg.FuncCall, call *expr.Call) error {
+	fn := call.Fn
+	wrong := func(format string) error { return pgerr.New(pgerr.WrongObjectType, format, fn.Name) }
+	switch {
+	case call.Spread && call.Args[len(call.Args)-1].Type().Kind != types.KindArray:
+		return pgerr.New(pgerr.DatatypeMismatch, "VARIADIC argument must be an array")
+	case fn.Window != nil && n.Over == nil:
+		return wrong("window function %s requires an OVER clause")
+	case fn.WithinGroup && !n.AggWithinGroup:
+		return wrong("WITHIN GROUP is required for ordered-set aggregate %s")
+	case fn.WithinGroup && n.Over != nil:
+		return pgerr.New(pgerr.FeatureNotSupported, "OVER is not supported for ordered-set aggregate %s", fn.Name)
+	case n.AggWithinGroup && !fn.WithinGroup:
+		return wrong("%s is not an ordered-set aggregate, so it cannot have WITHIN GROUP")
+	case fn.Aggregate != nil && len(call.Args) == 0 && !n.AggStar:
+		return wrong("%s(*) must be used to call a parameterless aggregate function")
+	case fn.Aggregate != nil || fn.Window != nil:
+		return nil
+	case n.Over != nil:
+		return wrong("OVER specified, but %s is not a window function nor an aggregate function")
+	case hasAggregateSyntax(n):
+		return wrong("*, DISTINCT, ORDER BY or FILTER specified, but %s is not an aggregate function")
+	}
+	return nil
+}
+
+// apply calls a scalar function on arguments of its parameters' types.
+func (a *analyzer) apply(fn *expr.Function, result *types.Type, args []expr.Expr) (expr.Expr, error) {
+	if fn.Build != nil {
+		return fn.Build(binder{a}, args)
+	}
+	for len(args) < len(fn.Params) {
+		args = append(args, &expr.Const{T: types.Int4, Value: int64(types.NoTypmod)})
+	}
+	return &expr.Call{T: result, Fn: fn, Args: args}, nil
+}
+
+// builtin resolves a function of pg_catalog for a construct of the grammar.
+func (a *analyzer) builtin(name string, args ...expr.Expr) (*expr.Call, error) {
+	return a.bind([]string{catalog.SystemSchema, name}, args)
+}
+
+func (a *analyzer) bind(name []string, args []expr.Expr) (*expr.Call, error) {
+	c, err := a.findFunction(name, callShape{types: typesOf(args)})
+	if err != nil {
+		return nil, err
+	}
+	args, result, err := a.arguments(c, args)
+	return &expr.Call{T: result, Fn: c.fn, Args: args}, err
+}
+
+func (a *analyzer) findOperator(qualified []string, args []*types.Type) (candidate, error) {
+	symbol, builtin, err := a.builtinName(qualified)
+	if err != nil {
+		return candidate{}, err
+	}
+	var overloads []*expr.Function
+	if builtin {
+		overloads = a.Registry.Operators(symbol)
+	}
+	// A literal beside a typed operand is first taken for that type.
+	exact := args
+	if i := slices.Index(args, types.Unknown); i >= 0 && len(args) == 2 {
+		exact = []*types.Type{args[1-i], args[1-i]}
+	}
+	for _, fn := range overloads {
+		if slices.Equal(fn.Params, exact) {
+			return candidate{fn: fn, params: fn.Params}, nil
+		}
+	}
+	found := a.choose(overloads, callShape{types: args})
+	if len(found) == 1 {
+		return found[0], nil
+	}
+	written := symbol + " " + args[len(args)-1].String()
+	if len(args) == 2 {
+		written = args[0].String() + " " + written
+	}
+	if len(found) > 1 {
+		return candidate{}, pgerr.New(pgerr.AmbiguousFunction, "operator is not unique: %s", written).
+			WithHint("Could not choose a best candidate operator. You might need to add explicit type casts.")
+	}
+	return candidate{}, pgerr.New(pgerr.UndefinedFunction, "operator does not exist: %s", written).
+		WithHint("No operator matches the given name and argument types. You might need to add explicit type casts.")
+}
+
+func (a *analyzer) operator(symbol []string, args ...expr.Expr) (expr.Expr, error) {
+	c, err := a.findOperator(symbol, typesOf(args))
+	if err != nil {
+		return nil, err
+	}
+	args, result, err := a.arguments(c, args)
+	if err != nil {
+		return nil, err
+	}
+	return a.apply(c.fn, result, args)
+}
+
+// binder implements [expr.Binder]. A pack's builder means PostgreSQL's functions,
+// whatever packs are on, unless it names a pack as in "presto.f".
+type binder struct{ a *analyzer }
+
+func (b binder) Call(name string, args ...expr.Expr) (expr.Expr, error) {
+	qualified := strings.Split(name, ".")
+	if len(qualified) == 1 {
+		qualified = []string{catalog.SystemSchema, name}
+	}
+	call, err := b.a.bind(qualified, args)
+	if err != nil {
+		return nil, err
+	}
+	return b.a.apply(call.Fn, call.T, call.Args)
+}
+
+func (b binder) Operator(symbol string, args ...expr.Expr) (expr.Expr, error) {
+	return b.a.operator([]string{symbol}, args...)
+}
+
+func (b binder) Cast(e expr.Expr, to *types.Type) (expr.Expr, error) {
+	return b.a.coerce(e, to, extensions.Explicit)
+}

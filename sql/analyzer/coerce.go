@@ -1,0 +1,219 @@
+package analyzer
+
+import (
+	"slices"
+
+	"github.com/pgsparkd/pgsparkd/extensions"
+	"github.com/pgsparkd/pgsparkd/internal/kernel"
+	"github.com/pgsparkd/pgsparkd/sql/expr"
+	"github.com/pgsparkd/pgsparkd/sql/pgerr"
+	"github.com/pgsparkd/pgsparkd/sql/types"
+)
+
+// conversion builds a cast.
+type conversion func(expr.Expr) (expr.Expr, error)
+
+func unchanged(e expr.Expr) (expr.Expr, error) { return e, nil }
+
+// findCast returns how to convert one type to another in a context, or nil.
+func (a *analyzer) findCast(from, to *types.Type, context extensions.CastContext) conversion {
+	if types.Same(from, to) && from.Kind != types.KindRecord || from == to || to == types.Any || to == types.AnyRecord && from.Kind == types.KindRecord {
+		return unchanged
+	}
+	if from == types.Unknown {
+		return func(e expr.Expr) (expr.Expr, error) {
+			return a.typeLiteral(e, types.Field{Type: to, Typmod: types.NoTypmod})
+		}
+	}
+	if cast, ok := a.Registry.Cast(from, to); ok {
+		if cast.Context > context {
+			return nil
+		}
+		return func(e expr.Expr) (expr.Expr, error) {
+			if cast.Fn == nil {
+				return kernel.Relabel(e, to), nil
+			}
+			return a.apply(cast.Fn, to, []expr.Expr{e})
+		}
+	}
+	switch {
+	case from.Kind == types.KindArray && to.Kind == types.KindArray:
+		if convert := a.findCast(from.Elem, to.Elem, context); convert != nil {
+			return func(e expr.Expr) (expr.Expr, error) { return mapElements(e, to, convert) }
+		}
+	case from.Kind == types.KindRecord && to.Kind == types.KindRecord:
+		return a.findRowCast(from, to, context)
+	case to.Category == types.CategoryString && context >= extensions.Assignment,
+		from.Category == types.CategoryString && context == extensions.Explicit && !to.IsPseudo():
+		return func(e expr.Expr) (expr.Expr, error) { return kernel.CastViaText(e, to), nil }
+	}
+	return nil
+}
+
+func mapElements(array expr.Expr, to *types.Type, convert conversion) (expr.Expr, error) {
+	elem := expr.NewColumn(array.Type().Elem, "")
+	body, err := convert(elem)
+	return &expr.Map{T: to, ID: elem.ID, Array: array, Body: body}, err
+}
+
+func (a *analyzer) findRowCast(from, to *types.Type, context extensions.CastContext) conversion {
+	if types.Same(from, to) {
+		return func(e expr.Expr) (expr.Expr, error) { return kernel.Relabel(e, to), nil }
+	}
+	if !slices.EqualFunc(from.Fields, to.Fields, func(f, t types.Field) bool { return a.findCast(f.Type, t.Type, context) != nil }) {
+		return nil
+	}
+	return func(e expr.Expr) (expr.Expr, error) {
+		return once(e, func(row expr.Expr) (_ expr.Expr, err error) {
+			parts := values(fieldsOf(row))
+			for i := 0; i < len(parts) && err == nil; i++ {
+				parts[i], err = a.convert(parts[i], to.Fields[i], context)
+			}
+			return &expr.Case{Args: []expr.Expr{kernel.IsNull(row), expr.Null(to), kernel.MakeRecord(to, parts)}}, err
+		})
+	}
+}
+
+// typeLiteral gives a type to a literal, a NULL or a parameter that has none yet.
+func (a *analyzer) typeLiteral(e expr.Expr, to types.Field) (expr.Expr, error) {
+	t := to.Type
+	switch e := e.(type) {
+	case *expr.Const:
+		text, ok := e.Value.(string)
+		switch {
+		case !ok && t == types.AnyRecord:
+			return expr.Null(types.RecordOf()), nil
+		case !ok:
+			return expr.Null(t), nil
+		case t.IsPseudo():
+			return nil, pgerr.New(pgerr.FeatureNotSupported, "input of anonymous composite types is not implemented")
+		case to.Typmod >= 0 && t.Elem == nil && t.Modifier.ParseLiteral != nil:
+			value, err := t.Modifier.ParseLiteral(text, to.Typmod, a.Env.Settings())
+			return &expr.Const{T: t, Value: value}, err
+		}
+		typed, err := a.parse(text, t)
+		if location, known := a.locations[e]; known {
+			err = a.at(location, err)
+		}
+		return typed, err
+	case *expr.Column:
+		if e.ID > 0 && a.literals[e.ID] != nil {
+			return a.typeLiteral(a.literals[e.ID], to)
+		}
+		if e.ID < 0 {
+			slot := &a.Params.Types[-e.ID-1]
+			if *slot != nil && *slot != t {
+				return nil, pgerr.New(pgerr.AmbiguousParameter, "inconsistent types deduced for parameter %s", e.Name).WithDetail("%s versus %s", *slot, t)
+			}
+			*slot = t
+			return &expr.Column{T: t, ID: e.ID, Name: e.Name}, nil
+		}
+	}
+	return kernel.CastViaText(e, t), nil
+}
+
+// convert casts e to a type and fits it to the modifier.
+func (a *analyzer) convert(e expr.Expr, to types.Field, context extensions.CastContext) (converted expr.Expr, err error) {
+	convert := a.findCast(e.Type(), to.Type, context)
+	cast, _ := a.Registry.Cast(e.Type(), to.Type)
+	switch {
+	case convert == nil:
+		return nil, pgerr.New(pgerr.CannotCoerce, "cannot cast type %s to %s", e.Type(), to.Type)
+	case e.Type() == types.Unknown:
+		converted, err = a.typeLiteral(e, to)
+	case cast.Fn != nil && cast.From != cast.To && len(cast.Fn.Params) > 1: // as from integer to bit(n)
+		return a.apply(cast.Fn, to.Type, []expr.Expr{e, kernel.Int4(int(to.Typmod))})
+	default:
+		converted, err = convert(e)
+	}
+	if err != nil || to.Typmod < 0 {
+		return converted, err
+	}
+	return a.fit(converted, to.Typmod, context)
+}
+
+func (a *analyzer) fit(e expr.Expr, typmod int32, context extensions.CastContext) (expr.Expr, error) {
+	t := e.Type()
+	if t.Kind == types.KindArray {
+		return mapElements(e, t, func(elem expr.Expr) (expr.Expr, error) { return a.fit(elem, typmod, context) })
+	}
+	cast, ok := a.Registry.Cast(t, t)
+	if !ok {
+		return nil, pgerr.Unsupported("a modifier for the type %s", t)
+	}
+	args := []expr.Expr{e, kernel.Int4(int(typmod)), &expr.Const{T: types.Bool, Value: context == extensions.Explicit}}
+	return a.apply(cast.Fn, t, args[:len(cast.Fn.Params)])
+}
+
+// coerce is convert without a modifier.
+func (a *analyzer) coerce(e expr.Expr, to *types.Type, context extensions.CastContext) (expr.Expr, error) {
+	return a.convert(e, types.Field{Type: to, Typmod: types.NoTypmod}, context)
+}
+
+// require converts the argument of a construct that takes one type.
+func (a *analyzer) require(e expr.Expr, to *types.Type, construct string) (expr.Expr, error) {
+	if a.findCast(e.Type(), to, extensions.Assignment) == nil {
+		return nil, pgerr.New(pgerr.DatatypeMismatch, "argument of %s must be type %s, not type %s", construct, to, e.Type())
+	}
+	return a.coerce(e, to, extensions.Assignment)
+}
+
+// resolveUnknown makes text of a literal that nothing gave a type.
+func (a *analyzer) resolveUnknown(e expr.Expr) (expr.Expr, error) {
+	if e.Type() != types.Unknown {
+		return e, nil
+	}
+	return a.coerce(e, types.Text, extensions.Implicit)
+}
+
+func (a *analyzer) coercesTo(from, to *types.Type) bool {
+	return a.findCast(from, to, extensions.Implicit) != nil
+}
+
+// commonType chooses the type of a UNION, a CASE or the like. Where two are of
+// different categories, it returns the second as clash.
+func (a *analyzer) commonType(list []*types.Type) (common, clash *types.Type) {
+	for _, t := range list {
+		switch {
+		case t == types.Unknown:
+		case common == nil:
+			common = t
+		case t.Category != common.Category:
+			return common, t
+		case !common.Preferred && a.coercesTo(common, t) && !a.coercesTo(t, common):
+			common = t
+		}
+	}
+	if common == nil {
+		return types.Text, nil
+	}
+	return common, nil
+}
+
+// unify converts a list to its common type.
+func (a *analyzer) unify(list []expr.Expr, construct string) ([]expr.Expr, error) {
+	common, clash := a.commonType(typesOf(list))
+	if clash != nil {
+		return nil, pgerr.New(pgerr.DatatypeMismatch, "%s types %s and %s cannot be matched", construct, common, clash)
+	}
+	return each(list, func(e expr.Expr) (expr.Expr, error) {
+		if !a.coercesTo(e.Type(), common) {
+			return nil, pgerr.New(pgerr.CannotCoerce, "%s could not convert type %s to %s", construct, e.Type(), common)
+		}
+		return a.coerce(e, common, extensions.Implicit)
+	})
+}
+
+// once builds an expression that uses value several times, but evaluates it once.
+// A small deterministic value is simply repeated, which leaves it open to the optimizer.
+func once(value expr.Expr, build conversion) (expr.Expr, error) {
+	const mostRepeatedNodes = 24
+	nodes := 0
+	large := expr.Any(value, func(expr.Expr) bool { nodes++; return nodes > mostRepeatedNodes })
+	if !large && !expr.IsVolatile(value) && !expr.HasSubquery(value) {
+		return build(value)
+	}
+	name := expr.NewColumn(value.Type(), "")
+	body, err := build(name)
+	return &expr.Let{ID: name.ID, Value: value, Body: body}, err
+}

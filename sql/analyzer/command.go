@@ -1,0 +1,118 @@
+package analyzer
+
+import (
+	"github.com/pgsparkd/pgsparkd/catalog"
+	"github.com/pgsparkd/pgsparkd/sql/expr"
+	"github.com/pgsparkd/pgsparkd/sql/parser"
+	"github.com/pgsparkd/pgsparkd/sql/pgerr"
+	"github.com/pgsparkd/pgsparkd/sql/plan"
+	"github.com/pgsparkd/pgsparkd/sql/types"
+)
+
+// Command is a pointer to one of the types of this file.
+type Command any
+
+// Query gives rows. Fields describe the columns of Plan.
+type Query struct {
+	Plan   plan.Node
+	Fields []types.Field
+}
+
+// Insert adds the rows of Plan to a table. The plan has the table's columns, and then those of Returning.
+type Insert struct {
+	Table     *catalog.Relation
+	Plan      plan.Node
+	Returning []types.Field
+	// Create, for CREATE TABLE AS, makes the table first.
+	Create catalog.Change
+}
+
+// Define changes the catalog.
+type Define struct {
+	Tag     string
+	Change  catalog.Change
+	Notices []*pgerr.Error
+}
+
+// Explain shows the plan of a *Query or an *Insert.
+type Explain struct {
+	Command          Command
+	Analyze, Verbose bool
+}
+
+// Set changes settings.
+type Set struct {
+	Tag         string
+	Assignments []Assignment
+	Local       bool
+}
+
+// Assignment gives a setting the Values that were listed, or its default if there are none. No Name means all.
+type Assignment struct {
+	Name   string
+	Values []string
+}
+
+// Show gives a setting, or "all".
+type Show struct{ Name string }
+
+// TransactionAction is what a [Transaction] command does.
+type TransactionAction uint8
+
+// The actions on transactions and savepoints.
+const (
+	Begin TransactionAction = iota
+	Commit
+	Rollback
+	Savepoint
+	Release
+	RollbackTo
+)
+
+// Transaction starts or ends a transaction or a savepoint.
+type Transaction struct {
+	Tag       string
+	Action    TransactionAction
+	Savepoint string
+	Chain     bool
+	Modes     []Assignment
+}
+
+// Prepare names a statement.
+type Prepare struct {
+	Name      string
+	Types     []*types.Type
+	Statement parser.Statement
+}
+
+// Execute runs a prepared statement.
+type Execute struct {
+	Name string
+	// Arguments analyzes the arguments for parameters of these types.
+	Arguments func([]*types.Type) ([]expr.Expr, error)
+}
+
+// Deallocate forgets a prepared statement, or all if it has no name.
+type Deallocate struct{ Name string }
+
+// Declare opens a cursor.
+type Declare struct {
+	Name             string
+	Query            *Query
+	Hold, Binary     bool
+	Scroll, NoScroll bool
+}
+
+// Fetch moves a cursor by Count rows and gives those that it passes. If Single,
+// it gives only the row that it stops on. If Absolute, it counts from an end.
+type Fetch struct {
+	Name                   string
+	Count                  int64
+	Single, Absolute, Move bool
+}
+
+// Close closes a cursor, or all if it has no name.
+type Close struct{ Name string }
+
+// Discard drops the session's ALL, PLANS, SEQUENCES or TEMP.
+type Discard struct{ What string }

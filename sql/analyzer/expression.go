@@ -1,0 +1,427 @@
+package analyzer
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	pg "github.com/pganalyze/pg_query_go/v5"
+
+	"github.com/pgsparkd/pgsparkd/extensions"
+	"github.com/pgsparkd/pgsparkd/internal/kernel"
+	"github.com/pgsparkd/pgsparkd/sql/expr"
+	"github.com/pgsparkd/pgsparkd/sql/pgerr"
+	"github.com/pgsparkd/pgsparkd/sql/types"
+)
+
+func (a *analyzer) expr(s *scope, n *pg.Node) (expr.Expr, error) {
+	e, err := a.exprOfKind(s, n)
+	return e, a.atNode(n, err)
+}
+
+func (a *analyzer) exprs(s *scope, nodes []*pg.Node) ([]expr.Expr, error) {
+	return each(nodes, func(n *pg.Node) (expr.Expr, error) { return a.expr(s, n) })
+}
+
+func (a *analyzer) exprOfKind(s *scope, node *pg.Node) (expr.Expr, error) {
+	switch n := node.Node.(type) {
+	case *pg.Node_AConst:
+		return a.constant(n.AConst)
+	case *pg.Node_ParamRef:
+		return a.param(int(n.ParamRef.Number))
+	case *pg.Node_ColumnRef:
+		return a.columnRef(s, n.ColumnRef)
+	case *pg.Node_TypeCast:
+		return a.typeCast(s, n.TypeCast)
+	case *pg.Node_AExpr:
+		return a.operatorExpr(s, n.AExpr)
+	case *pg.Node_FuncCall:
+		return a.funcCall(s, n.FuncCall)
+	case *pg.Node_NamedArgExpr:
+		return a.expr(s, n.NamedArgExpr.Arg)
+	case *pg.Node_BoolExpr:
+		return a.boolExpr(s, n.BoolExpr)
+	case *pg.Node_NullTest:
+		return a.nullTest(s, n.NullTest)
+	case *pg.Node_BooleanTest:
+		return a.booleanTest(s, n.BooleanTest)
+	case *pg.Node_CaseExpr:
+		return a.caseExpr(s, n.CaseExpr)
+	case *pg.Node_CoalesceExpr:
+		args, err := a.unified(s, n.CoalesceExpr.Args, "COALESCE")
+		return withoutSets(&expr.Coalesce{Args: args}, "COALESCE", err)
+	case *pg.Node_MinMaxExpr:
+		return a.minMax(s, n.MinMaxExpr)
+	case *pg.Node_AArrayExpr:
+		return a.arrayExpr(s, n.AArrayExpr, nil)
+	case *pg.Node_RowExpr:
+		return a.rowExpr(s, n.RowExpr)
+	case *pg.Node_AIndirection:
+		return a.indirection(s, n.AIndirection)
+	case *pg.Node_SubLink:
+		return a.subLink(s, n.SubLink)
+	case *pg.Node_GroupingFunc:
+		return a.groupingFunc(s, n.GroupingFunc)
+	case *pg.Node_SqlvalueFunction:
+		return a.valueFunction(n.SqlvalueFunction)
+	case *pg.Node_CollateClause:
+		return a.collate(s, n.CollateClause)
+	case *pg.Node_SetToDefault:
+		return nil, syntaxError("DEFAULT is not allowed in this context")
+	}
+	return a.jsonExpr(s, node)
+}
+
+// typed analyzes the argument of a construct that takes one type.
+func (a *analyzer) typed(s *scope, n *pg.Node, t *types.Type, construct string) (expr.Expr, error) {
+	e, err := a.expr(s, n)
+	if err != nil {
+		return nil, err
+	}
+	e, err = a.require(e, t, construct)
+	return e, a.atNode(n, err)
+}
+
+func (a *analyzer) condition(s *scope, n *pg.Node, construct string) (expr.Expr, error) {
+	e, err := a.typed(s, n, types.Bool, construct)
+	if err == nil && returnsSet(e) {
+		return nil, pgerr.New(pgerr.DatatypeMismatch, "argument of %s must not return a set", construct)
+	}
+	return e, err
+}
+
+func (a *analyzer) unified(s *scope, nodes []*pg.Node, construct string) ([]expr.Expr, error) {
+	args, err := a.exprs(s, nodes)
+	if err != nil {
+		return nil, err
+	}
+	return a.unify(args, construct)
+}
+
+func isSetCall(e expr.Expr) bool {
+	call, ok := e.(*expr.Call)
+	return ok && call.Fn.Set != nil
+}
+
+func returnsSet(e expr.Expr) bool { return expr.Any(e, isSetCall) }
+
+// withoutSets refuses set-returning functions in a construct that might not evaluate them.
+func withoutSets(e expr.Expr, construct string, err error) (expr.Expr, error) {
+	if err == nil && returnsSet(e) {
+		err = pgerr.New(pgerr.FeatureNotSupported, "set-returning functions are not allowed in %s", construct)
+	}
+	return e, err
+}
+
+func (a *analyzer) typeCast(s *scope, n *pg.TypeCast) (expr.Expr, error) {
+	to, err := a.typeName(n.TypeName)
+	if err != nil {
+		return nil, err
+	}
+	var e expr.Expr
+	if array := n.Arg.GetAArrayExpr(); array != nil && to.Type.Kind == types.KindArray {
+		e, err = a.arrayExpr(s, array, to.Type)
+	} else {
+		e, err = a.expr(s, n.Arg)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return a.convert(e, to, extensions.Explicit)
+}
+
+func (a *analyzer) boolExpr(s *scope, n *pg.BoolExpr) (expr.Expr, error) {
+	construct := strings.TrimSuffix(n.Boolop.String(), "_EXPR")
+	args, err := each(n.Args, func(arg *pg.Node) (expr.Expr, error) { return a.condition(s, arg, construct) })
+	switch {
+	case err != nil:
+		return nil, err
+	case n.Boolop == pg.BoolExprType_AND_EXPR:
+		return expr.And(args...), nil
+	case n.Boolop == pg.BoolExprType_OR_EXPR:
+		return expr.Or(args...), nil
+	}
+	return kernel.Not(args[0]), nil
+}
+
+func negatedIf(negate bool, e expr.Expr) expr.Expr {
+	if negate {
+		return kernel.Not(e)
+	}
+	return e
+}
+
+// nullTest of a row asks about all of its fields, so a row can be neither NULL nor NOT NULL.
+func (a *analyzer) nullTest(s *scope, n *pg.NullTest) (expr.Expr, error) {
+	arg, err := a.expr(s, n.Arg)
+	if err != nil {
+		return nil, err
+	}
+	negate := n.Nulltesttype == pg.NullTestType_IS_NOT_NULL
+	if arg.Type().Kind != types.KindRecord {
+		return negatedIf(negate, kernel.IsNull(arg)), nil
+	}
+	return once(arg, func(row expr.Expr) (expr.Expr, error) {
+		var tests []expr.Expr
+		for _, f := range fieldsOf(row) {
+			tests = append(tests, negatedIf(negate, kernel.IsNull(f.value)))
+		}
+		return &expr.Case{Args: []expr.Expr{kernel.IsNull(row), negatedIf(negate, expr.True), expr.And(tests...)}}, nil
+	})
+}
+
+func (a *analyzer) booleanTest(s *scope, n *pg.BooleanTest) (expr.Expr, error) {
+	construct := strings.ReplaceAll(n.Booltesttype.String(), "_", " ")
+	arg, err := a.condition(s, n.Arg, construct)
+	if err != nil {
+		return nil, err
+	}
+	test := kernel.IsNull(arg)
+	if !strings.HasSuffix(construct, "UNKNOWN") {
+		test = kernel.IsTrue(negatedIf(strings.HasSuffix(construct, "FALSE"), arg))
+	}
+	return negatedIf(strings.Contains(construct, "NOT"), test), nil
+}
+
+func (a *analyzer) caseExpr(s *scope, n *pg.CaseExpr) (expr.Expr, error) {
+	if n.Arg == nil {
+		return a.branches(s, n, func(when *pg.Node) (expr.Expr, error) { return a.typed(s, when, types.Bool, "CASE/WHEN") })
+	}
+	subject, err := a.expr(s, n.Arg)
+	if err == nil {
+		subject, err = a.resolveUnknown(subject)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return once(subject, func(subject expr.Expr) (expr.Expr, error) {
+		return a.branches(s, n, func(when *pg.Node) (expr.Expr, error) {
+			value, err := a.expr(s, when)
+			if err != nil {
+				return nil, err
+			}
+			return a.operator(equals, subject, value)
+		})
+	})
+}
+
+func (a *analyzer) branches(s *scope, n *pg.CaseExpr, condition func(*pg.Node) (expr.Expr, error)) (_ expr.Expr, err error) {
+	// ELSE comes first in choosing the type.
+	conditions, results := make([]expr.Expr, len(n.Args)), make([]expr.Expr, len(n.Args)+1)
+	for i, arg := range n.Args {
+		if conditions[i], err = condition(arg.GetCaseWhen().Expr); err != nil {
+			return nil, err
+		}
+		if results[i+1], err = a.expr(s, arg.GetCaseWhen().Result); err != nil {
+			return nil, err
+		}
+	}
+	if results[0] = expr.Null(types.Unknown); n.Defresult != nil {
+		if results[0], err = a.expr(s, n.Defresult); err != nil {
+			return nil, err
+		}
+	}
+	if results, err = a.unify(results, "CASE"); err != nil {
+		return nil, err
+	}
+	var args []expr.Expr
+	for i, condition := range conditions {
+		args = append(args, condition, results[i+1])
+	}
+	return withoutSets(&expr.Case{Args: append(args, results[0])}, "CASE", nil)
+}
+
+func (a *analyzer) minMax(s *scope, n *pg.MinMaxExpr) (expr.Expr, error) {
+	construct, sign := "GREATEST", 1
+	if n.Op == pg.MinMaxOp_IS_LEAST {
+		construct, sign = "LEAST", -1
+	}
+	args, err := a.unified(s, n.Args, construct)
+	if err != nil {
+		return nil, err
+	}
+	return kernel.Extreme(sign, args), kernel.CheckComparable(args[0].Type())
+}
+
+// arrayExpr builds ARRAY[...], of the type to if it is written under a cast.
+func (a *analyzer) arrayExpr(s *scope, n *pg.A_ArrayExpr, to *types.Type) (expr.Expr, error) {
+	parts, err := each(n.Elements, func(elem *pg.Node) (expr.Expr, error) {
+		if inner := elem.GetAArrayExpr(); inner != nil {
+			return a.arrayExpr(s, inner, to)
+		}
+		return a.expr(s, elem)
+	})
+	switch {
+	case err != nil:
+	case to != nil:
+		partType := to.Elem
+		if slices.ContainsFunc(parts, func(e expr.Expr) bool { return e.Type().Kind == types.KindArray }) {
+			partType = to
+		}
+		parts, err = each(parts, func(e expr.Expr) (expr.Expr, error) { return a.coerce(e, partType, extensions.Explicit) })
+	case len(parts) == 0:
+		err = pgerr.New(pgerr.IndeterminateDatatype, "cannot determine type of empty array").
+			WithHint("Explicitly cast to the desired type, for example ARRAY[]::integer[].")
+	default:
+		if parts, err = a.unify(parts, "ARRAY"); err == nil {
+			if to = parts[0].Type(); to.Kind != types.KindArray {
+				to, err = arrayOf(to)
+			}
+		}
+	}
+	return kernel.MakeArray(to, parts), err
+}
+
+// expanded analyzes a list in which t.* stands for several values.
+func (a *analyzer) expanded(s *scope, nodes []*pg.Node) (list []expr.Expr, err error) {
+	for _, n := range nodes {
+		fields, err := a.expandStar(s, n)
+		if fields == nil && err == nil {
+			fields = make([]field, 1)
+			fields[0].value, err = a.expr(s, n)
+		}
+		if err != nil {
+			return nil, a.atNode(n, err)
+		}
+		list = append(list, values(fields)...)
+	}
+	return list, nil
+}
+
+func (a *analyzer) rowExpr(s *scope, n *pg.RowExpr) (expr.Expr, error) {
+	parts, err := a.expanded(s, n.Args)
+	if err != nil {
+		return nil, err
+	}
+	if parts, err = each(parts, a.resolveUnknown); err != nil {
+		return nil, err
+	}
+	return a.row(parts), nil
+}
+
+func (a *analyzer) row(parts []expr.Expr) expr.Expr {
+	fields := make([]field, len(parts))
+	for i, part := range parts {
+		fields[i] = field{name: fmt.Sprintf("f%d", i+1), value: part}
+	}
+	return kernel.MakeRecord(types.RecordOf(a.describe(fields)...), parts)
+}
+
+func (a *analyzer) indirection(s *scope, n *pg.A_Indirection) (expr.Expr, error) {
+	e, err := a.expr(s, n.Arg)
+	for path := n.Indirection; len(path) > 0 && err == nil; {
+		run := 0
+		for run < len(path) && path[run].GetAIndices() != nil {
+			run++
+		}
+		if run > 0 {
+			e, err = a.subscripts(s, e, path[:run])
+		} else {
+			e, err = a.selectField(s, e, path[0])
+		}
+		path = path[max(run, 1):]
+	}
+	return e, err
+}
+
+func (a *analyzer) selectField(s *scope, row expr.Expr, n *pg.Node) (expr.Expr, error) {
+	if n.GetAStar() != nil {
+		return nil, pgerr.New(pgerr.FeatureNotSupported, `row expansion via "*" is not supported here`)
+	}
+	name, fields := n.GetString_().Sval, fieldsOf(row)
+	if found := a.matching(fields, name); found != nil {
+		return fields[found[0]].value, nil
+	}
+	if call, err := a.call(s, &pg.FuncCall{Funcname: []*pg.Node{n}}, []expr.Expr{row}); err == nil {
+		return call, nil // (x).f means f(x)
+	}
+	if row.Type().Kind != types.KindRecord {
+		return nil, pgerr.New(pgerr.WrongObjectType, "column notation .%s applied to type %s, which is not a composite type", name, row.Type())
+	}
+	return nil, pgerr.New(pgerr.UndefinedColumn, `could not identify column "%s" in record data type`, name)
+}
+
+func (a *analyzer) subscripts(s *scope, container expr.Expr, path []*pg.Node) (expr.Expr, error) {
+	isSlice := slices.ContainsFunc(path, func(n *pg.Node) bool { return n.GetAIndices().IsSlice })
+	switch t := container.Type(); {
+	case t.Name == "jsonb" && !isSlice:
+		return a.jsonbSubscripts(s, container, path)
+	case t.Kind != types.KindArray:
+		return nil, pgerr.New(pgerr.DatatypeMismatch, "cannot subscript type %s because it does not support such subscripting", t)
+	case len(path) > types.MaxDims:
+		return nil, pgerr.New(pgerr.ProgramLimitExceeded, "number of array dimensions (%d) exceeds the maximum allowed (%d)", len(path), types.MaxDims)
+	}
+	var indexes []expr.Expr
+	var err error
+	add := func(n *pg.Node, absent int) {
+		var index expr.Expr = kernel.Int4(absent)
+		if n != nil && err == nil {
+			index, err = a.typed(s, n, types.Int4, "an array subscript")
+		}
+		indexes = append(indexes, index)
+	}
+	for _, n := range path {
+		if n := n.GetAIndices(); n.IsSlice {
+			add(n.Lidx, math.MinInt32)
+		} else if isSlice {
+			add(nil, 1)
+		}
+		add(n.GetAIndices().Uidx, math.MaxInt32)
+	}
+	if isSlice {
+		return kernel.Slice(container, indexes), err
+	}
+	return kernel.Subscript(container, indexes), err
+}
+
+// valueFunction builds CURRENT_DATE and the like.
+func (a *analyzer) valueFunction(n *pg.SQLValueFunction) (expr.Expr, error) {
+	name := valueFunctionName(n)
+	t := map[string]*types.Type{
+		"current_date": types.Date, "current_time": types.TimeTZ, "current_timestamp": types.TimestampTZ,
+		"localtime": types.Time, "localtimestamp": types.Timestamp,
+	}[name]
+	switch {
+	case name == "current_catalog":
+		return binder{a}.Call("current_database")
+	case name == "current_schema":
+		return binder{a}.Call(name)
+	case t == nil:
+		return binder{a}.Call("current_user")
+	}
+	now, err := binder{a}.Call("now")
+	if err != nil {
+		return nil, err
+	}
+	const mostDigits = 6
+	return a.convert(now, types.Field{Type: t, Typmod: min(n.Typmod, mostDigits)}, extensions.Explicit)
+}
+
+func valueFunctionName(n *pg.SQLValueFunction) string {
+	return strings.ToLower(strings.TrimSuffix(strings.TrimPrefix(n.Op.String(), "SVFOP_"), "_N"))
+}
+
+// collate accepts the collations that sort by code point, which is how all text sorts.
+func (a *analyzer) collate(s *scope, n *pg.CollateClause) (expr.Expr, error) {
+	e, err := a.expr(s, n.Arg)
+	if err != nil {
+		return nil, err
+	}
+	t := e.Type()
+	if t.Elem != nil {
+		t = t.Elem
+	}
+	if t != types.Unknown && t.Category != types.CategoryString {
+		return nil, pgerr.New(pgerr.DatatypeMismatch, "collations are not supported by type %s", e.Type())
+	}
+	return e, checkCollation(n)
+}
+
+func checkCollation(n *pg.CollateClause) error {
+	name := names(n.Collname)[len(n.Collname)-1]
+	if !slices.Contains([]string{"default", "C", "POSIX", "ucs_basic", "C.utf8", "C.UTF-8"}, name) {
+		return pgerr.New(pgerr.UndefinedObject, `collation "%s" for encoding "UTF8" does not exist`, name)
+	}
+	return nil
+}

@@ -1,0 +1,380 @@
+package analyzer
+
+import (
+	"slices"
+
+	pg "github.com/pganalyze/pg_query_go/v5"
+
+	"github.com/pgsparkd/pgsparkd/internal/kernel"
+	"github.com/pgsparkd/pgsparkd/sql/expr"
+	"github.com/pgsparkd/pgsparkd/sql/pgerr"
+	"github.com/pgsparkd/pgsparkd/sql/plan"
+	"github.com/pgsparkd/pgsparkd/sql/types"
+)
+
+var groupByClause = clause{"GROUP BY", setKind}
+
+type aggregateCall struct {
+	out      *expr.Column
+	call     *expr.Call
+	filter   expr.Expr
+	distinct bool
+	order    []sortItem
+}
+
+func (c *aggregateCall) operands() []expr.Expr {
+	list := append(slices.Clone(c.call.Args), c.filter)
+	for _, key := range c.order {
+		list = append(list, key.value)
+	}
+	return list
+}
+
+func (c *aggregateCall) equals(other *aggregateCall) bool {
+	return c.call.Fn == other.call.Fn && c.distinct == other.distinct && slices.EqualFunc(c.operands(), other.operands(), expr.Equal) &&
+		slices.EqualFunc(c.order, other.order, func(a, b sortItem) bool { return a.Direction == b.Direction })
+}
+
+// groupingCall is GROUPING(...).
+type groupingCall struct {
+	out  *expr.Column
+	args []expr.Expr
+}
+
+// calls returns the kinds of the level's calls whose results the expressions use.
+func (l *level) calls(list ...expr.Expr) (kinds callKind) {
+	for _, e := range list {
+		expr.EachColumn(e, func(c *expr.Column) { kinds |= l.results[c.ID] })
+	}
+	return kinds
+}
+
+func (a *analyzer) newResult(l *level, kind callKind, t *types.Type, name string) *expr.Column {
+	out := expr.NewColumn(t, name)
+	l.results[out.ID], a.owners[out.ID] = kind, l
+	return out
+}
+
+// aggregatingLevel returns the innermost query whose columns an aggregate's operands use. That one computes it.
+func (a *analyzer) aggregatingLevel(s *scope, operands []expr.Expr) (*level, error) {
+	used, l := map[*level]bool{}, s.level
+	for _, e := range operands {
+		expr.EachColumn(e, func(c *expr.Column) { used[a.owners[c.ID]] = true })
+	}
+	for outer := s; outer != nil; outer = outer.parent {
+		if used[outer.level] {
+			l = outer.level
+			break
+		}
+	}
+	switch inner := l.calls(operands...); {
+	case inner&aggregateKind != 0:
+		return nil, pgerr.New(pgerr.GroupingError, "aggregate function calls cannot be nested")
+	case inner&windowKind != 0:
+		return nil, pgerr.New(pgerr.GroupingError, "aggregate function calls cannot contain window function calls")
+	case slices.ContainsFunc(operands, returnsSet):
+		return nil, pgerr.New(pgerr.FeatureNotSupported, "aggregate function calls cannot contain set-returning function calls")
+	case l.clause.allows&aggregateKind == 0:
+		return nil, pgerr.New(pgerr.GroupingError, "aggregate functions are not allowed in %s", l.clause.name)
+	}
+	return l, nil
+}
+
+func (a *analyzer) filterClause(s *scope, n *pg.Node) (expr.Expr, error) {
+	if n == nil {
+		return nil, nil
+	}
+	defer s.in(s.level.clause)
+	return a.condition(s.in(clause{name: "FILTER"}), n, "FILTER")
+}
+
+func (a *analyzer) aggregateCall(s *scope, n *pg.FuncCall, call *expr.Call, order []sortItem) (_ expr.Expr, err error) {
+	c := &aggregateCall{call: call, distinct: n.AggDistinct, order: order}
+	if c.filter, err = a.filterClause(s, n.AggFilter); err != nil {
+		return nil, err
+	}
+	if call.Args, err = each(call.Args, a.resolveUnknown); err != nil {
+		return nil, err
+	}
+	if call.Fn.WithinGroup {
+		err = a.orderedSet(c, n)
+	} else if c.distinct {
+		err = distinctOrder(c)
+	}
+	if err != nil {
+		return nil, err
+	}
+	l, err := a.aggregatingLevel(s, c.operands())
+	if err != nil {
+		return nil, err
+	}
+	if i := slices.IndexFunc(l.aggregates, c.equals); i >= 0 {
+		return l.aggregates[i].out, nil
+	}
+	c.out = a.newResult(l, aggregateKind, call.T, call.Fn.Name)
+	l.aggregates = append(l.aggregates, c)
+	return c.out, nil
+}
+
+// distinctOrder checks DISTINCT, and sorts by all arguments where that shows, as PostgreSQL does.
+func distinctOrder(c *aggregateCall) error {
+	// An argument may have been converted for its parameter.
+	holds := func(arg expr.Expr, key sortItem) bool {
+		return expr.Equal(arg, key.value) || len(arg.Children()) == 1 && expr.Equal(arg.Children()[0], key.value)
+	}
+	for _, key := range c.order {
+		if !slices.ContainsFunc(c.call.Args, func(arg expr.Expr) bool { return holds(arg, key) }) {
+			return pgerr.New(pgerr.InvalidColumnReference, "in an aggregate with DISTINCT, ORDER BY expressions must appear in argument list")
+		}
+	}
+	for _, arg := range c.call.Args {
+		if err := kernel.CheckComparable(arg.Type()); err != nil {
+			return err
+		}
+		if c.call.Fn.OrderSensitive || c.call.T.Kind == types.KindBytes || c.call.T.Kind == types.KindArray {
+			c.order = append(c.order, sortItem{value: arg})
+		}
+	}
+	return nil
+}
+
+// orderedSet sorts by the arguments as they were converted. A hypothetical row first takes the types of the keys.
+func (a *analyzer) orderedSet(c *aggregateCall, n *pg.FuncCall) error {
+	args, direct := c.call.Args, len(n.Args)
+	if fn := c.call.Fn; fn.Variadic && direct != len(c.order) || !fn.Variadic && direct != fn.DirectArgs {
+		return pgerr.New(pgerr.UndefinedFunction, "function %s does not exist", describeCall(names(n.Funcname), callShape{types: typesOf(args)})).
+			WithHint("There is an ordered-set aggregate %s, but it takes another number of direct arguments.", fn.Name)
+	}
+	for i := range c.order {
+		if c.call.Fn.Variadic {
+			if literal := n.Args[i].GetAConst(); literal != nil && (literal.Isnull || literal.GetSval() != nil) {
+				args[i], _ = a.constant(literal)
+			}
+			pair, err := a.unify([]expr.Expr{args[direct+i], args[i]}, "WITHIN GROUP")
+			if err != nil {
+				return err
+			}
+			args[direct+i], args[i] = pair[0], pair[1]
+		}
+		c.order[i].value = args[direct+i]
+	}
+	return nil
+}
+
+func (a *analyzer) groupingFunc(s *scope, n *pg.GroupingFunc) (expr.Expr, error) {
+	args, err := a.exprs(s, n.Args)
+	if err != nil {
+		return nil, err
+	}
+	if len(args) > 31 {
+		return nil, pgerr.New(pgerr.TooManyArguments, "GROUPING must have fewer than 32 arguments")
+	}
+	l, err := a.aggregatingLevel(s, args)
+	if err != nil {
+		return nil, err
+	}
+	for _, g := range l.groupings {
+		if slices.EqualFunc(g.args, args, expr.Equal) {
+			return g.out, nil
+		}
+	}
+	g := &groupingCall{a.newResult(l, aggregateKind, types.Int4, "grouping"), args}
+	l.groupings = append(l.groupings, g)
+	return g.out, nil
+}
+
+const mostGroupingSets = 4096
+
+var errTooManySets = pgerr.New(pgerr.StatementTooComplex, "too many grouping sets present (maximum %d)", mostGroupingSets)
+
+func (q *selectQuery) groupBy(n *pg.SelectStmt) (err error) {
+	if n.GroupClause == nil {
+		return nil
+	}
+	if q.sets, err = q.groupingProduct(n.GroupClause); err != nil {
+		return err
+	}
+	for i, set := range q.sets {
+		slices.Sort(set)
+		q.sets[i] = slices.Compact(set)
+	}
+	if n.GroupDistinct {
+		slices.SortFunc(q.sets, slices.Compare)
+		q.sets = slices.CompactFunc(q.sets, slices.Equal)
+	}
+	return nil
+}
+
+// groupingProduct combines a set of each item with a set of every other.
+func (q *selectQuery) groupingProduct(items []*pg.Node) ([][]int, error) {
+	product := [][]int{nil}
+	for _, n := range items {
+		sets, err := q.groupingSets(n)
+		if err != nil {
+			return nil, err
+		}
+		if len(product)*len(sets) > mostGroupingSets {
+			return nil, errTooManySets
+		}
+		var next [][]int
+		for _, left := range product {
+			for _, right := range sets {
+				next = append(next, slices.Concat(left, right))
+			}
+		}
+		product = next
+	}
+	return product, nil
+}
+
+func (q *selectQuery) groupingSets(n *pg.Node) (sets [][]int, err error) {
+	if row := n.GetRowExpr(); row.GetRowFormat() == pg.CoercionForm_COERCE_IMPLICIT_CAST {
+		return q.groupingProduct(row.Args)
+	}
+	if n.GetGroupingSet() == nil {
+		key, err := q.groupKey(n)
+		return [][]int{{key}}, err
+	}
+	parts, err := each(n.GetGroupingSet().Content, q.groupingSets)
+	units := slices.Concat(parts...)
+	switch n.GetGroupingSet().Kind {
+	case pg.GroupingSetKind_GROUPING_SET_SETS:
+		sets = units
+	case pg.GroupingSetKind_GROUPING_SET_CUBE:
+		if len(units) > 12 {
+			return nil, pgerr.New(pgerr.TooManyColumns, "CUBE is limited to 12 elements")
+		}
+		sets = [][]int{nil}
+		for _, unit := range slices.Backward(units) {
+			with, _ := each(sets, func(set []int) ([]int, error) { return slices.Concat(unit, set), nil })
+			sets = append(with, sets...)
+		}
+	default: // ROLLUP, or ()
+		for length := len(units); length >= 0; length-- {
+			sets = append(sets, slices.Concat(units[:length]...))
+		}
+	}
+	return sets, err
+}
+
+// groupKey returns the position in q.groups of an expression to group by.
+func (q *selectQuery) groupKey(n *pg.Node) (int, error) {
+	target, err := q.findTarget(n, groupByClause)
+	if err != nil {
+		return 0, err
+	}
+	value := q.targets[target].value
+	switch kinds := q.scope.level.calls(value); {
+	case kinds&aggregateKind != 0:
+		return 0, q.atNode(n, pgerr.New(pgerr.GroupingError, "aggregate functions are not allowed in GROUP BY"))
+	case kinds&windowKind != 0:
+		return 0, q.atNode(n, pgerr.New(pgerr.WindowingError, "window functions are not allowed in GROUP BY"))
+	}
+	key := slices.IndexFunc(q.groups, func(other int) bool { return expr.Equal(q.targets[other].value, value) })
+	if key < 0 {
+		key, q.groups = len(q.groups), append(q.groups, target)
+	}
+	return key, nil
+}
+
+// planGrouping aggregates the input, and rewrites what is computed afterwards to use the result.
+func (q *selectQuery) planGrouping() error {
+	l := q.scope.level
+	if q.sets == nil && q.having == nil && l.aggregates == nil && l.groupings == nil {
+		return nil
+	}
+	g := &grouper{ungrouped: plan.SetOf(q.input.Columns()...), groupings: map[expr.ColumnID]expr.Expr{}}
+	for _, target := range q.groups {
+		g.keys = append(g.keys, q.targets[target].value)
+	}
+	keys := q.expandSets(slices.Clone(g.keys))
+	input := plan.Extend(q.input)
+	g.node = &plan.Aggregate{Keys: input.Columns(keys)}
+	for _, c := range l.aggregates {
+		g.node.Calls = append(g.node.Calls, plan.AggregateCall{
+			Out: c.out, Call: input.Call(c.call), Filter: input.Column(c.filter), Distinct: c.distinct, Order: sortKeys(input, c.order),
+		})
+		if c.call.Fn.WithinGroup {
+			for _, direct := range c.call.Args[:len(c.call.Args)-len(c.order)] {
+				g.rewrite(direct)
+			}
+		}
+	}
+	if g.node.Input = input.Node(); len(q.sets) > 1 {
+		g.node.Sets, g.node.SetNumber = q.sets, expr.NewColumn(types.Int4, "set")
+	}
+	for _, call := range l.groupings {
+		g.groupings[call.out.ID] = g.grouping(call)
+	}
+	for i, target := range q.targets {
+		q.targets[i].value = g.rewrite(target.value)
+	}
+	for _, w := range l.windows {
+		w.rewrite(g.rewrite)
+	}
+	q.input = plan.Where(g.node, g.rewrite(q.having))
+	return g.err
+}
+
+func sortKeys(input *plan.Extension, items []sortItem) (keys []plan.SortKey) {
+	for _, item := range items {
+		keys = append(keys, plan.SortKey{Column: input.Column(item.value), Direction: item.Direction})
+	}
+	return keys
+}
+
+// grouper rewrites expressions over an aggregation's input as expressions over its output.
+type grouper struct {
+	node      *plan.Aggregate
+	keys      []expr.Expr
+	ungrouped plan.ColumnSet
+	groupings map[expr.ColumnID]expr.Expr
+	err       error
+}
+
+func (g *grouper) keyOf(e expr.Expr) int {
+	return slices.IndexFunc(g.keys, func(key expr.Expr) bool { return expr.Equal(key, e) })
+}
+
+func (g *grouper) rewrite(e expr.Expr) expr.Expr {
+	if e == nil {
+		return nil
+	}
+	if key := g.keyOf(e); key >= 0 && !expr.Is[*expr.Const](e) || key >= 0 && g.keys[key] == e {
+		return g.node.Keys[key]
+	}
+	c, ok := e.(*expr.Column)
+	switch {
+	case !ok:
+		return expr.MapChildren(e, g.rewrite)
+	case g.groupings[c.ID] != nil:
+		return g.groupings[c.ID]
+	case g.ungrouped.Has(c) && g.err == nil:
+		g.err = pgerr.New(pgerr.GroupingError, `column "%s" must appear in the GROUP BY clause or be used in an aggregate function`, c.Name)
+	}
+	return e
+}
+
+// grouping looks up, by the number of a row's set, the bits of the arguments that are not in it.
+func (g *grouper) grouping(call *groupingCall) expr.Expr {
+	masks := make([]types.Value, len(g.node.Sets))
+	for i := range masks {
+		masks[i] = int64(0)
+	}
+	for _, arg := range call.args {
+		key := g.keyOf(arg)
+		if key < 0 {
+			g.err = pgerr.New(pgerr.GroupingError, "arguments to GROUPING must be grouping expressions of the associated query level")
+		}
+		for i, set := range g.node.Sets {
+			if masks[i] = masks[i].(int64) << 1; !slices.Contains(set, key) {
+				masks[i] = masks[i].(int64) | 1
+			}
+		}
+	}
+	if g.node.Sets == nil {
+		return kernel.Int4(0)
+	}
+	table := &types.ArrayValue{Dims: []types.Dim{{Lower: 0, Len: int32(len(masks))}}, Elems: masks}
+	return kernel.Subscript(&expr.Const{T: types.Int4.Array(), Value: table}, []expr.Expr{g.node.SetNumber})
+}

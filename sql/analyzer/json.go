@@ -1,0 +1,168 @@
+package analyzer
+
+import (
+	"strings"
+
+	pg "github.com/pganalyze/pg_query_go/v5"
+
+	"github.com/pgsparkd/pgsparkd/catalog"
+	"github.com/pgsparkd/pgsparkd/extensions"
+	"github.com/pgsparkd/pgsparkd/internal/kernel"
+	"github.com/pgsparkd/pgsparkd/sql/expr"
+	"github.com/pgsparkd/pgsparkd/sql/pgerr"
+	"github.com/pgsparkd/pgsparkd/sql/types"
+)
+
+// jsonConstructor is one of SQL/JSON's constructors, as a call of the json or jsonb function that does its work.
+type jsonConstructor struct {
+	function       string
+	args           []*pg.Node
+	unique, strict bool
+	output         *pg.JsonOutput
+	aggregate      *pg.JsonAggConstructor
+}
+
+func (a *analyzer) jsonExpr(s *scope, node *pg.Node) (expr.Expr, error) {
+	switch n := node.Node.(type) {
+	case *pg.Node_JsonIsPredicate:
+		return a.isJSON(s, n.JsonIsPredicate)
+	case *pg.Node_JsonValueExpr:
+		return a.jsonValue(s, n.JsonValueExpr)
+	case *pg.Node_JsonObjectConstructor:
+		o := n.JsonObjectConstructor
+		var args []*pg.Node
+		for _, pair := range o.Exprs {
+			args = append(args, pair.GetJsonKeyValue().Key, jsonValueNode(pair.GetJsonKeyValue().Value))
+		}
+		return a.constructJSON(s, jsonConstructor{"_build_object", args, o.Unique, o.AbsentOnNull, o.Output, nil})
+	case *pg.Node_JsonArrayConstructor:
+		o := n.JsonArrayConstructor
+		return a.constructJSON(s, jsonConstructor{"_build_array", o.Exprs, false, o.AbsentOnNull, o.Output, nil})
+	case *pg.Node_JsonObjectAgg:
+		o := n.JsonObjectAgg
+		args := []*pg.Node{o.Arg.Key, jsonValueNode(o.Arg.Value)}
+		return a.constructJSON(s, jsonConstructor{"_object_agg", args, o.Unique, o.AbsentOnNull, o.Constructor.Output, o.Constructor})
+	case *pg.Node_JsonArrayAgg:
+		o := n.JsonArrayAgg
+		return a.constructJSON(s, jsonConstructor{"_agg", []*pg.Node{jsonValueNode(o.Arg)}, false, o.AbsentOnNull, o.Constructor.Output, o.Constructor})
+	case *pg.Node_JsonArrayQueryConstructor:
+		return a.jsonArrayOfQuery(s, n.JsonArrayQueryConstructor)
+	}
+	return nil, unsupported(node)
+}
+
+func jsonValueNode(value *pg.JsonValueExpr) *pg.Node {
+	return &pg.Node{Node: &pg.Node_JsonValueExpr{JsonValueExpr: value}}
+}
+
+func (a *analyzer) jsonValue(s *scope, n *pg.JsonValueExpr) (expr.Expr, error) {
+	e, err := a.expr(s, n.RawExpr)
+	if err == nil {
+		e, err = a.resolveUnknown(e)
+	}
+	if err != nil || n.Format.GetFormatType() != pg.JsonFormatType_JS_FORMAT_JSON || e.Type().Name == "jsonb" {
+		return e, err
+	}
+	return a.coerce(e, a.Registry.Type("json"), extensions.Explicit)
+}
+
+// jsonFamily returns the prefix of the function to call, and the type that its result is cast to, if any.
+func (a *analyzer) jsonFamily(output *pg.JsonOutput, args []expr.Expr) (family string, to types.Field, err error) {
+	if family = "json"; output != nil {
+		if to, err = a.typeName(output.TypeName); err == nil && to.Type.Name == "jsonb" {
+			family = "jsonb"
+		}
+		return family, to, err
+	}
+	for _, arg := range args {
+		if arg.Type().Name == "jsonb" {
+			family = "jsonb"
+		}
+	}
+	return family, to, nil
+}
+
+func (a *analyzer) returnJSON(e expr.Expr, to types.Field, err error) (expr.Expr, error) {
+	if err != nil || to.Type == nil {
+		return e, err
+	}
+	if to.Type.Name == "bytea" {
+		return binder{a}.Call("convert_to", kernel.CastViaText(e, types.Text), &expr.Const{T: types.Unknown, Value: "UTF8"})
+	}
+	return a.convert(e, to, extensions.Explicit)
+}
+
+func (a *analyzer) constructJSON(s *scope, c jsonConstructor) (expr.Expr, error) {
+	args, err := a.exprs(s, c.args)
+	if err != nil {
+		return nil, err
+	}
+	name, to, err := a.jsonFamily(c.output, args)
+	if err != nil {
+		return nil, err
+	}
+	if name += c.function; c.unique && len(args) > 0 {
+		name += "_unique"
+	}
+	if c.strict && len(args) > 0 {
+		name += "_strict"
+	}
+	e, err := a.call(s, &pg.FuncCall{
+		Funcname: []*pg.Node{pg.MakeStrNode(catalog.SystemSchema), pg.MakeStrNode(name)},
+		AggOrder: c.aggregate.GetAggOrder(), AggFilter: c.aggregate.GetAggFilter(), Over: c.aggregate.GetOver(),
+	}, args)
+	return a.returnJSON(e, to, err)
+}
+
+func (a *analyzer) jsonArrayOfQuery(s *scope, n *pg.JsonArrayQueryConstructor) (expr.Expr, error) {
+	r, err := a.subquery(s, n.Query)
+	if err != nil {
+		return nil, err
+	}
+	if len(r.fields) != 1 {
+		return nil, syntaxError("subquery must return only one column")
+	}
+	family, to, err := a.jsonFamily(n.Output, values(r.fields))
+	if err != nil {
+		return nil, err
+	}
+	e, err := a.aggregateSubquery(r, family+"_agg_strict")
+	return a.returnJSON(e, to, err)
+}
+
+func (a *analyzer) isJSON(s *scope, n *pg.JsonIsPredicate) (expr.Expr, error) {
+	e, err := a.expr(s, n.Expr)
+	if err != nil {
+		return nil, err
+	}
+	switch t := e.Type(); {
+	case t.Name == "bytea":
+		e, err = binder{a}.Call("convert_from", e, &expr.Const{T: types.Unknown, Value: "UTF8"})
+	case t == types.Unknown || t.Category == types.CategoryString || t.Name == "json" || t.Name == "jsonb":
+		e, err = a.coerce(e, types.Text, extensions.Explicit)
+	default:
+		err = pgerr.New(pgerr.DatatypeMismatch, "cannot use type %s in IS JSON predicate", t)
+	}
+	if err != nil {
+		return nil, err
+	}
+	kind := strings.ToLower(strings.TrimPrefix(n.ItemType.String(), "JS_TYPE_"))
+	return binder{a}.Call("is_json", e, &expr.Const{T: types.Text, Value: kind}, &expr.Const{T: types.Bool, Value: n.UniqueKeys})
+}
+
+func (a *analyzer) jsonbSubscripts(s *scope, container expr.Expr, path []*pg.Node) (expr.Expr, error) {
+	steps, err := each(path, func(n *pg.Node) (expr.Expr, error) {
+		step, err := a.expr(s, n.GetAIndices().Uidx)
+		if err != nil {
+			return nil, err
+		}
+		if t := step.Type(); !a.coercesTo(t, types.Int4) && !a.coercesTo(t, types.Text) {
+			return nil, pgerr.New(pgerr.DatatypeMismatch, "subscript type %s is not supported", t)
+		}
+		return a.coerce(step, types.Text, extensions.Explicit)
+	})
+	if err != nil {
+		return nil, err
+	}
+	return a.operator([]string{"#>"}, container, kernel.MakeArray(types.Text.Array(), steps))
+}

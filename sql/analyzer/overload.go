@@ -1,0 +1,263 @@
+package analyzer
+
+import (
+	"slices"
+
+	"github.com/pgsparkd/pgsparkd/extensions"
+	"github.com/pgsparkd/pgsparkd/sql/expr"
+	"github.com/pgsparkd/pgsparkd/sql/pgerr"
+	"github.com/pgsparkd/pgsparkd/sql/types"
+)
+
+// candidate is an overload laid over the arguments of a call.
+type candidate struct {
+	fn     *expr.Function
+	params []*types.Type // one for each argument
+	// places has the parameter of each argument, if they are not simply in order.
+	places []int
+}
+
+// callShape is how a call passes its arguments.
+type callShape struct {
+	types  []*types.Type
+	names  []string // of the last arguments
+	spread bool     // the last is VARIADIC
+}
+
+// layOver returns false if the overload cannot take that many arguments, or those names.
+func layOver(fn *expr.Function, call callShape) (candidate, bool) {
+	c, n, declared := candidate{fn: fn}, len(call.types), len(fn.Params)
+	switch {
+	case call.spread:
+		if !fn.Variadic || n != declared {
+			return c, false
+		}
+		c.params = slices.Clone(fn.Params)
+		if last := c.params[n-1]; last.Array() != nil {
+			c.params[n-1] = last.Array()
+		}
+		return c, true
+	case len(call.names) > 0:
+		return layOverNames(fn, call)
+	case n > declared && fn.Variadic:
+		c.params = append(slices.Clone(fn.Params), slices.Repeat(fn.Params[declared-1:], n-declared)...)
+		return c, true
+	case n > declared || n < declared-len(fn.Defaults):
+		return c, false
+	}
+	c.params = fn.Params[:n]
+	return c, true
+}
+
+func layOverNames(fn *expr.Function, call callShape) (candidate, bool) {
+	c, positional := candidate{fn: fn}, len(call.types)-len(call.names)
+	for i := range call.types {
+		place := i
+		if i >= positional {
+			place = slices.Index(fn.ParamNames, call.names[i-positional])
+		}
+		if place < 0 || place >= len(fn.Params) || slices.Contains(c.places, place) {
+			return c, false
+		}
+		c.places, c.params = append(c.places, place), append(c.params, fn.Params[place])
+	}
+	for place := range len(fn.Params) - len(fn.Defaults) {
+		if !slices.Contains(c.places, place) {
+			return c, false
+		}
+	}
+	return c, true
+}
+
+// choose applies PostgreSQL's rules for overloads. It returns all that they leave: none, one or several.
+func (a *analyzer) choose(overloads []*expr.Function, call callShape) []candidate {
+	var candidates []candidate
+	for _, fn := range overloads {
+		if c, ok := layOver(fn, call); ok && a.accepts(c.params, call.types) {
+			candidates = append(candidates, c)
+		}
+	}
+	args := call.types
+	candidates = keepBest(candidates, args, func(param, arg *types.Type) bool { return param.OID == arg.OID })
+	candidates = keepBest(candidates, args, func(param, arg *types.Type) bool {
+		return param.OID == arg.OID || param.Preferred && param.Category == arg.Category
+	})
+	if len(candidates) > 1 {
+		candidates = guessUnknowns(candidates, args)
+	}
+	if len(candidates) > 1 {
+		candidates = a.assumeOneType(candidates, args)
+	}
+	// A variadic overload gives way to a plain one with the same parameters.
+	if len(candidates) == 2 && slices.Equal(candidates[0].params, candidates[1].params) && candidates[0].fn.Variadic != candidates[1].fn.Variadic {
+		return slices.DeleteFunc(candidates, func(c candidate) bool { return c.fn.Variadic })
+	}
+	return candidates
+}
+
+func (a *analyzer) accepts(params, args []*types.Type) bool {
+	generic := false
+	for i, param := range params {
+		if isPolymorphic(param) {
+			generic = true
+		} else if !a.coercesTo(args[i], param) {
+			return false
+		}
+	}
+	if generic {
+		_, generic = a.bindPolymorphic(params, args)
+		return generic
+	}
+	return true
+}
+
+// keepBest keeps the candidates with the most parameters that suit their known arguments.
+func keepBest(candidates []candidate, args []*types.Type, suits func(param, arg *types.Type) bool) []candidate {
+	var best []candidate
+	most := 0
+	for _, c := range candidates {
+		score := 0
+		for i, arg := range args {
+			if arg != types.Unknown && suits(c.params[i], arg) {
+				score++
+			}
+		}
+		if score > most {
+			best, most = nil, score
+		}
+		if score == most {
+			best = append(best, c)
+		}
+	}
+	return best
+}
+
+// guessUnknowns takes each literal for a string if a candidate does, or else for
+// the one category that all want, and prefers that category's preferred type.
+func guessUnknowns(candidates []candidate, args []*types.Type) []candidate {
+	kept := slices.Clone(candidates)
+	for i, arg := range args {
+		if arg != types.Unknown {
+			continue
+		}
+		has := func(test func(*types.Type) bool) bool {
+			return slices.ContainsFunc(candidates, func(c candidate) bool { return test(c.params[i]) })
+		}
+		category := types.CategoryString
+		if !has(func(t *types.Type) bool { return t.Category == category }) {
+			category = candidates[0].params[i].Category
+			if has(func(t *types.Type) bool { return t.Category != category }) {
+				return candidates
+			}
+		}
+		preferred := has(func(t *types.Type) bool { return t.Category == category && t.Preferred })
+		kept = slices.DeleteFunc(kept, func(c candidate) bool { return c.params[i].Category != category || preferred && !c.params[i].Preferred })
+	}
+	if len(kept) == 0 {
+		return candidates
+	}
+	return kept
+}
+
+// assumeOneType takes the literals for the type of the other arguments, if those have just one.
+func (a *analyzer) assumeOneType(candidates []candidate, args []*types.Type) []candidate {
+	known := slices.DeleteFunc(slices.Clone(args), func(t *types.Type) bool { return t == types.Unknown })
+	if len(known) == len(args) || len(slices.Compact(known)) != 1 {
+		return candidates
+	}
+	assumed := slices.Repeat(known[:1], len(args))
+	if kept := slices.DeleteFunc(slices.Clone(candidates), func(c candidate) bool { return !a.accepts(c.params, assumed) }); len(kept) == 1 {
+		return kept
+	}
+	return candidates
+}
+
+// arguments puts a call's arguments in the order of the parameters, with the defaults, and converts them.
+func (a *analyzer) arguments(c candidate, given []expr.Expr) (args []expr.Expr, result *types.Type, err error) {
+	args, params := slices.Clone(given), c.params
+	if declared := len(c.fn.Params); c.places != nil || len(given) < declared {
+		args, params = make([]expr.Expr, declared), c.fn.Params
+		for i, literal := range c.fn.Defaults {
+			args[declared-len(c.fn.Defaults)+i] = &expr.Const{T: types.Unknown, Value: literal}
+		}
+		for i, arg := range given {
+			if c.places != nil {
+				i = c.places[i]
+			}
+			args[i] = arg
+		}
+	}
+	bound, _ := a.bindPolymorphic(params, typesOf(args))
+	for i, param := range params {
+		if param, err = bound.resolve(param); err == nil {
+			args[i], err = a.coerce(args[i], param, extensions.Implicit)
+		}
+		if err != nil {
+			return nil, nil, err
+		}
+	}
+	result, err = bound.resolve(c.fn.Result)
+	return args, result, err
+}
+
+func isPolymorphic(t *types.Type) bool { return t.IsPseudo() && t != types.Any && t != types.AnyRecord }
+
+// polymorphism is what the pseudo-types stand for in one call. Each is nil if only literals were given for it.
+type polymorphism struct{ element, span, compatible *types.Type }
+
+// bindPolymorphic returns false if the arguments do not agree on what the pseudo-types are.
+func (a *analyzer) bindPolymorphic(params, args []*types.Type) (p polymorphism, ok bool) {
+	var compatible []*types.Type
+	for i, param := range params {
+		t := args[i]
+		if !isPolymorphic(param) || t == types.Unknown {
+			continue
+		}
+		switch param {
+		case types.AnyArray, types.AnyCompatibleArray:
+			t = t.Elem
+		case types.AnyRange:
+			if p.span != nil && p.span != t {
+				return p, false
+			}
+			p.span, t = t, t.Subtype
+		}
+		switch {
+		case t == nil:
+			return p, false
+		case param == types.AnyCompatible || param == types.AnyCompatibleArray || param == types.AnyCompatibleNonArray:
+			compatible = append(compatible, t)
+		case p.element != nil && p.element.OID != t.OID:
+			return p, false
+		case p.element == nil:
+			p.element = t
+		}
+	}
+	common, clash := a.commonType(compatible)
+	p.compatible = common
+	isArray := func(t *types.Type) bool { return t != nil && t.Kind == types.KindArray }
+	return p, clash == nil && !slices.ContainsFunc(compatible, func(t *types.Type) bool { return !a.coercesTo(t, common) }) &&
+		(!isArray(p.element) || !slices.Contains(params, types.AnyNonArray)) &&
+		(!isArray(common) || !slices.Contains(params, types.AnyCompatibleNonArray))
+}
+
+func (p polymorphism) resolve(t *types.Type) (*types.Type, error) {
+	switch t {
+	case types.AnyCompatible, types.AnyCompatibleNonArray:
+		return p.compatible, nil
+	case types.AnyCompatibleArray:
+		return arrayOf(p.compatible)
+	case types.AnyElement, types.AnyNonArray:
+		t = p.element
+	case types.AnyRange:
+		t = p.span
+	case types.AnyArray:
+		if t = p.element; t != nil {
+			return arrayOf(t)
+		}
+	}
+	if t == nil {
+		return nil, pgerr.New(pgerr.DatatypeMismatch, "could not determine polymorphic type because input has type unknown")
+	}
+	return t, nil
+}

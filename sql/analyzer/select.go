@@ -1,0 +1,396 @@
+package analyzer
+
+import (
+	"slices"
+
+	pg "github.com/pganalyze/pg_query_go/v5"
+
+	"github.com/pgsparkd/pgsparkd/internal/kernel"
+	"github.com/pgsparkd/pgsparkd/sql/expr"
+	"github.com/pgsparkd/pgsparkd/sql/pgerr"
+	"github.com/pgsparkd/pgsparkd/sql/plan"
+	"github.com/pgsparkd/pgsparkd/sql/types"
+)
+
+// subquery analyzes a query whose literals nothing outside will give a type.
+func (a *analyzer) subquery(parent *scope, n *pg.Node) (*relation, error) {
+	if n.GetSelectStmt() == nil {
+		return nil, pgerr.Unsupported("a data-modifying statement inside a query")
+	}
+	r, err := a.query(parent, n.GetSelectStmt())
+	if err != nil {
+		return nil, err
+	}
+	return a.resolveUnknowns(r)
+}
+
+func (a *analyzer) resolveUnknowns(r *relation) (*relation, error) {
+	if !slices.Contains(typesOf(values(r.fields)), types.Unknown) {
+		return r, nil
+	}
+	fields, err := each(r.fields, func(f field) (_ field, err error) {
+		f.value, err = a.resolveUnknown(f.value)
+		return f, err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return a.project(r.node, fields), nil
+}
+
+// query analyzes SELECT, VALUES or a set operation.
+func (a *analyzer) query(parent *scope, n *pg.SelectStmt) (*relation, error) {
+	s := newScope(parent)
+	switch {
+	case n.IntoClause != nil:
+		return nil, syntaxError("SELECT ... INTO is not allowed here")
+	case n.LockingClause != nil:
+		return nil, pgerr.Unsupported("locking rows with FOR UPDATE or FOR SHARE")
+	}
+	finish, err := a.with(s, n.WithClause)
+	if err != nil {
+		return nil, err
+	}
+	q := &selectQuery{analyzer: a, scope: s}
+	if n.Op == pg.SetOperation_SETOP_NONE && n.ValuesLists == nil {
+		err = q.analyzeSelect(n)
+	} else {
+		err = q.analyzeRows(n)
+	}
+	if err != nil {
+		return nil, err
+	}
+	r, err := q.plan(n)
+	if err != nil {
+		return nil, err
+	}
+	r.node = finish(r.node)
+	return r, nil
+}
+
+// selectQuery is the clauses of one query, between their analysis and its plan.
+type selectQuery struct {
+	*analyzer
+	scope *scope
+	input plan.Node
+
+	// targets has the select list and then, hidden, what only other clauses need. They refer to it by position.
+	targets  []field
+	order    []targetKey
+	distinct []int // nil without DISTINCT
+	groups   []int
+	sets     [][]int // of positions in groups; nil without GROUP BY
+	having   expr.Expr
+}
+
+type targetKey struct {
+	target int
+	expr.Direction
+}
+
+func (q *selectQuery) analyzeSelect(n *pg.SelectStmt) (err error) {
+	s := q.scope
+	if s.level.windowDefs, err = namedWindows(n.WindowClause); err != nil {
+		return err
+	}
+	if q.input, s.items, err = q.from(s, n.FromClause); err != nil {
+		return err
+	}
+	if q.targets, err = q.targetList(s.in(selectList), n.TargetList); err != nil {
+		return err
+	}
+	if n.WhereClause != nil {
+		where, err := q.condition(s.in(clause{name: "WHERE"}), n.WhereClause, "WHERE")
+		if err != nil {
+			return err
+		}
+		q.input = plan.Where(q.input, where)
+	}
+	if n.HavingClause != nil {
+		if q.having, err = q.condition(s.in(clause{"HAVING", aggregateKind}), n.HavingClause, "HAVING"); err != nil {
+			return err
+		}
+	}
+	if err := q.orderBy(n.SortClause); err != nil {
+		return err
+	}
+	if err := q.groupBy(n); err != nil {
+		return err
+	}
+	return q.distinctBy(n.DistinctClause)
+}
+
+// analyzeRows treats VALUES or a set operation as SELECT * from it.
+func (q *selectQuery) analyzeRows(n *pg.SelectStmt) (err error) {
+	var r *relation
+	if n.ValuesLists != nil {
+		r, err = q.valuesList(q.scope, n.ValuesLists)
+	} else {
+		r, err = q.setOperation(q.scope, n)
+	}
+	if err != nil {
+		return err
+	}
+	q.input, q.targets, q.scope.items = r.node, slices.Clone(r.fields), []*item{{fields: r.fields}}
+	if err = q.orderBy(n.SortClause); err == nil && n.ValuesLists == nil && len(q.targets) > len(r.fields) {
+		return pgerr.New(pgerr.FeatureNotSupported, "invalid UNION/INTERSECT/EXCEPT ORDER BY clause").
+			WithDetail("Only result column names can be used, not expressions or functions.")
+	}
+	return err
+}
+
+func (a *analyzer) targetList(s *scope, nodes []*pg.Node) (targets []field, err error) {
+	for _, n := range nodes {
+		target := n.GetResTarget()
+		fields, err := a.expandStar(s, target.Val)
+		if fields == nil && err == nil {
+			fields = make([]field, 1)
+			fields[0], err = a.target(s, target)
+		}
+		if err != nil {
+			return nil, a.at(target.Location, err)
+		}
+		targets = append(targets, fields...)
+	}
+	const mostTargets = 1664
+	if len(targets) > mostTargets {
+		return nil, pgerr.New(pgerr.TooManyColumns, "target lists can have at most %d entries", mostTargets)
+	}
+	return targets, nil
+}
+
+func (a *analyzer) target(s *scope, n *pg.ResTarget) (f field, err error) {
+	if f.value, err = a.expr(s, n.Val); err != nil || n.Name != "" {
+		return field{name: n.Name, value: f.value}, err
+	}
+	f.name, _ = a.columnName(n.Val)
+	if c, ok := f.value.(*expr.Column); ok && n.Val.GetColumnRef() != nil && a.spellings[c.ID] != "" {
+		f.name = a.spellings[c.ID]
+	}
+	return f, nil
+}
+
+// findTarget resolves an item of ORDER BY, GROUP BY or DISTINCT ON: an output
+// column's name or number, or else an expression. It can then be compared.
+func (q *selectQuery) findTarget(n *pg.Node, c clause) (int, error) {
+	i, err := q.locateTarget(n, c)
+	if err == nil {
+		err = q.makeComparable(i)
+	}
+	return i, q.atNode(n, err)
+}
+
+func (q *selectQuery) makeComparable(target int) (err error) {
+	if q.targets[target].value, err = q.resolveUnknown(q.targets[target].value); err != nil {
+		return err
+	}
+	return kernel.CheckComparable(q.targets[target].value.Type())
+}
+
+func (q *selectQuery) locateTarget(n *pg.Node, c clause) (int, error) {
+	outputs := visible(q.targets)
+	if path := n.GetColumnRef().GetFields(); len(path) == 1 && !isStar(path) {
+		name := names(path)[0]
+		input, _ := q.findLocalColumn(q.scope, name)
+		if found := q.matching(outputs, name); found != nil && (input == nil || c != groupByClause) {
+			if slices.ContainsFunc(found, func(i int) bool { return !expr.Equal(outputs[i].value, outputs[found[0]].value) }) {
+				return 0, pgerr.New(pgerr.AmbiguousColumn, `%s "%s" is ambiguous`, c.name, name)
+			}
+			return found[0], nil
+		}
+	}
+	if constant := n.GetAConst(); constant != nil {
+		if constant.GetIval() == nil {
+			return 0, syntaxError("non-integer constant in %s", c.name)
+		}
+		position := int(constant.GetIval().Ival)
+		if position < 1 || position > len(outputs) {
+			return 0, pgerr.New(pgerr.InvalidColumnReference, "%s position %d is not in select list", c.name, position)
+		}
+		return position - 1, nil
+	}
+	e, err := q.expr(q.scope.in(c), n)
+	if err != nil {
+		return 0, err
+	}
+	if i := slices.IndexFunc(q.targets, func(f field) bool { return expr.Equal(f.value, e) }); i >= 0 {
+		return i, nil
+	}
+	q.targets = append(q.targets, field{value: e, hidden: true})
+	return len(q.targets) - 1, nil
+}
+
+func direction(n *pg.SortBy) (d expr.Direction, err error) {
+	d.Descending = n.SortbyDir == pg.SortByDir_SORTBY_DESC
+	if n.UseOp != nil {
+		symbol := names(n.UseOp)[len(n.UseOp)-1]
+		if d.Descending = symbol == ">"; symbol != ">" && symbol != "<" {
+			err = pgerr.New(pgerr.WrongObjectType, "operator %s is not a valid ordering operator", symbol)
+		}
+	}
+	d.NullsFirst = n.SortbyNulls == pg.SortByNulls_SORTBY_NULLS_FIRST || d.Descending && n.SortbyNulls != pg.SortByNulls_SORTBY_NULLS_LAST
+	return d, err
+}
+
+func (q *selectQuery) orderBy(nodes []*pg.Node) (err error) {
+	q.order, err = each(nodes, func(n *pg.Node) (key targetKey, err error) {
+		if key.target, err = q.findTarget(n.GetSortBy().Node, clause{"ORDER BY", selectList.allows}); err == nil {
+			key.Direction, err = direction(n.GetSortBy())
+		}
+		return key, err
+	})
+	return err
+}
+
+// sortItem is a key of an aggregate's or a window's ORDER BY, where names and numbers are just expressions.
+type sortItem struct {
+	value expr.Expr
+	expr.Direction
+}
+
+func (a *analyzer) sortItems(s *scope, nodes []*pg.Node) ([]sortItem, error) {
+	return each(nodes, func(n *pg.Node) (item sortItem, err error) {
+		if item.value, err = a.comparable(s, n.GetSortBy().Node); err == nil {
+			item.Direction, err = direction(n.GetSortBy())
+		}
+		return item, err
+	})
+}
+
+func (a *analyzer) comparable(s *scope, n *pg.Node) (expr.Expr, error) {
+	e, err := a.expr(s, n)
+	if err == nil {
+		e, err = a.resolveUnknown(e)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return e, a.atNode(n, kernel.CheckComparable(e.Type()))
+}
+
+func isDistinctOn(nodes []*pg.Node) bool { return len(nodes) > 0 && nodes[0].GetNode() != nil }
+
+func (q *selectQuery) distinctBy(nodes []*pg.Node) (err error) {
+	if isDistinctOn(nodes) {
+		return q.distinctOn(nodes)
+	}
+	if len(nodes) == 0 {
+		return nil
+	}
+	if slices.ContainsFunc(q.order, func(key targetKey) bool { return q.targets[key.target].hidden }) {
+		return pgerr.New(pgerr.InvalidColumnReference, "for SELECT DISTINCT, ORDER BY expressions must appear in select list")
+	}
+	for i := 0; i < len(visible(q.targets)) && err == nil; i++ {
+		q.distinct, err = append(q.distinct, i), q.makeComparable(i)
+	}
+	return err
+}
+
+// distinctOn makes the keys the start of the order, as they must be if there is one.
+func (q *selectQuery) distinctOn(nodes []*pg.Node) (err error) {
+	q.distinct, err = each(nodes, func(n *pg.Node) (int, error) { return q.findTarget(n, clause{"DISTINCT ON", selectList.allows}) })
+	leading := 0
+	for leading < len(q.order) && slices.Contains(q.distinct, q.order[leading].target) {
+		leading++
+	}
+	for _, target := range q.distinct {
+		if slices.ContainsFunc(q.order[:leading], func(key targetKey) bool { return key.target == target }) {
+			continue
+		}
+		if leading < len(q.order) {
+			return pgerr.New(pgerr.InvalidColumnReference, "SELECT DISTINCT ON expressions must match initial ORDER BY expressions")
+		}
+		q.order, leading = append(q.order, targetKey{target: target}), leading+1
+	}
+	return err
+}
+
+// plan stacks the clauses in the order in which they apply.
+func (q *selectQuery) plan(n *pg.SelectStmt) (*relation, error) {
+	if err := q.planWindowDefinitions(); err != nil {
+		return nil, err
+	}
+	if err := q.planGrouping(); err != nil {
+		return nil, err
+	}
+	q.planWindows()
+	for i, e := range q.expandSets(values(q.targets)) {
+		q.targets[i].value = e
+	}
+	r := q.project(q.input, q.targets)
+	columns := r.columns()
+	var keys []plan.SortKey
+	var sorted, distinct []*expr.Column
+	for _, key := range q.order {
+		keys, sorted = append(keys, plan.SortKey{Column: columns[key.target], Direction: key.Direction}), append(sorted, columns[key.target])
+	}
+	for _, target := range q.distinct {
+		distinct = append(distinct, columns[target])
+	}
+	if distinct != nil && !isDistinctOn(n.DistinctClause) {
+		r.node = &plan.Aggregate{Input: r.node, Keys: distinct}
+	}
+	if keys != nil {
+		r.node = &plan.Sort{Input: r.node, Keys: keys}
+	}
+	if isDistinctOn(n.DistinctClause) {
+		r.node = &plan.Unique{Input: r.node, Keys: distinct}
+	}
+	limited, err := q.limit(r.node, n, sorted)
+	r.fields = visible(r.fields)
+	r.node = plan.Select(limited, r.columns())
+	return r, err
+}
+
+// expandSets computes the set-returning calls of a list, innermost first, and returns the list with their results.
+func (q *selectQuery) expandSets(list []expr.Expr) []expr.Expr {
+	for slices.ContainsFunc(list, returnsSet) {
+		input, generate := plan.Extend(q.input), &plan.Generate{}
+		var replace func(expr.Expr) expr.Expr
+		replace = func(e expr.Expr) expr.Expr {
+			if !isSetCall(e) || slices.ContainsFunc(e.Children(), returnsSet) {
+				return expr.MapChildren(e, replace)
+			}
+			call := e.(*expr.Call)
+			out := expr.NewColumn(call.T, call.Fn.Name)
+			generate.Calls, generate.Out = append(generate.Calls, input.Call(call)), append(generate.Out, out)
+			return out
+		}
+		for i, e := range list {
+			list[i] = replace(e)
+		}
+		generate.Input, q.input = input.Node(), generate
+	}
+	return list
+}
+
+func (q *selectQuery) limit(input plan.Node, n *pg.SelectStmt, sorted []*expr.Column) (_ plan.Node, err error) {
+	if n.LimitCount == nil && n.LimitOffset == nil {
+		return input, nil
+	}
+	limit := &plan.Limit{Input: input}
+	if n.LimitOption == pg.LimitOption_LIMIT_OPTION_WITH_TIES {
+		if limit.Ties = sorted; n.LimitCount.GetAConst().GetIsnull() {
+			return input, pgerr.New(pgerr.InvalidRowCountInLimitClause, "row count cannot be null in FETCH FIRST ... WITH TIES clause")
+		}
+	}
+	if limit.Offset, err = q.rowless(q.scope, n.LimitOffset, types.Int8, "OFFSET"); err == nil {
+		limit.Count, err = q.rowless(q.scope, n.LimitCount, types.Int8, "LIMIT")
+	}
+	return limit, err
+}
+
+// rowless analyzes an optional expression that may not use the query's rows, and converts it to t, if that is set.
+func (a *analyzer) rowless(s *scope, n *pg.Node, t *types.Type, construct string) (expr.Expr, error) {
+	if n == nil {
+		return nil, nil
+	}
+	e, err := a.expr(s.in(clause{name: construct}), n)
+	if err == nil && t != nil {
+		e, err = a.require(e, t, construct)
+	}
+	if err == nil && expr.Any(e, func(e expr.Expr) bool { c, ok := e.(*expr.Column); return ok && a.owners[c.ID] == s.level }) {
+		err = pgerr.New(pgerr.InvalidColumnReference, "argument of %s must not contain variables", construct)
+	}
+	return e, a.atNode(n, err)
+}

@@ -1,0 +1,184 @@
+package analyzer
+
+import (
+	"strconv"
+	"strings"
+
+	pg "github.com/pganalyze/pg_query_go/v5"
+
+	"github.com/pgsparkd/pgsparkd/internal/values/number"
+	"github.com/pgsparkd/pgsparkd/sql/expr"
+	"github.com/pgsparkd/pgsparkd/sql/parser"
+	"github.com/pgsparkd/pgsparkd/sql/pgerr"
+	"github.com/pgsparkd/pgsparkd/sql/types"
+)
+
+// LookupType reads a type's name as it would be written in a cast.
+func LookupType(ctx Context, name string) (*types.Type, int32, error) {
+	// The parser has no entry for a type alone. Whatever else the text holds is refused below.
+	statements, err := parser.Parse("PREPARE p(" + name + "\n) AS SELECT")
+	if err != nil {
+		return nil, 0, pgerr.From(err).At(0)
+	}
+	if len(statements) != 1 || len(statements[0].Node.GetPrepareStmt().GetArgtypes()) != 1 ||
+		statements[0].Node.GetPrepareStmt().Query.GetSelectStmt().GetTargetList() != nil {
+		return nil, 0, syntaxError(`invalid type name "%s"`, name)
+	}
+	t, err := newAnalyzer(ctx, parser.Statement{}).typeName(statements[0].Node.GetPrepareStmt().Argtypes[0].GetTypeName())
+	return t.Type, t.Typmod, err
+}
+
+// typeName returns a field without a name.
+func (a *analyzer) typeName(n *pg.TypeName) (types.Field, error) {
+	t, err := a.namedType(names(n.Names))
+	if err != nil {
+		return types.Field{}, a.at(n.Location, err)
+	}
+	result := types.Field{Type: t, Typmod: types.NoTypmod}
+	if len(n.Typmods) > 0 {
+		result.Typmod, err = typeModifier(t, n.Typmods)
+	}
+	if err == nil && len(n.ArrayBounds) > 0 && t.Kind != types.KindArray {
+		result.Type, err = arrayOf(t)
+	}
+	return result, a.at(n.Location, err)
+}
+
+func (a *analyzer) namedType(parts []string) (*types.Type, error) {
+	name, builtin, err := a.builtinName(parts)
+	if err != nil {
+		return nil, err
+	}
+	if t := a.Registry.Type(name); t != nil && builtin {
+		return t, nil
+	}
+	if name == "record" {
+		return types.AnyRecord, nil
+	}
+	if r, err := a.findRelation(parts); err == nil {
+		row, err := a.readRelation(r)
+		if err != nil {
+			return nil, err
+		}
+		t := types.RecordOf(a.describe(row.fields)...)
+		t.Name = name
+		return t, nil
+	}
+	return nil, pgerr.New(pgerr.UndefinedObject, `type "%s" does not exist`, strings.Join(parts, "."))
+}
+
+func typeModifier(t *types.Type, nodes []*pg.Node) (int32, error) {
+	if t.Modifier == nil {
+		return 0, syntaxError(`type modifier is not allowed for type "%s"`, t.Name)
+	}
+	arguments, err := each(nodes, func(n *pg.Node) (int32, error) {
+		if n.GetAConst() == nil {
+			return 0, syntaxError("type modifiers must be simple constants or identifiers")
+		}
+		value, err := number.ParseInt(constantText(n.GetAConst()), 32)
+		return int32(value), err
+	})
+	if err != nil {
+		return 0, err
+	}
+	return t.Modifier.Parse(arguments)
+}
+
+func constantText(c *pg.A_Const) string {
+	if c.GetIval() != nil {
+		return strconv.Itoa(int(c.GetIval().Ival))
+	}
+	return c.GetFval().GetFval() + c.GetSval().GetSval()
+}
+
+func arrayOf(t *types.Type) (*types.Type, error) {
+	if t.Array() == nil {
+		return nil, pgerr.New(pgerr.UndefinedObject, "could not find array type for data type %s", t)
+	}
+	return t.Array(), nil
+}
+
+// typmod returns the modifier that all values of e are known to fit.
+func (a *analyzer) typmod(e expr.Expr) int32 {
+	switch e := e.(type) {
+	case *expr.Column:
+		if typmod, ok := a.typmods[e.ID]; ok {
+			return typmod
+		}
+	case *expr.Call:
+		if e.Fn.Op == expr.OpTypmod {
+			return int32(e.Args[1].(*expr.Const).Value.(int64))
+		}
+	case *expr.Map:
+		return a.typmod(e.Body)
+	case *expr.Coalesce:
+		return a.commonTypmod(e.Args)
+	case *expr.Subquery:
+		if e.Kind == expr.ScalarSubquery {
+			return a.typmod(e.Relation.Columns()[0])
+		}
+	}
+	return types.NoTypmod
+}
+
+func (a *analyzer) commonTypmod(list []expr.Expr) int32 {
+	typmod := a.typmod(list[0])
+	for _, e := range list[1:] {
+		if a.typmod(e) != typmod {
+			return types.NoTypmod
+		}
+	}
+	return typmod
+}
+
+func (a *analyzer) constant(c *pg.A_Const) (expr.Expr, error) {
+	switch value := c.Val.(type) {
+	case *pg.A_Const_Ival:
+		return &expr.Const{T: types.Int4, Value: int64(value.Ival.Ival)}, nil
+	case *pg.A_Const_Boolval:
+		return &expr.Const{T: types.Bool, Value: value.Boolval.Boolval}, nil
+	case *pg.A_Const_Fval:
+		for _, t := range []*types.Type{types.Int4, types.Int8} {
+			if n, err := a.parse(value.Fval.Fval, t); err == nil {
+				return n, nil
+			}
+		}
+		return a.parse(value.Fval.Fval, types.Numeric)
+	case *pg.A_Const_Bsval:
+		bit, err := a.namedType([]string{"bit"})
+		if err != nil {
+			return nil, err
+		}
+		return a.parse(value.Bsval.Bsval, bit)
+	case *pg.A_Const_Sval:
+		literal := &expr.Const{T: types.Unknown, Value: value.Sval.Sval}
+		a.locations[literal] = c.Location
+		return literal, nil
+	}
+	return expr.Null(types.Unknown), nil
+}
+
+func (a *analyzer) parse(text string, t *types.Type) (expr.Expr, error) {
+	value, err := t.Codec.ParseValue(text, a.Env.Settings())
+	return &expr.Const{T: t, Value: value}, err
+}
+
+// param gives a parameter's value. While a statement is only described, $n is the column -n.
+func (a *analyzer) param(n int) (expr.Expr, error) {
+	const mostParams = 1<<16 - 1
+	p := a.Params
+	if p == nil || n < 1 || n > mostParams || p.Values != nil && n > len(p.Values) {
+		return nil, pgerr.New(pgerr.UndefinedParameter, "there is no parameter $%d", n)
+	}
+	if p.Values != nil {
+		return &expr.Const{T: p.Types[n-1], Value: p.Values[n-1]}, nil
+	}
+	for len(p.Types) < n {
+		p.Types = append(p.Types, nil)
+	}
+	c := &expr.Column{T: p.Types[n-1], ID: expr.ColumnID(-n), Name: "$" + strconv.Itoa(n)}
+	if c.T == nil {
+		c.T = types.Unknown
+	}
+	return c, nil
+}
