@@ -1,0 +1,18 @@
+//go:build !amd64 || noasm
+
+package simd
+
+func widenBlocks[T int32 | int64, U Unsigned]([]T, []U, T) int { return 0 }
+func keepRangeBlocks[U Unsigned]([]bool, []U, U, U) int        { return 0 }
+
+func andBlocks(_, _ []bool) int                      { return 0 }
+func andNotBlocks(_, _ []bool) int                   { return 0 }
+func orBlocks(_, _ []bool) int                       { return 0 }
+func countBlocks([]bool) (count, n int)              { return 0, 0 }
+func indexesBlocks([]int32, []bool) (count, n int)   { return 0, 0 }
+func equalBlocks(_ []bool, _, _ []int64, _ bool) int { return 0 }
+func lessBlocks(_ []bool, _, _ []int64, _ bool) int  { return 0 }
+func magnitudeBlocks([]int64) (bits uint64, n int)   { return 0, 0 }
+func combineBlocks(_, _, _ []int64, _, _ int64) int  { return 0 }
+func multiplyBlocks(_, _, _ []int64) int             { return 0 }
+func sumBlocks([]int64) (sum int64, n int)           { return 0, 0 }
