@@ -7,11 +7,17 @@ import "github.com/pgsparkd/pgsparkd/extensions"
 var Pack = extensions.Pack{Name: "core", Description: "Types, operators, casts and standard SQL", Inject: inject}
 
 func inject(x *extensions.Extensions) {
+	injectBaseTypes(x)
+	injectArithmetic(x)
+	injectNumberCasts(x)
 	injectMath(x)
 	injectJSON(x)
+	injectSums(x)
 	injectAggregates(x)
+	injectWindowFunctions(x)
 	injectDateTime(x)
 	injectStrings(x)
 	injectArrays(x)
 	injectOtherTypes(x)
+	injectSystem(x)
 }

@@ -192,3 +192,19 @@ func extreme(name string, sign int) *expr.Function {
 		}
 	})}
 }
+
+// AsColumnComparison reads e as "column op constant", whichever way round it is written.
+func AsColumnComparison(e expr.Expr) (op expr.Op, column *expr.Column, value *expr.Const, ok bool) {
+	op, left, right, _ := AsComparison(e)
+	if expr.Is[*expr.Const](left) {
+		op, left, right = Mirror(op), right, left
+	}
+	column, _ = left.(*expr.Column)
+	value, _ = right.(*expr.Const)
+	return op, column, value, column != nil && value != nil
+}
+
+// EqualMeansSame reports that no function can tell two equal values of a type apart.
+func EqualMeansSame(t *types.Type) bool {
+	return t.Kind == types.KindBool || t.Kind == types.KindInt || t.Kind == types.KindBytes && t.Key == nil
+}

@@ -27,6 +27,8 @@ type Context struct {
 	Packs []string
 	// TempSchema holds the session's temporary relations, once it exists.
 	TempSchema string
+	// NewTable returns the storage of a table without rows.
+	NewTable func([]types.Field) plan.Source
 	// Params is nil if the statement may have none.
 	Params *Params
 }

@@ -7,7 +7,6 @@ import (
 	pg "github.com/pganalyze/pg_query_go/v5"
 
 	"github.com/pgsparkd/pgsparkd/catalog"
-	"github.com/pgsparkd/pgsparkd/internal/storage/memtable"
 	"github.com/pgsparkd/pgsparkd/sql/pgerr"
 	"github.com/pgsparkd/pgsparkd/sql/types"
 )
@@ -138,7 +137,7 @@ func (a *analyzer) createTable(n *pg.CreateStmt) (Command, error) {
 	if table.Columns, err = each(n.TableElts, a.columnDefinition); err != nil {
 		return nil, err
 	}
-	table.Source = memtable.New(fieldsOfColumns(table.Columns))
+	table.Source = a.NewTable(fieldsOfColumns(table.Columns))
 	return &Define{Tag: "CREATE TABLE", Change: a.creating(table)}, checkColumns(table.Columns)
 }
 
@@ -206,7 +205,7 @@ func (a *analyzer) createTableAs(n *pg.CreateTableAsStmt) (Command, error) {
 	if table.Columns, err = resultColumns(query.Fields, into.ColNames); err != nil {
 		return nil, err
 	}
-	if table.Source = memtable.New(fieldsOfColumns(table.Columns)); into.SkipData {
+	if table.Source = a.NewTable(fieldsOfColumns(table.Columns)); into.SkipData {
 		return &Define{Tag: "CREATE TABLE AS", Change: a.creating(table)}, nil
 	}
 	return &Insert{Table: table, Plan: query.Plan, Create: a.creating(table)}, nil

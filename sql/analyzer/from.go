@@ -181,17 +181,17 @@ func (a *analyzer) readRelation(stored *catalog.Relation) (_ *relation, err erro
 		}
 		a.tables[stored.OID] = table
 	}
-	scan := &plan.Scan{Name: stored.Name, Table: table}
+	scan := plan.ScanOf(stored.Name, table)
 	r := &relation{node: scan}
 	for i, f := range table.Fields() {
 		if stored.Columns != nil {
 			f = stored.Columns[i].Field
 		}
-		c := expr.NewColumn(f.Type, f.Name)
+		c := scan.Out[i]
 		if a.typmods[c.ID] = f.Typmod; stored.Columns == nil && strings.ToLower(f.Name) != f.Name {
 			a.spellings[c.ID] = f.Name
 		}
-		scan.Out, scan.Fields, r.fields = append(scan.Out, c), append(scan.Fields, i), append(r.fields, field{name: f.Name, value: c})
+		c.Name, r.fields = f.Name, append(r.fields, field{name: f.Name, value: c})
 	}
 	return r, nil
 }

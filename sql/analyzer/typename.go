@@ -6,12 +6,26 @@ import (
 
 	pg "github.com/pganalyze/pg_query_go/v5"
 
+	"github.com/pgsparkd/pgsparkd/extensions"
+	"github.com/pgsparkd/pgsparkd/internal/kernel"
 	"github.com/pgsparkd/pgsparkd/internal/values/number"
 	"github.com/pgsparkd/pgsparkd/sql/expr"
 	"github.com/pgsparkd/pgsparkd/sql/parser"
 	"github.com/pgsparkd/pgsparkd/sql/pgerr"
 	"github.com/pgsparkd/pgsparkd/sql/types"
 )
+
+// Reader returns the expression that reads the text in a column as a type, which is named as in a cast.
+func Reader(ctx Context, typeName string, text *expr.Column) (expr.Expr, error) {
+	t, typmod, err := LookupType(ctx, typeName)
+	if err != nil {
+		return nil, err
+	}
+	if t.IsPseudo() {
+		return nil, pgerr.Unsupported("input of the type %s", t)
+	}
+	return newAnalyzer(ctx, parser.Statement{}).convert(kernel.CastViaText(text, t), types.Field{Type: t, Typmod: typmod}, extensions.Assignment)
+}
 
 // LookupType reads a type's name as it would be written in a cast.
 func LookupType(ctx Context, name string) (*types.Type, int32, error) {

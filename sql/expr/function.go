@@ -151,9 +151,10 @@ type Env interface {
 	Settings() *types.Settings
 	StatementTime() types.TimestampTZValue
 	Setting(name string) (string, error)
-	SetSetting(name, value string, local bool) error
-	// LookupType reads a type's name as it would be written in a cast.
-	LookupType(name string) (_ *types.Type, typmod int32, _ error)
+	// SetSetting gives a setting its default if value is nil.
+	SetSetting(name string, value *string, local bool) error
+	// Reader returns the function that reads text as a type, which is named as in a cast.
+	Reader(typeName string) (func(text string) (types.Value, error), error)
 	// TypeOf returns the type that has the OID, or nil.
 	TypeOf(oid uint32) *types.Type
 	Session() Session

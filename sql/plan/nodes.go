@@ -231,3 +231,46 @@ func (x *Extension) Node() Node {
 
 // Types returns the type of each column.
 func Types(columns []*expr.Column) []*types.Type { return mapAll(columns, (*expr.Column).Type) }
+
+// KeyPair is an equality of a join's condition that has one operand from each side.
+type KeyPair struct {
+	Left, Right expr.Expr
+	// NullSafe means that NULL equals NULL.
+	NullSafe bool
+}
+
+// Keys splits the condition into the equalities that can be hashed, and the rest.
+func (n *Join) Keys() (pairs []KeyPair, residual []expr.Expr) {
+	left, right := SetOf(n.Left.Columns()...), SetOf(n.Right.Columns()...)
+	for _, conjunct := range expr.Conjuncts(n.Condition) {
+		if pair, ok := AsKeyPair(conjunct, left, right); ok {
+			pairs = append(pairs, pair)
+		} else {
+			residual = append(residual, conjunct)
+		}
+	}
+	return pairs, residual
+}
+
+// AsKeyPair reads e as an equality between something of the left columns and something of the right.
+func AsKeyPair(e expr.Expr, left, right ColumnSet) (KeyPair, bool) {
+	args, nullSafe := expr.AsOp(e, expr.OpNotDistinct)
+	if !nullSafe {
+		args, _ = expr.AsOp(e, expr.OpEqual)
+	}
+	for i := range args {
+		if l, r := args[i], args[1-i]; left.Touches(l) && !right.Touches(l) && right.Touches(r) && !left.Touches(r) && !expr.IsVolatile(e) {
+			return KeyPair{l, r, nullSafe}, true
+		}
+	}
+	return KeyPair{}, false
+}
+
+// ScanOf returns a scan of all of a table's fields.
+func ScanOf(name string, table Table) *Scan {
+	scan := &Scan{Name: name, Table: table}
+	for i, f := range table.Fields() {
+		scan.Out, scan.Fields = append(scan.Out, expr.NewColumn(f.Type, f.Name)), append(scan.Fields, i)
+	}
+	return scan
+}

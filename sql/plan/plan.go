@@ -156,3 +156,42 @@ func mapOptional(e expr.Expr, f func(expr.Expr) expr.Expr) expr.Expr {
 func withColumns(columns []*expr.Column, more ...*expr.Column) []*expr.Column {
 	return slices.DeleteFunc(slices.Concat(columns, more), func(c *expr.Column) bool { return c == nil })
 }
+
+// NamedColumns returns the columns of its input that a node uses other than in its expressions.
+func NamedColumns(node Node) (columns []*expr.Column) {
+	addKeys := func(keys []SortKey) {
+		columns = append(columns, mapAll(keys, func(key SortKey) *expr.Column { return key.Column })...)
+	}
+	addArgs := func(call *expr.Call) {
+		expr.EachColumn(call, func(c *expr.Column) { columns = append(columns, c) })
+	}
+	switch n := node.(type) {
+	case *Aggregate:
+		for _, call := range n.Calls {
+			addArgs(call.Call)
+			addKeys(call.Order)
+			columns = append(columns, call.Filter)
+		}
+		columns = append(columns, n.Keys...)
+	case *Window:
+		for _, call := range n.Calls {
+			addArgs(call.Call)
+			columns = append(columns, call.Filter, call.Frame.Key, call.Frame.Start.Reach, call.Frame.End.Reach)
+		}
+		addKeys(n.Order)
+		columns = append(columns, n.Partition...)
+	case *Generate:
+		for _, call := range n.Calls {
+			addArgs(call)
+		}
+	case *Sort:
+		addKeys(n.Keys)
+	case *Limit:
+		columns = n.Ties
+	case *Unique:
+		columns = n.Keys
+	case *Lookup:
+		columns = n.Keys
+	}
+	return withColumns(columns)
+}

@@ -46,7 +46,9 @@ func momentCodec[T moment](parse func(string, *datetime.Settings) (T, error), pa
 }
 
 var intervalCodec = &Codec[IntervalValue]{
-	Parse:        func(text string, s *Settings) (IntervalValue, error) { return datetime.ParseInterval(text, &s.Settings) },
+	Parse: func(text string, s *Settings) (IntervalValue, error) {
+		return datetime.ParseInterval(text, &s.Settings)
+	},
 	Append:       func(dst []byte, i IntervalValue, s *Settings) []byte { return i.Append(dst, &s.Settings) },
 	ParseBinary:  datetime.ParseIntervalBinary,
 	AppendBinary: func(dst []byte, i IntervalValue) []byte { return i.AppendBinary(dst) },

@@ -45,6 +45,15 @@ type Settings struct {
 	datetime.Settings
 	ExtraFloatDigits int
 	EscapeBytea      bool
+	// Objects is nil outside a session.
+	Objects Objects
+}
+
+// Objects names what the OIDs of regtype and its like stand for. The class is the name of that type.
+type Objects interface {
+	// ObjectName returns "" if no object has the OID.
+	ObjectName(class string, oid uint32) string
+	ObjectOID(class, name string) (uint32, error)
 }
 
 // DefaultSettings returns the settings of a new session.

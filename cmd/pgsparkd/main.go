@@ -1,0 +1,10 @@
+// Command pgsparkd serves Parquet files to PostgreSQL clients.
+package main
+
+import (
+	"github.com/pgsparkd/pgsparkd/extensions/postgres"
+	"github.com/pgsparkd/pgsparkd/extensions/presto"
+	"github.com/pgsparkd/pgsparkd/server"
+)
+
+func main() { server.Main(postgres.Pack, presto.Pack) }

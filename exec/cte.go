@@ -1,0 +1,95 @@
+package exec
+
+import (
+	"sync"
+
+	"github.com/pgsparkd/pgsparkd/exec/internal/keys"
+	"github.com/pgsparkd/pgsparkd/sql/expr"
+	"github.com/pgsparkd/pgsparkd/sql/plan"
+	"github.com/pgsparkd/pgsparkd/vector"
+)
+
+func (f *frame) defining(cte *plan.CTE, rows func() (*relation, error)) *frame {
+	return &frame{query: f.query, parent: f, threads: f.threads, outer: f.outer, cte: cte, rows: rows, shared: &sync.Map{}}
+}
+
+// with computes its definition when it is first read.
+func (f *frame) with(n *plan.With, want request, to sink) error {
+	var r *relation
+	err := f.defining(n.CTE, sync.OnceValues(func() (_ *relation, err error) {
+		r, err = f.materialize(n.Definition, request{columns: n.Definition.Columns()})
+		return r, err
+	})).run(n.Body, want, to)
+	if r != nil {
+		r.release()
+	}
+	return err
+}
+
+func (f *frame) scanCTE(n *plan.CTEScan, want request, to sink) error {
+	home := f
+	for home.cte != n.CTE {
+		home = home.parent
+	}
+	r, err := home.rows()
+	if err != nil {
+		return err
+	}
+	columns := make([]*expr.Column, len(want.columns))
+	for i, place := range positions(want.columns, n.Out) {
+		columns[i] = n.From[place]
+	}
+	return f.emit(r.columns(columns), to)
+}
+
+// shared computes something from a plan that uses no outer row, once for as long as the CTEs that it reads last.
+func shared[T any](f *frame, key any, node plan.Node, compute func(*frame) (T, error)) (T, error) {
+	reads := func(cte *plan.CTE) bool {
+		return plan.Any(node, func(n plan.Node) bool {
+			scan, ok := n.(*plan.CTEScan)
+			return ok && scan.CTE == cte
+		})
+	}
+	home := f
+	for home.parent != nil && (home.cte == nil || !reads(home.cte)) {
+		home = home.parent
+	}
+	once, ok := home.shared.Load(key)
+	if !ok {
+		once, _ = home.shared.LoadOrStore(key, sync.OnceValues(func() (T, error) { return compute(home) }))
+	}
+	return once.(func() (T, error))()
+}
+
+// recursive gives each round's rows as they come, so that a LIMIT can end it.
+func (f *frame) recursive(n *plan.Recursive, want request, to sink) error {
+	seen, memory, places := keys.New(plan.Types(n.Out)), account{query: f.query}, positions(want.columns, n.Out)
+	defer memory.release()
+	var picked, gathered vector.Batch
+	return f.single(to, func(push consumer) error {
+		for round, node := f, n.Seed; ; node = n.Step {
+			work := &relation{Batch: *emptyBatch(n.Out), layout: n.Out}
+			err := round.serial(node, request{columns: node.Columns()}, func(b *vector.Batch) error {
+				if err := raise(b.Columns...); err != nil {
+					return err
+				}
+				if n.Distinct {
+					_, fresh := seen.Add(b.Columns, b.Len)
+					if len(fresh) == 0 {
+						return nil
+					}
+					b = gatherRows(&gathered, b, fresh)
+				}
+				appendBatch(&work.Batch, b)
+				if err := memory.set(seen.Size() + 2*batchSize(&work.Batch)); err != nil {
+					return err
+				}
+				return push(pick(&picked, b, places))
+			})
+			if err != nil || work.Len == 0 {
+				return err
+			}
+			round = f.defining(n.Work, func() (*relation, error) { return work, nil })
+		}
+	})
+}

@@ -1,0 +1,219 @@
+// Package exec runs plans. Each operator pushes batches to the one above it, on
+// as many workers as its source has morsels for.
+//
+// This package is not API: it may change in any release.
+package exec
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/pgsparkd/pgsparkd/exec/internal/program"
+	"github.com/pgsparkd/pgsparkd/internal/memory"
+	"github.com/pgsparkd/pgsparkd/sql/expr"
+	"github.com/pgsparkd/pgsparkd/sql/plan"
+	"github.com/pgsparkd/pgsparkd/vector"
+)
+
+// Options are how a plan is to be run.
+type Options struct {
+	Env       expr.Env
+	Budget    *memory.Budget
+	Threads   int
+	BatchSize int
+	// Interpret evaluates expressions a row at a time.
+	Interpret bool
+	// Profile, if set, is filled in with each operator's rows and time.
+	Profile *Profile
+}
+
+// Run gives the rows of a plan to push, in order. Calls of push never overlap,
+// but may come from any goroutine. The rows before one that fails are delivered.
+func Run(root plan.Node, options Options, push func(*vector.Batch) error) error {
+	q := &query{Options: options, ctx: options.Env.Context()}
+	f := &frame{query: q, threads: options.Threads, shared: &sync.Map{}}
+	defer func() { q.Budget.Release(q.reserved.Load()) }()
+	var before vector.Batch
+	return f.serial(root, request{columns: root.Columns()}, func(b *vector.Batch) error {
+		row, failure := firstMark(b.Columns)
+		if failure == nil {
+			return push(b)
+		}
+		if row > 0 {
+			if err := push(sliceRows(&before, b, 0, row)); err != nil {
+				return err
+			}
+		}
+		return failure
+	})
+}
+
+// query is what all parts of one run share.
+type query struct {
+	Options
+	ctx      context.Context
+	morsels  atomic.Int64
+	reserved atomic.Int64
+}
+
+// frame is the surroundings in which a part of a plan runs.
+type frame struct {
+	*query
+	parent  *frame
+	threads int
+	// outer has the values of the row that a subquery or a lateral join is running for.
+	outer map[expr.ColumnID]expr.Expr
+
+	// A frame may define a CTE. It, or else the outermost frame, keeps the shared results of what reads it.
+	cte    *plan.CTE
+	rows   func() (*relation, error)
+	shared *sync.Map
+}
+
+// request is what an operator asks of its input.
+type request struct {
+	// columns are those that each batch is to have, in order.
+	columns []*expr.Column
+	// hints describe rows that will be dropped anyway. They may be ignored.
+	hints []hint
+}
+
+// consumer takes one worker's batches, none of which is empty.
+type consumer func(*vector.Batch) error
+
+// sink makes the consumer for each worker that joins a pipeline.
+type sink func(*worker) consumer
+
+func (f *frame) run(node plan.Node, want request, to sink) error {
+	if f.Profile != nil {
+		var done func()
+		to, done = f.Profile.watch(node, to)
+		defer done()
+	}
+	switch n := node.(type) {
+	case *plan.Scan:
+		return f.scan(n, want, to)
+	case *plan.Values:
+		return f.values(n, want, to)
+	case *plan.Filter:
+		return f.filter(n, want, to)
+	case *plan.Project:
+		return f.project(n, want, to)
+	case *plan.Join:
+		if n.Lateral {
+			return f.lateral(n, want, to)
+		}
+		return f.join(n, want, to)
+	case *plan.Aggregate:
+		return f.aggregate(n, want, to)
+	case *plan.Window:
+		return f.window(n, want, to)
+	case *plan.Sort:
+		return f.sort(n, want, to)
+	case *plan.Limit:
+		return f.limit(n, want, to)
+	case *plan.Unique:
+		return f.unique(n, want, to)
+	case *plan.Union:
+		return f.union(n, want, to)
+	case *plan.Generate:
+		return f.generate(n, want, to)
+	case *plan.With:
+		return f.with(n, want, to)
+	case *plan.CTEScan:
+		return f.scanCTE(n, want, to)
+	case *plan.Recursive:
+		return f.recursive(n, want, to)
+	case *plan.Lookup:
+		return f.lookup(n, want, to)
+	}
+	return fmt.Errorf("cannot run a %T", node)
+}
+
+// bind puts the outer row's values into e.
+func (f *frame) bind(e expr.Expr) expr.Expr {
+	if f.outer == nil {
+		return e
+	}
+	return expr.Substitute(e, f.outer)
+}
+
+func (f *frame) source(inputs []*expr.Column, exprs []expr.Expr) program.Source {
+	source := program.Source{Env: f.Env, Inputs: inputs, Subquery: f.subqueryCall}
+	for _, e := range exprs {
+		source.Exprs = append(source.Exprs, f.bind(e))
+	}
+	return source
+}
+
+func (f *frame) evaluator(inputs []*expr.Column, exprs ...expr.Expr) program.Evaluator {
+	if f.Interpret {
+		return program.Interpret(f.source(inputs, exprs))
+	}
+	return program.Compile(f.source(inputs, exprs))
+}
+
+// constant evaluates an expression that uses no row.
+func (f *frame) constant(e expr.Expr) (vector.Ref, error) {
+	if c, ok := e.(*expr.Const); ok {
+		return vector.Of(c.T, c.Value).At(0), nil
+	}
+	v := f.evaluator(nil, e).Run(&vector.Batch{Len: 1})[0]
+	return v.At(0), v.Err(0)
+}
+
+// positions returns where each of the wanted columns is in have, or -1.
+func positions(wanted, have []*expr.Column) []int {
+	list := make([]int, len(wanted))
+	for i, c := range wanted {
+		list[i] = position(c, have)
+	}
+	return list
+}
+
+func position(c *expr.Column, have []*expr.Column) int {
+	return slices.IndexFunc(have, func(other *expr.Column) bool { return c != nil && other.ID == c.ID })
+}
+
+// needed returns those of an input's columns that are wanted, or used by the expressions.
+func needed(input plan.Node, wanted []*expr.Column, exprs ...expr.Expr) []*expr.Column {
+	set := plan.SetOf(wanted...)
+	set.AddUsed(exprs...)
+	return slices.DeleteFunc(slices.Clone(input.Columns()), func(c *expr.Column) bool {
+		keep := set[c.ID]
+		delete(set, c.ID)
+		return !keep
+	})
+}
+
+// account is an operator's share of the memory budget. It belongs to one worker.
+type account struct {
+	query *query
+	bytes int64
+}
+
+// set makes the account hold at least that many bytes.
+func (a *account) set(bytes int64) error {
+	const step = 64 << 10
+	if bytes <= a.bytes+step {
+		return nil
+	}
+	if err := a.query.Budget.Reserve(bytes - a.bytes); err != nil {
+		return err
+	}
+	a.query.reserved.Add(bytes - a.bytes)
+	a.bytes = bytes
+	return nil
+}
+
+// release gives the memory back before the query ends.
+func (a *account) release() {
+	if a.bytes > 0 {
+		a.query.reserved.Add(-a.bytes)
+		a.query.Budget.Release(a.bytes)
+		a.bytes = 0
+	}
+}

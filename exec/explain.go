@@ -1,0 +1,190 @@
+package exec
+
+import (
+	"fmt"
+	"math/bits"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/pgsparkd/pgsparkd/exec/internal/program"
+	"github.com/pgsparkd/pgsparkd/sql/expr"
+	"github.com/pgsparkd/pgsparkd/sql/plan"
+	"github.com/pgsparkd/pgsparkd/vector"
+)
+
+// Profile holds what each operator did in a run.
+type Profile struct{ nodes sync.Map }
+
+type nodeProfile struct{ rows, runs, nanoseconds atomic.Int64 }
+
+// watch counts a node's rows. Its time is that of its run, inputs included, less the share that its consumers took.
+func (p *Profile) watch(node plan.Node, to sink) (_ sink, done func()) {
+	entry, _ := p.nodes.LoadOrStore(node, &nodeProfile{})
+	profile, began := entry.(*nodeProfile), time.Now()
+	var above, workers atomic.Int64
+	watched := func(w *worker) consumer {
+		push := to(w)
+		workers.Or(1 << min(w.index, 62))
+		return func(b *vector.Batch) error {
+			profile.rows.Add(int64(b.Len))
+			defer func(began time.Time) { above.Add(int64(time.Since(began))) }(time.Now())
+			return push(b)
+		}
+	}
+	return watched, func() {
+		profile.runs.Add(1)
+		profile.nanoseconds.Add(max(int64(time.Since(began))-above.Load()/int64(max(bits.OnesCount64(uint64(workers.Load())), 1)), 0))
+	}
+}
+
+// Explainer prints plans.
+type Explainer struct {
+	Options
+	// Verbose adds the compiled programs.
+	Verbose bool
+	// Rows estimates a node's rows.
+	Rows func(plan.Node) float64
+}
+
+// Lines returns the text of a plan.
+func (x *Explainer) Lines(root plan.Node) []string { return x.node(root, "") }
+
+func (x *Explainer) node(n plan.Node, indent string) []string {
+	title, details := describe(n)
+	title += fmt.Sprintf("  (rows=%.0f)", x.Rows(n)) + x.actual(n)
+	if indent != "" {
+		title, indent = indent+"->  "+title, indent+"    "
+	}
+	lines := []string{title}
+	if indent += "  "; x.Verbose {
+		details = append(details, x.program(n)...)
+	}
+	for _, detail := range details {
+		lines = append(lines, indent+detail)
+	}
+	for _, input := range n.Inputs() {
+		lines = append(lines, x.node(input, indent)...)
+	}
+	for _, e := range plan.Exprs(n) {
+		expr.Any(e, func(e expr.Expr) bool {
+			if subquery, ok := e.(*expr.Subquery); ok {
+				lines = append(append(lines, indent+"Subquery"), x.node(subquery.Relation.(*plan.Subplan).Root, indent+"  ")...)
+			}
+			return false
+		})
+	}
+	return lines
+}
+
+func (x *Explainer) actual(n plan.Node) string {
+	if x.Profile == nil {
+		return ""
+	}
+	entry, ok := x.Profile.nodes.Load(n)
+	if !ok {
+		return " (never executed)"
+	}
+	p := entry.(*nodeProfile)
+	return fmt.Sprintf(" (actual time=%.3f rows=%d loops=%d)", float64(p.nanoseconds.Load())/1e6, p.rows.Load(), p.runs.Load())
+}
+
+func (x *Explainer) program(n plan.Node) (lines []string) {
+	if _, ok := n.(*plan.Generate); ok {
+		return nil
+	}
+	var inputs []*expr.Column
+	for _, e := range plan.Exprs(n) {
+		expr.EachColumn(e, func(c *expr.Column) { inputs = append(inputs, c) })
+	}
+	f := &frame{query: &query{Options: x.Options}}
+	for _, line := range program.Compile(f.source(inputs, plan.Exprs(n))).Lines() {
+		lines = append(lines, "  "+line)
+	}
+	if lines != nil {
+		lines = slices.Insert(lines, 0, "Program:")
+	}
+	return lines
+}
+
+func detail[E expr.Expr](label string, list ...E) []string {
+	if len(list) == 0 || expr.Expr(list[0]) == nil {
+		return nil
+	}
+	return []string{label + ": " + expr.FormatList(list, ", ")}
+}
+
+func orderDetail(keys []plan.SortKey) []string {
+	var parts []string
+	for _, key := range keys {
+		text := expr.Format(key.Column)
+		if key.Descending {
+			text += " DESC"
+		}
+		parts = append(parts, text)
+	}
+	if parts == nil {
+		return nil
+	}
+	return []string{"Order: " + strings.Join(parts, ", ")}
+}
+
+func describe(node plan.Node) (title string, details []string) {
+	var calls []*expr.Call
+	title = strings.TrimPrefix(fmt.Sprintf("%T", node), "*plan.")
+	switch n := node.(type) {
+	case *plan.Scan:
+		return "Scan on " + n.Name, slices.Concat(detail("Columns", n.Out...), detail("Filter", n.Filter))
+	case *plan.Filter:
+		details = detail("Condition", n.Condition)
+	case *plan.Project:
+		details = detail("Columns", n.Out...)
+	case *plan.Join:
+		return joinTitle(n), detail("Condition", n.Condition)
+	case *plan.Aggregate:
+		for _, call := range n.Calls {
+			calls = append(calls, call.Call)
+		}
+		if details = detail("Keys", n.Keys...); n.Sets != nil {
+			title += fmt.Sprintf(" in %d sets", len(n.Sets))
+		}
+	case *plan.Window:
+		for _, call := range n.Calls {
+			calls = append(calls, call.Call)
+		}
+		details = slices.Concat(detail("Partition", n.Partition...), orderDetail(n.Order))
+	case *plan.Sort:
+		if details = orderDetail(n.Keys); n.Top > 0 {
+			title = fmt.Sprintf("Top %d", n.Top)
+		}
+	case *plan.Limit:
+		details = slices.Concat(detail("Offset", n.Offset), detail("Count", n.Count))
+	case *plan.Unique:
+		details = detail("Keys", n.Keys...)
+	case *plan.Generate:
+		calls = n.Calls
+	case *plan.With:
+		title += " " + n.CTE.Name
+	case *plan.CTEScan:
+		title = "CTE Scan on " + n.CTE.Name
+	case *plan.Lookup:
+		details = slices.Concat(detail("Keys", n.Keys...), detail("Values", n.Values...))
+	}
+	return title, append(details, detail("Calls", calls...)...)
+}
+
+func joinTitle(n *plan.Join) string {
+	method, held := "Hash", "right"
+	if pairs, _ := n.Keys(); pairs == nil {
+		method = "Nested Loop"
+	}
+	if n.BuildLeft {
+		held = "left"
+	}
+	if n.Lateral {
+		return fmt.Sprintf("Lateral %s Join", n.Kind)
+	}
+	return fmt.Sprintf("%s %s Join, holding the %s", method, n.Kind, held)
+}

@@ -1,0 +1,142 @@
+package exec
+
+import (
+	"slices"
+
+	"github.com/pgsparkd/pgsparkd/sql/expr"
+	"github.com/pgsparkd/pgsparkd/sql/plan"
+	"github.com/pgsparkd/pgsparkd/sql/types"
+	"github.com/pgsparkd/pgsparkd/vector"
+)
+
+func argumentColumns(call *expr.Call) []*expr.Column {
+	columns := make([]*expr.Column, len(call.Args))
+	for i, arg := range call.Args {
+		columns[i] = arg.(*expr.Column)
+	}
+	return columns
+}
+
+// generator is one worker's state for a Generate.
+type generator struct {
+	*frame
+	node   *plan.Generate
+	calls  []expr.Generator
+	args   [][]int
+	push   consumer
+	wanted []*expr.Column
+	inputs []int // of each wanted column, or -1
+
+	input   *vector.Batch
+	rows    []int32 // the input row of each row that is waiting
+	results []*vector.Vector
+	ordinal *vector.Vector
+	out     vector.Batch
+	own     vector.Batch
+}
+
+func (f *frame) generate(n *plan.Generate, want request, to sink) error {
+	inputs := needed(n.Input, slices.Concat(want.columns, plan.NamedColumns(n)))
+	return f.run(n.Input, request{inputs, want.hints}, func(w *worker) consumer {
+		g := &generator{
+			frame: f, node: n, push: to(w), wanted: want.columns, inputs: positions(want.columns, inputs),
+			results: emptyBatch(n.Out).Columns, ordinal: vector.New(types.Int8, 0),
+		}
+		for _, call := range n.Calls {
+			g.calls, g.args = append(g.calls, call.Fn.Set(call, f.Env)), append(g.args, positions(argumentColumns(call), inputs))
+		}
+		return g.add
+	})
+}
+
+func (g *generator) add(b *vector.Batch) error {
+	g.input = b
+	args := make([]vector.Batch, len(g.calls))
+	for i := range args {
+		pick(&args[i], b, g.args[i])
+	}
+	for row := range b.Len {
+		if err := g.expand(args, row); err != nil {
+			if flushErr := g.flush(); flushErr != nil {
+				return flushErr
+			}
+			return err
+		}
+	}
+	return g.flush()
+}
+
+// expand streams the first function's results. Those of the others are kept, to be set beside them.
+func (g *generator) expand(args []vector.Batch, row int) error {
+	others := make([]*vector.Vector, len(g.calls)-1)
+	memory, longest := account{query: g.query}, 0
+	defer memory.release()
+	for i := range g.calls {
+		for _, arg := range args[i].Columns {
+			if err := arg.Err(row); err != nil {
+				return err
+			}
+		}
+		if i == 0 {
+			continue
+		}
+		all := vector.New(g.node.Out[i].T, 0)
+		if err := g.calls[i](args[i].Columns, row, func() (*vector.Vector, int, error) { return all, all.Grow(1), memory.set(all.Size()) }); err != nil {
+			return err
+		}
+		others[i-1], longest = all, max(longest, all.Len())
+	}
+	count := 0
+	next := func() (*vector.Vector, int, error) {
+		if len(g.rows) >= g.BatchSize {
+			if err := g.flush(); err != nil {
+				return nil, 0, err
+			}
+		}
+		for i, all := range others {
+			var value vector.Ref
+			if count < all.Len() {
+				value = all.At(count)
+			}
+			g.results[i+1].SetRef(g.results[i+1].Grow(1), value)
+		}
+		count++
+		if g.rows = append(g.rows, int32(row)); g.node.Ordinality != nil {
+			g.ordinal.Set(g.ordinal.Grow(1), int64(count))
+		}
+		return g.results[0], g.results[0].Grow(1), nil
+	}
+	err := g.calls[0](args[0].Columns, row, next)
+	for err == nil && count < longest {
+		var first *vector.Vector
+		var at int
+		if first, at, err = next(); err == nil {
+			first.SetNull(at)
+		}
+	}
+	return err
+}
+
+func (g *generator) flush() error {
+	if len(g.rows) == 0 {
+		return nil
+	}
+	widen(&g.own, len(g.wanted), len(g.rows))
+	g.out.Len, g.out.Columns = len(g.rows), g.out.Columns[:0]
+	for i, c := range g.wanted {
+		column := g.ordinal
+		if g.inputs[i] >= 0 {
+			column = g.own.Columns[i]
+			column.Gather(g.input.Columns[g.inputs[i]], g.rows)
+		} else if result := position(c, g.node.Out); result >= 0 {
+			column = g.results[result]
+		}
+		g.out.Columns = append(g.out.Columns, column)
+	}
+	err := g.push(&g.out)
+	g.rows = g.rows[:0]
+	for _, v := range append(g.results, g.ordinal) {
+		v.Reset(v.Type(), 0)
+	}
+	return err
+}

@@ -1,0 +1,94 @@
+package exec
+
+import (
+	"context"
+
+	"github.com/pgsparkd/pgsparkd/exec/internal/keys"
+	"github.com/pgsparkd/pgsparkd/sql/expr"
+	"github.com/pgsparkd/pgsparkd/sql/plan"
+	"github.com/pgsparkd/pgsparkd/vector"
+)
+
+// index is a relation whose rows can be found by key.
+type index struct {
+	*relation
+	table *keys.Table
+	// The rows of key k are rows[starts[k]:starts[k+1]], in order. Both are nil if row k alone has key k.
+	starts, rows []int32
+}
+
+func (f *frame) buildIndex(node plan.Node, want request, keyColumns []*expr.Column) (*index, error) {
+	r, err := f.materialize(node, want)
+	if err != nil {
+		return nil, err
+	}
+	x, all := &index{relation: r, table: keys.New(plan.Types(keyColumns))}, r.columns(keyColumns)
+	if err := raise(all.Columns...); err != nil {
+		return nil, err
+	}
+	x.table.Expect(all.Columns, r.Len)
+	if err := r.set(r.bytes + x.table.Size() + 12*int64(r.Len)); err != nil {
+		return nil, err
+	}
+	numbers, inOrder := make([]int32, r.Len), true
+	var view vector.Batch
+	for start := 0; start < r.Len && f.ctx.Err() == nil; start += vector.BatchSize {
+		sliceRows(&view, all, start, min(start+vector.BatchSize, r.Len))
+		found, _ := x.table.Add(view.Columns, view.Len)
+		copy(numbers[start:], found)
+	}
+	for row, number := range numbers {
+		inOrder = inOrder && int(number) == row
+	}
+	if !inOrder {
+		x.groupRows(numbers)
+	}
+	return x, context.Cause(f.ctx)
+}
+
+func (x *index) groupRows(numbers []int32) {
+	starts := make([]int32, x.table.Len()+2)
+	for _, number := range numbers {
+		starts[number+2]++
+	}
+	for k := 2; k < len(starts); k++ {
+		starts[k] += starts[k-1]
+	}
+	x.rows = make([]int32, len(numbers))
+	for row, number := range numbers {
+		x.rows[starts[number+1]] = int32(row)
+		starts[number+1]++
+	}
+	x.starts = starts
+}
+
+func (x *index) rowsOf(number int32) []int32 {
+	switch {
+	case number == keys.Missing:
+		return nil
+	case x.rows == nil:
+		return []int32{number}
+	}
+	return x.rows[x.starts[number]:x.starts[number+1]]
+}
+
+func (f *frame) lookup(n *plan.Lookup, want request, to sink) error {
+	x, err := shared(f, n, n.Input, func(f *frame) (*index, error) {
+		return f.buildIndex(n.Input, request{columns: n.Input.Columns()}, n.Keys)
+	})
+	if err != nil || x.Len == 0 {
+		return err
+	}
+	if len(n.Keys) == 0 {
+		return f.emit(x.columns(want.columns), to)
+	}
+	key := make([]*vector.Vector, len(n.Values))
+	for i, e := range n.Values {
+		value, err := f.constant(f.bind(e))
+		if err != nil || value.IsNull() {
+			return err
+		}
+		key[i], _ = value.Row()
+	}
+	return f.emitRows(x.columns(want.columns), x.rowsOf(x.table.Find(&keys.Prober{}, key, 1)[0]), to)
+}

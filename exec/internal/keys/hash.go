@@ -1,0 +1,128 @@
+package keys
+
+import (
+	"hash/maphash"
+	"math/bits"
+
+	"github.com/pgsparkd/pgsparkd/sql/types"
+	"github.com/pgsparkd/pgsparkd/vector"
+)
+
+var seed = maphash.MakeSeed()
+
+// Mix spreads the bits of x.
+func Mix(x uint64) uint64 {
+	hi, lo := bits.Mul64(x^0x2d358dccaa6c78a5, 0x9e3779b97f4a7c15)
+	return hi ^ lo
+}
+
+// hasher hashes rows so that equal values agree, in whatever form they are held.
+type hasher struct {
+	hashes, words []uint64
+	key           []byte
+}
+
+func resized[T any](s []T, n int) []T {
+	if n <= cap(s) {
+		return s[:n]
+	}
+	return make([]T, n)
+}
+
+func (h *hasher) hash(columns []*vector.Vector, n int) []uint64 {
+	h.hashes, h.words = resized(h.hashes, n), resized(h.words, n)
+	hashes := h.hashes
+	clear(hashes)
+	for _, column := range columns {
+		if column.Type().Kind == types.KindInt && column.Nulls() == nil {
+			for row, value := range column.Ints()[:n] {
+				hashes[row] = Mix(hashes[row] + uint64(value))
+			}
+			continue
+		}
+		words := h.wordsOf(column)
+		for row, null := range column.Nulls() {
+			if null {
+				words[row] = 0x5bd1e995
+			}
+		}
+		for row, word := range words {
+			hashes[row] = Mix(hashes[row] + word)
+		}
+	}
+	return hashes
+}
+
+// wordsOf gives each value that is not NULL a word that is the same for equal values.
+func (h *hasher) wordsOf(v *vector.Vector) []uint64 {
+	words, t := h.words, v.Type()
+	switch coefficients, scale, fixed := v.Fixed(); {
+	case t.Kind == types.KindInt:
+		for row, value := range v.Ints() {
+			words[row] = uint64(value)
+		}
+	case t.Kind == types.KindBytes && t.Key == nil:
+		for row, s := range v.Strings() {
+			words[row] = maphash.String(seed, s)
+		}
+	case t.Kind == types.KindNumeric && fixed:
+		for row, coefficient := range coefficients {
+			words[row] = decimalWord(coefficient, scale)
+		}
+	default:
+		for row := range words {
+			if !v.IsNull(row) {
+				words[row] = h.word(v.At(row))
+			}
+		}
+	}
+	return words
+}
+
+func decimalWord(coefficient int64, scale int) uint64 {
+	for ; scale > 0 && coefficient%10 == 0; scale-- {
+		coefficient /= 10
+	}
+	return uint64(coefficient) + uint64(scale)<<48
+}
+
+func (h *hasher) word(value vector.Ref) uint64 {
+	if value.Type().Kind == types.KindNumeric {
+		if coefficient, scale, ok := value.Numeric().TrimScale().Fixed(); ok {
+			return decimalWord(coefficient, scale)
+		}
+	}
+	h.key = value.AppendKey(h.key[:0])
+	return maphash.Bytes(seed, h.key)
+}
+
+// unequal appends those of the rows at which v differs from the stored key that numbers names.
+func unequal(differ []int32, v, stored *vector.Vector, rows, numbers []int32) []int32 {
+	t, hasNulls := v.Type(), v.Nulls() != nil || stored.Nulls() != nil
+	same := func(row, key int32) bool { return vector.Compare(v.At(int(row)), stored.At(int(key))) == 0 }
+	_, scale, fixed := v.Fixed()
+	_, storedScale, storedFixed := stored.Fixed()
+	switch {
+	case t.Kind == types.KindInt || t.Kind == types.KindNumeric && fixed && storedFixed && scale == storedScale:
+		a, b := v.Ints(), stored.Ints()
+		for _, row := range rows {
+			if key := numbers[row]; (a[row] != b[key] || hasNulls && (v.IsNull(int(row)) || stored.IsNull(int(key)))) && !same(row, key) {
+				differ = append(differ, row)
+			}
+		}
+	case t.Kind == types.KindBytes && t.Key == nil:
+		a, b := v.Strings(), stored.Strings()
+		for _, row := range rows {
+			if key := numbers[row]; (a[row] != b[key] || hasNulls && (v.IsNull(int(row)) || stored.IsNull(int(key)))) && !same(row, key) {
+				differ = append(differ, row)
+			}
+		}
+	default:
+		for _, row := range rows {
+			if !same(row, numbers[row]) {
+				differ = append(differ, row)
+			}
+		}
+	}
+	return differ
+}

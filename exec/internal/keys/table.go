@@ -1,0 +1,228 @@
+// Package keys numbers distinct keys. Grouping, joins, DISTINCT and IN are all built on it.
+package keys
+
+import (
+	"math/bits"
+	"slices"
+
+	"github.com/pgsparkd/pgsparkd/sql/types"
+	"github.com/pgsparkd/pgsparkd/vector"
+)
+
+// Missing is the number of a key that is not in the table.
+const Missing = -1
+
+// Table numbers keys from 0 as they are added. NULL is a value like any other.
+// Once nothing is added any more, each of many [Prober]s may search it.
+type Table struct {
+	// Columns hold the keys, by number.
+	Columns []*vector.Vector
+	n       int
+
+	// A single integer key indexes dense for as long as its values lie close. Otherwise keys are hashed.
+	dense *denseIndex
+	// slots hold the top half of a hash above the key's number plus one.
+	slots []uint64
+	shift int
+
+	adder Prober
+	codes codeCache
+}
+
+// Prober is one worker's means of searching a table.
+type Prober struct {
+	hasher
+	positions                []uint32
+	pending, matched, differ []int32
+	fresh                    []int32
+	gathered                 vector.Vector
+	numbers                  []int32
+}
+
+// New returns an empty table for keys of these types.
+func New(keyTypes []*types.Type) *Table {
+	t := &Table{}
+	for _, keyType := range keyTypes {
+		t.Columns = append(t.Columns, vector.New(keyType, 0))
+	}
+	if len(keyTypes) == 1 && keyTypes[0].Kind == types.KindInt {
+		t.dense = &denseIndex{}
+	}
+	return t
+}
+
+// Len returns the number of keys.
+func (t *Table) Len() int { return t.n }
+
+// Size returns the bytes that the table holds.
+func (t *Table) Size() int64 {
+	size := 8 * int64(len(t.slots))
+	if t.dense != nil {
+		size += 4 * int64(len(t.dense.numbers))
+	}
+	for _, column := range t.Columns {
+		size += column.Size()
+	}
+	return size
+}
+
+// Expect prepares for the n rows of the columns to be added, in batches.
+func (t *Table) Expect(columns []*vector.Vector, n int) {
+	for i, column := range t.Columns {
+		column.Reset(columns[i].Type(), n)
+		column.Reset(columns[i].Type(), 0)
+	}
+	if t.dense != nil && !t.dense.cover(columns[0], n) {
+		t.dense = nil
+	}
+	if t.dense == nil && len(columns) > 0 {
+		t.reserve(n)
+	}
+}
+
+// Add returns the number of each row's key, valid until the next call. Fresh lists the rows whose keys were new, in order of number.
+func (t *Table) Add(columns []*vector.Vector, n int) (numbers, fresh []int32) {
+	p := &t.adder
+	p.numbers, p.fresh = resized(p.numbers, n), p.fresh[:0]
+	if t.dense != nil && !t.dense.cover(columns[0], t.n+n) {
+		t.hashAll()
+	}
+	switch {
+	case len(columns) == 0:
+		if clear(p.numbers); t.n == 0 && n > 0 {
+			t.n, p.fresh = 1, append(p.fresh, 0)
+		}
+	case t.dense != nil:
+		p.fresh = t.dense.add(columns[0], p.numbers, p.fresh, t.n)
+		t.store(columns, p.fresh)
+	case !t.codes.lookUp(columns, p.numbers):
+		t.reserve(t.n + n)
+		t.probe(p, columns, true)
+		t.codes.remember(p.numbers)
+	}
+	return p.numbers, p.fresh
+}
+
+// Find returns the number of each row's key, or [Missing]. The caller may change the result until the next call.
+func (t *Table) Find(p *Prober, columns []*vector.Vector, n int) []int32 {
+	p.numbers = resized(p.numbers, n)
+	switch {
+	case t.n == 0 || len(columns) == 0:
+		for row := range p.numbers {
+			p.numbers[row] = int32(t.n - 1)
+		}
+	case t.dense != nil:
+		t.dense.find(columns[0], p.numbers)
+	default:
+		t.probe(p, columns, false)
+	}
+	return p.numbers
+}
+
+// Partition returns the numbers of the keys whose hashes fall into one of several parts.
+func (t *Table) Partition(part, parts int) (numbers []int32) {
+	var h hasher
+	t.eachBatch(func(columns []*vector.Vector, start, n int) {
+		for row, hash := range h.hash(columns, n) {
+			if int(uint16(hash))%parts == part {
+				numbers = append(numbers, int32(start+row))
+			}
+		}
+	})
+	return numbers
+}
+
+func (t *Table) eachBatch(f func(columns []*vector.Vector, start, n int)) {
+	views := make([]*vector.Vector, len(t.Columns))
+	for start := 0; start < t.n; start += vector.BatchSize {
+		end := min(start+vector.BatchSize, t.n)
+		for i, column := range t.Columns {
+			views[i] = &vector.Vector{}
+			views[i].Slice(column, start, end)
+		}
+		f(views, start, end-start)
+	}
+}
+
+func (t *Table) store(columns []*vector.Vector, rows []int32) {
+	if len(rows) == 0 {
+		return
+	}
+	for i, column := range columns {
+		t.adder.gathered.Gather(column, rows)
+		t.Columns[i].Append(&t.adder.gathered)
+	}
+	t.n += len(rows)
+}
+
+// hashAll gives up the dense index.
+func (t *Table) hashAll() {
+	t.dense = nil
+	t.reserve(t.n)
+	t.eachBatch(func(columns []*vector.Vector, start, n int) {
+		for row, hash := range t.adder.hash(columns, n) {
+			t.place(hash>>32<<32 | uint64(start+row+1))
+		}
+	})
+}
+
+// reserve keeps the slots at most half full with that many keys.
+func (t *Table) reserve(keys int) {
+	if 2*keys < len(t.slots) {
+		return
+	}
+	old, width := t.slots, bits.Len(uint(2*keys+1))
+	t.slots, t.shift = make([]uint64, 1<<width), 64-width
+	for _, slot := range old {
+		if slot != 0 {
+			t.place(slot)
+		}
+	}
+}
+
+func (t *Table) place(slot uint64) {
+	position := slot >> t.shift
+	for t.slots[position] != 0 {
+		position = (position + 1) & uint64(len(t.slots)-1)
+	}
+	t.slots[position] = slot
+}
+
+// probe works a batch at a time: it first finds for every row a slot that is
+// empty or has its hash, and then compares keys column by column.
+func (t *Table) probe(p *Prober, columns []*vector.Vector, add bool) {
+	numbers, slots, mask := p.numbers, t.slots, uint32(len(t.slots)-1)
+	hashes := p.hash(columns, len(numbers))
+	p.positions, p.pending = resized(p.positions, len(numbers)), resized(p.pending, len(numbers))
+	positions := p.positions
+	for row, hash := range hashes {
+		positions[row], p.pending[row] = uint32(hash>>t.shift), int32(row)
+	}
+	for pending := p.pending; len(pending) > 0; {
+		matched, stored := p.matched[:0], len(p.fresh)
+		for _, row := range pending {
+			salt, position := hashes[row]>>32, positions[row]
+			slot := slots[position]
+			for slot != 0 && slot>>32 != salt {
+				position = (position + 1) & mask
+				slot = slots[position]
+			}
+			switch numbers[row] = int32(uint32(slot)) - 1; {
+			case slot != 0:
+				matched, positions[row] = append(matched, row), (position+1)&mask
+			case add:
+				numbers[row] = int32(t.n + len(p.fresh) - stored)
+				slots[position], p.fresh = salt<<32|uint64(numbers[row]+1), append(p.fresh, row)
+			}
+		}
+		if add {
+			t.store(columns, p.fresh[stored:])
+		}
+		p.matched, p.differ = matched, p.differ[:0]
+		for i, column := range columns {
+			p.differ = unequal(p.differ, column, t.Columns[i], matched, numbers)
+		}
+		slices.Sort(p.differ)
+		pending = append(pending[:0], slices.Compact(p.differ)...)
+	}
+}

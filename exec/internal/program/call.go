@@ -1,0 +1,126 @@
+package program
+
+import (
+	"github.com/pgsparkd/pgsparkd/sql/expr"
+	"github.com/pgsparkd/pgsparkd/sql/types"
+	"github.com/pgsparkd/pgsparkd/vector"
+)
+
+func (c *compiler) call(call *expr.Call, b *block) *register {
+	registers, variables := make([]*register, len(call.Args)), []int(nil)
+	for i, arg := range call.Args {
+		if registers[i] = c.compile(arg, b); !registers[i].constant {
+			variables = append(variables, i)
+		}
+	}
+	r, kernel, args := c.newRegister(), call.Fn.Scalar(call, c.Env), make([]*vector.Vector, len(registers))
+	var memo *dictionaryMemo
+	if len(variables) == 1 && call.Fn.Strict && call.Fn.Op != expr.OpRelabel && call.Fn.Volatility != expr.Volatile && call.Args[variables[0]].Type().Kind == types.KindBytes {
+		memo = &dictionaryMemo{call: call, kernel: kernel, variable: variables[0]}
+	}
+	b.steps = append(b.steps, step{result: r, name: named(call.Fn.Name), args: registers, run: func() {
+		for i, arg := range registers {
+			args[i] = arg.value
+		}
+		if memo == nil || !memo.apply(args, &r.own) {
+			kernel.Apply(call, args, &r.own, b.n)
+		}
+	}})
+	return r
+}
+
+// dictionaryMemo runs a function of one dictionary-coded argument once for each entry.
+type dictionaryMemo struct {
+	call     *expr.Call
+	kernel   expr.Kernel
+	variable int
+
+	dictionary *vector.Vector
+	rowsSeen   int
+	results    *vector.Vector // for the entries, once that has paid
+}
+
+func (m *dictionaryMemo) apply(args []*vector.Vector, out *vector.Vector) bool {
+	arg := args[m.variable]
+	codes, dictionary := arg.Dictionary()
+	if dictionary == nil || arg.Marks() != nil {
+		return false
+	}
+	if dictionary != m.dictionary {
+		m.dictionary, m.rowsSeen, m.results = dictionary, 0, nil
+	}
+	if m.rowsSeen += len(codes); m.results == nil && m.rowsSeen >= dictionary.Len() {
+		m.results = m.compute(args)
+	}
+	// An entry that fails may be one that no row uses, so then the rows are computed themselves.
+	if m.results == nil || m.results.Marks() != nil {
+		return false
+	}
+	if m.call.T.Kind == types.KindBytes && m.results.Nulls() == nil {
+		out.Reset(m.call.T, len(codes))
+		copy(out.SetDictionary(m.results), codes)
+	} else {
+		out.Gather(m.results, codes)
+	}
+	for row, null := range arg.Nulls() {
+		if null {
+			out.SetNull(row)
+		}
+	}
+	return true
+}
+
+func (m *dictionaryMemo) compute(args []*vector.Vector) *vector.Vector {
+	n, entries := m.dictionary.Len(), make([]*vector.Vector, len(args))
+	for i, arg := range args {
+		if entries[i] = (&vector.Vector{}); i == m.variable {
+			entries[i].Relabel(m.dictionary, arg.Type())
+		} else {
+			entries[i].Repeat(arg.At(0), n)
+		}
+	}
+	var results vector.Vector
+	m.kernel.Apply(m.call, entries, &results, n)
+	return results.Clone()
+}
+
+func (c *compiler) mapArray(e *expr.Map, b *block) *register {
+	array, inner, elements := c.compile(e.Array, b), newBlock(b), &register{name: "element"}
+	inner.known[c.number(&expr.Column{ID: e.ID})], elements.value = elements, &elements.own
+	body, r := c.compile(e.Body, inner), c.newRegister()
+	var owners, positions []int32
+	b.steps = append(b.steps, step{result: r, name: named("MAP"), args: []*register{array, body}, blocks: []*block{inner}, run: func() {
+		owners, positions = owners[:0], positions[:0]
+		r.own.Reset(e.T, b.n)
+		for row := range b.n {
+			if value := array.value.At(row); value.IsNull() {
+				passNull(&r.own, row, array.value, row)
+			} else {
+				for i := range value.Array().Len() {
+					owners, positions = append(owners, int32(row)), append(positions, int32(value.Array().Offset()+i))
+				}
+			}
+		}
+		if len(owners) == 0 {
+			return
+		}
+		elements.own.Gather(array.value.Elements(), positions)
+		inner.run(len(owners), owners)
+		r.own.SetElements(array.value, body.value)
+		for i, err := range body.value.Marks() {
+			if err != nil {
+				r.own.Mark(int(owners[i]), err)
+			}
+		}
+	}})
+	return r
+}
+
+// passNull makes a row NULL, with the error of the row that it comes from, if that has one.
+func passNull(out *vector.Vector, row int, from *vector.Vector, fromRow int) {
+	if err := from.Err(fromRow); err != nil {
+		out.Mark(row, err)
+	} else {
+		out.SetNull(row)
+	}
+}

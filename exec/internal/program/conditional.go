@@ -1,0 +1,226 @@
+package program
+
+import (
+	"slices"
+
+	"github.com/pgsparkd/pgsparkd/internal/simd"
+	"github.com/pgsparkd/pgsparkd/sql/expr"
+	"github.com/pgsparkd/pgsparkd/sql/types"
+	"github.com/pgsparkd/pgsparkd/vector"
+)
+
+// arm is an operand that is computed only for some rows.
+type arm struct {
+	block  *block
+	result *register
+}
+
+func (a arm) on(rows []int32) *vector.Vector {
+	a.block.runOn(rows)
+	return a.result.value
+}
+
+// arms compiles the operands of a conditional. The first sees all rows, so its values are left in b for reuse.
+func (c *compiler) arms(name string, args []expr.Expr, b *block, r *register) ([]arm, *step) {
+	c.compile(args[0], b)
+	arms, s := make([]arm, len(args)), &step{result: r, name: named(name)}
+	for i, arg := range args {
+		arms[i].block = newBlock(b)
+		arms[i].result = c.compile(arg, arms[i].block)
+		s.blocks, s.args = append(s.blocks, arms[i].block), append(s.args, arms[i].result)
+	}
+	return arms, s
+}
+
+func allRows(rows []int32, n int) []int32 {
+	rows = slices.Grow(rows[:0], n)[:n]
+	for i := range rows {
+		rows[i] = int32(i)
+	}
+	return rows
+}
+
+// isCheap reports that e costs less on all rows than choosing rows for it would.
+func isCheap(e expr.Expr) bool {
+	return !expr.Any(e, func(e expr.Expr) bool {
+		switch e := e.(type) {
+		case *expr.Const, *expr.Logic, *expr.Coalesce, *expr.Column:
+			return false
+		case *expr.Call:
+			return e.Fn.Op == expr.OpOther || !e.Fn.Infallible
+		}
+		return true
+	})
+}
+
+// junction folds the operands of AND or OR into a result.
+type junction struct {
+	isOr    bool
+	out     *vector.Vector
+	unknown []bool // some operand was NULL; empty if none was
+	errors  []error
+}
+
+func (j *junction) start(n int) {
+	j.out.Reset(types.Bool, n)
+	j.unknown, j.errors = j.unknown[:0], nil
+	result := j.out.Bools()
+	for i := range result {
+		result[i] = !j.isOr
+	}
+}
+
+// add takes an operand's values for some rows, or for all if rows is nil.
+func (j *junction) add(v *vector.Vector, rows []int32) {
+	result, values := j.out.Bools(), v.Bools()
+	switch {
+	case rows == nil && v.Nulls() == nil && j.isOr:
+		simd.Or(result, values)
+		return
+	case rows == nil && v.Nulls() == nil:
+		simd.And(result, values)
+		return
+	case v.Nulls() != nil && len(j.unknown) == 0:
+		j.unknown = append(j.unknown, make([]bool, len(result))...)
+	}
+	if v.Marks() != nil && j.errors == nil {
+		j.errors = make([]error, len(result))
+	}
+	for i, value := range values {
+		row := i
+		if rows != nil {
+			row = int(rows[i])
+		}
+		if !v.IsNull(i) {
+			result[row] = (result[row] == j.isOr || value == j.isOr) == j.isOr
+		} else if j.unknown[row] = true; j.errors != nil && j.errors[row] == nil {
+			j.errors[row] = v.Err(i)
+		}
+	}
+}
+
+func (j *junction) undecided(rows []int32) []int32 {
+	result := j.out.Bools()
+	rows = slices.Grow(rows[:0], len(result))[:len(result)]
+	n := 0
+	for row, value := range result {
+		rows[n] = int32(row)
+		n += simd.Bit(value != j.isOr)
+	}
+	return rows[:n]
+}
+
+func (j *junction) finish() {
+	result := j.out.Bools()
+	for row, unknown := range j.unknown {
+		if !unknown || result[row] == j.isOr {
+			continue
+		}
+		if j.out.SetNull(row); j.errors != nil && j.errors[row] != nil {
+			j.out.Mark(row, j.errors[row])
+		}
+	}
+}
+
+func (c *compiler) logic(e *expr.Logic, b *block) *register {
+	arms, s := make([]arm, len(e.Args)), step{name: named("AND")}
+	for i, arg := range e.Args {
+		in := b
+		if i > 0 && !isCheap(arg) {
+			in = newBlock(b)
+			arms[i].block, s.blocks = in, append(s.blocks, in)
+		}
+		arms[i].result = c.compile(arg, in)
+		s.args = append(s.args, arms[i].result)
+	}
+	if s.result = c.newRegister(); e.IsOr {
+		s.name = named("OR")
+	}
+	j := &junction{isOr: e.IsOr, out: &s.result.own}
+	var rows []int32
+	s.run = func() {
+		j.start(b.n)
+		for _, a := range arms {
+			if a.block == nil {
+				j.add(a.result.value, nil)
+			} else if rows = j.undecided(rows); len(rows) > 0 {
+				j.add(a.on(rows), a.block.rows)
+			}
+		}
+		j.finish()
+	}
+	b.steps = append(b.steps, s)
+	return s.result
+}
+
+func (c *compiler) branches(e *expr.Case, b *block) *register {
+	r := c.newRegister()
+	arms, s := c.arms("CASE", e.Args, b, r)
+	var rest, taken []int32
+	give := func(a arm, rows []int32) {
+		if len(rows) == b.n {
+			r.value = a.on(rows)
+		} else if len(rows) > 0 {
+			r.own.Scatter(a.on(rows), rows)
+		}
+	}
+	s.run = func() {
+		r.own.Reset(e.Type(), b.n)
+		r.value, rest, taken = &r.own, allRows(rest, b.n), slices.Grow(taken[:0], b.n)[:b.n]
+		for i := 0; i+1 < len(arms) && len(rest) > 0; i += 2 {
+			condition, yes, no := arms[i].on(rest), 0, 0
+			values := condition.Bools()
+			for j, row := range rest {
+				if err := condition.Err(j); err != nil {
+					r.own.Mark(int(row), err)
+					continue
+				}
+				holds := simd.Bit(values[j]) &^ simd.Bit(condition.IsNull(j))
+				taken[yes], rest[no] = row, row
+				yes, no = yes+holds, no+1-holds
+			}
+			give(arms[i+1], taken[:yes])
+			rest = rest[:no]
+		}
+		give(arms[len(arms)-1], rest)
+	}
+	b.steps = append(b.steps, *s)
+	return r
+}
+
+func (c *compiler) coalesce(e *expr.Coalesce, b *block) *register {
+	r := c.newRegister()
+	arms, s := c.arms("COALESCE", e.Args, b, r)
+	first, isTrue := c.compile(e.Args[0], b), len(e.Args) == 2 && expr.Equal(e.Args[1], expr.False)
+	var rest, from, into []int32
+	var found vector.Vector
+	s.run = func() {
+		if r.value = first.value; r.value.Nulls() == nil {
+			return
+		}
+		r.own.Reset(e.Type(), b.n)
+		if r.value = &r.own; isTrue && first.value.Marks() == nil { // as every filter asks
+			copy(r.own.Bools(), first.value.Bools())
+			simd.AndNot(r.own.Bools(), first.value.Nulls())
+			return
+		}
+		rest = allRows(rest, b.n)
+		for i := 0; i < len(arms) && len(rest) > 0; i++ {
+			value, missing := arms[i].on(rest), rest[:0]
+			from, into = from[:0], into[:0]
+			for j, row := range rest {
+				if value.IsNull(j) && value.Err(j) == nil && i < len(arms)-1 {
+					missing = append(missing, row)
+				} else {
+					from, into = append(from, int32(j)), append(into, row)
+				}
+			}
+			if rest = missing; len(from) > 0 {
+				found.Gather(value, from)
+				r.own.Scatter(&found, into)
+			}
+		}
+	}
+	b.steps = append(b.steps, *s)
+	return r
+}

@@ -1,0 +1,234 @@
+package exec
+
+import (
+	"context"
+	"slices"
+
+	"github.com/pgsparkd/pgsparkd/exec/internal/keys"
+	"github.com/pgsparkd/pgsparkd/exec/internal/program"
+	"github.com/pgsparkd/pgsparkd/internal/simd"
+	"github.com/pgsparkd/pgsparkd/sql/expr"
+	"github.com/pgsparkd/pgsparkd/sql/plan"
+	"github.com/pgsparkd/pgsparkd/sql/types"
+	"github.com/pgsparkd/pgsparkd/vector"
+)
+
+// pairs lists rows of the probe batch, in order, each with a row of the index.
+type pairs struct{ probe, build []int32 }
+
+func (p *pairs) reset() { p.probe, p.build = p.probe[:0], p.build[:0] }
+
+func (p *pairs) add(probe, build int32) {
+	p.probe, p.build = append(p.probe, probe), append(p.build, build)
+}
+
+// pairColumns makes batches of some columns of both sides.
+type pairColumns struct {
+	fromProbe, fromBuild []int
+	own, out             vector.Batch
+}
+
+func (j *hashJoin) newPairColumns(columns []*expr.Column) pairColumns {
+	return pairColumns{fromProbe: positions(columns, j.probe.columns), fromBuild: positions(columns, j.build.columns)}
+}
+
+// gather passes the probe batch's own vectors if whole says that the pairs are just its rows.
+func (c *pairColumns) gather(probe, build *vector.Batch, p pairs, whole bool) *vector.Batch {
+	widen(&c.own, len(c.fromProbe), 0)
+	c.out.Len, c.out.Columns = len(p.probe), append(c.out.Columns[:0], c.own.Columns...)
+	for i, column := range c.own.Columns {
+		switch from := c.fromProbe[i]; {
+		case from >= 0 && whole:
+			c.out.Columns[i] = probe.Columns[from]
+		case from >= 0:
+			column.Gather(probe.Columns[from], p.probe)
+		case c.fromBuild[i] >= 0:
+			gatherStored(column, build.Columns[c.fromBuild[i]], p.build)
+		}
+	}
+	return &c.out
+}
+
+// gatherStored uses a column of strings as the dictionary of the result, so that what follows works once for each.
+func gatherStored(into, stored *vector.Vector, rows []int32) {
+	if stored.Type().Kind != types.KindBytes || stored.Nulls() != nil {
+		into.Gather(stored, rows)
+		return
+	}
+	into.Reset(stored.Type(), len(rows))
+	copy(into.SetDictionary(stored), rows)
+}
+
+// prober is one worker's state for a hash join.
+type prober struct {
+	*hashJoin
+	push      consumer
+	keyPlaces []int
+	finder    keys.Prober
+	test      program.Evaluator
+	tested    pairColumns
+	output    pairColumns
+
+	batch         *vector.Batch
+	keyBatch      vector.Batch
+	found, padded pairs
+	passed        []int32
+	hit           vector.Vector // for each row of the batch, whether it has had a match
+	settled       int           // rows before this one have been given, if they had no match
+}
+
+func (j *hashJoin) newProber(push consumer) *prober {
+	p := &prober{hashJoin: j, push: push, keyPlaces: positions(j.probe.keys, j.probe.columns), output: j.newPairColumns(j.wanted)}
+	if j.residual != nil {
+		used := plan.ColumnSet{}
+		used.AddUsed(j.residual...)
+		columns := used.Keep(slices.Concat(j.probe.columns, j.build.columns))
+		p.test, p.tested = j.evaluator(columns, passes(j.residual)), j.newPairColumns(columns)
+	}
+	return p
+}
+
+func (p *prober) add(b *vector.Batch) error {
+	columns := pick(&p.keyBatch, b, p.keyPlaces).Columns
+	if err := raise(columns...); err != nil && p.index.Len > 0 {
+		return err
+	}
+	numbers := p.index.table.Find(&p.finder, columns, b.Len)
+	for i, column := range columns {
+		for row, null := range column.Nulls() {
+			if null && !p.nullSafe[i] {
+				numbers[row] = keys.Missing
+			}
+		}
+	}
+	p.batch, p.settled = b, 0
+	p.hit.Reset(types.Bool, b.Len)
+	clear(p.hit.Bools())
+	if err := p.pairUp(numbers); err != nil {
+		return err
+	}
+	return p.finishBatch()
+}
+
+// decidesProbeRows reports that the result has each probe row at most once, for which one match is enough.
+func (p *prober) decidesProbeRows() bool { return p.Kind >= plan.SemiJoin && !p.BuildLeft }
+
+func (p *prober) pairUp(numbers []int32) error {
+	x, hit, found := p.index, p.hit.Bools(), &p.found
+	if p.decidesProbeRows() && p.test == nil {
+		for row, number := range numbers {
+			hit[row] = number != keys.Missing
+		}
+		return nil
+	}
+	if found.reset(); x.rows == nil {
+		probe, build, n := slices.Grow(found.probe, len(numbers))[:len(numbers)], slices.Grow(found.build, len(numbers))[:len(numbers)], 0
+		for row, number := range numbers {
+			probe[n], build[n] = int32(row), number
+			n += simd.Bit(number != keys.Missing)
+		}
+		found.probe, found.build = probe[:n], build[:n]
+		return p.flush()
+	}
+	for row, number := range numbers {
+		if number == keys.Missing {
+			continue
+		}
+		rows := x.rows[x.starts[number]:x.starts[number+1]]
+		if p.push == nil && p.test == nil && p.matched[rows[0]].Load() {
+			continue // another row has matched them all
+		}
+		for _, match := range rows {
+			if found.add(int32(row), match); len(found.probe) < p.BatchSize {
+				continue
+			}
+			if err := p.flush(); err != nil {
+				return err
+			}
+			if hit[row] && p.decidesProbeRows() {
+				break
+			}
+		}
+	}
+	return p.flush()
+}
+
+// flush tests the pairs that have been found, and gives or notes those that match.
+func (p *prober) flush() (err error) {
+	found := &p.found
+	defer found.reset()
+	if p.test != nil && len(found.probe) > 0 {
+		if p.ctx.Err() != nil {
+			return context.Cause(p.ctx)
+		}
+		if p.passed, err = trueRows(p.passed, p.test.Run(p.tested.gather(p.batch, &p.index.Batch, *found, false))[0]); err != nil {
+			return err
+		}
+		for i, pair := range p.passed {
+			found.probe[i], found.build[i] = found.probe[pair], found.build[pair]
+		}
+		found.probe, found.build = found.probe[:len(p.passed)], found.build[:len(p.passed)]
+	}
+	if p.matched != nil {
+		for _, row := range found.build {
+			if !p.matched[row].Load() {
+				p.matched[row].Store(true)
+			}
+		}
+	}
+	switch {
+	case p.Kind >= plan.SemiJoin:
+		hit := p.hit.Bools()
+		for _, row := range found.probe {
+			hit[row] = true
+		}
+		return nil
+	case p.probe.keepsUnmatched:
+		for i, row := range found.probe {
+			p.padUpTo(int(row))
+			p.padded.add(row, found.build[i])
+			p.settled = int(row) + 1
+		}
+		if p.index.rows == nil {
+			return nil // the batch is given in one piece
+		}
+		defer p.padded.reset()
+		return p.give(p.padded)
+	}
+	return p.give(*found)
+}
+
+func (p *prober) padUpTo(row int) {
+	for ; p.settled < row; p.settled++ {
+		p.padded.add(int32(p.settled), int32(p.index.Len))
+	}
+}
+
+func (p *prober) give(rows pairs) error {
+	if len(rows.probe) == 0 {
+		return nil
+	}
+	whole := len(rows.probe) == p.batch.Len && (p.index.rows == nil || p.Kind >= plan.SemiJoin)
+	out := p.output.gather(p.batch, &p.index.Batch, rows, whole)
+	for i, c := range p.wanted {
+		if p.Mark != nil && c.ID == p.Mark.ID {
+			out.Columns[i] = &p.hit
+		}
+	}
+	return p.push(out)
+}
+
+func (p *prober) finishBatch() error {
+	defer p.padded.reset()
+	switch hit := p.hit.Bools(); {
+	case p.decidesProbeRows():
+		for row, matched := range hit {
+			if p.Kind == plan.MarkJoin || matched == (p.Kind == plan.SemiJoin) {
+				p.padded.probe = append(p.padded.probe, int32(row))
+			}
+		}
+	case p.probe.keepsUnmatched:
+		p.padUpTo(p.batch.Len)
+	}
+	return p.give(p.padded)
+}

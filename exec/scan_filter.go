@@ -1,0 +1,214 @@
+package exec
+
+import (
+	"math"
+	"slices"
+	"time"
+
+	"github.com/pgsparkd/pgsparkd/internal/kernel"
+	"github.com/pgsparkd/pgsparkd/internal/values/numeric"
+	"github.com/pgsparkd/pgsparkd/sql/expr"
+	"github.com/pgsparkd/pgsparkd/sql/plan"
+	"github.com/pgsparkd/pgsparkd/sql/types"
+	"github.com/pgsparkd/pgsparkd/vector"
+)
+
+// scanFilter is a scan's conditions, sorted by how they can be applied.
+type scanFilter struct {
+	// early cannot fail, so they may run in any order. The others run last, together.
+	early, last []expr.Expr
+	hints       []hint
+	// ranges restate those of early that compare a column with a constant, and bound the hints.
+	ranges []columnRange
+}
+
+// columnRange says that a column compares so with a value.
+type columnRange struct {
+	column   int
+	op       expr.Op
+	value    vector.Ref
+	conjunct expr.Expr // nil for a hint's
+}
+
+func splitScanFilter(n *plan.Scan, conjuncts []expr.Expr, hints []hint) *scanFilter {
+	filter := &scanFilter{hints: hints}
+	for _, conjunct := range conjuncts {
+		if expr.CanFail(conjunct) || expr.IsVolatile(conjunct) {
+			filter.last = append(filter.last, conjunct)
+			continue
+		}
+		filter.early = append(filter.early, conjunct)
+		if op, column, value, ok := kernel.AsColumnComparison(conjunct); ok && op != expr.OpNotEqual && value.Value != nil {
+			filter.ranges = append(filter.ranges, columnRange{position(column, n.Out), op, vector.Of(value.T, value.Value).At(0), conjunct})
+		}
+	}
+	for _, h := range hints {
+		bounds, column := vector.Of(types.Int8, h.keys().least, h.keys().greatest), position(h.column, n.Out)
+		filter.ranges = append(filter.ranges,
+			columnRange{column, expr.OpGreaterOrEqual, bounds.At(0), nil}, columnRange{column, expr.OpLessOrEqual, bounds.At(1), nil})
+	}
+	return filter
+}
+
+// excludes reports that no value within the statistics is in the range.
+func (r columnRange) excludes(stats plan.Stats) bool {
+	if stats.Min == nil {
+		return false
+	}
+	bounds := vector.Of(r.value.Type(), stats.Min, stats.Max)
+	for sign := vector.Compare(bounds.At(0), r.value); sign <= vector.Compare(bounds.At(1), r.value); sign++ {
+		if kernel.Holds(r.op, sign) {
+			return false
+		}
+	}
+	return true
+}
+
+// packedRange is a test of a packed column's integers or codes.
+type packedRange struct {
+	packed    *vector.Packed
+	low, high int64
+}
+
+// on restates the range for a column of integers or fixed-point numerics.
+func (r columnRange) on(packed *vector.Packed) (packedRange, bool) {
+	scale, ok := packed.Scale()
+	if !ok || packed.Dictionary() != nil {
+		return packedRange{}, false
+	}
+	var floor, ceiling int64
+	if r.value.Type().Kind == types.KindInt {
+		floor, ceiling = r.value.Int(), r.value.Int()
+	} else if floor, ceiling, ok = coefficientsAround(r.value.Numeric(), scale); !ok {
+		return packedRange{}, false
+	}
+	mask := packedRange{packed, math.MinInt64, math.MaxInt64}
+	switch r.op {
+	case expr.OpLess:
+		mask.high, ok = ceiling-1, ceiling > math.MinInt64
+	case expr.OpGreater:
+		mask.low, ok = floor+1, floor < math.MaxInt64
+	case expr.OpLessOrEqual:
+		mask.high = floor
+	case expr.OpGreaterOrEqual:
+		mask.low = ceiling
+	default:
+		mask.low, mask.high = ceiling, floor
+	}
+	return mask, ok
+}
+
+func coefficientsAround(value numeric.Numeric, scale int) (floor, ceiling int64, ok bool) {
+	if scale >= len(kernel.PowersOfTen) {
+		return 0, 0, false
+	}
+	scaled, err := value.Mul(numeric.FromInt64(kernel.PowersOfTen[scale]))
+	if err == nil {
+		floor, err = scaled.Trunc(0).Int64()
+	}
+	if err != nil || floor == math.MinInt64 || floor == math.MaxInt64 {
+		return 0, 0, false
+	}
+	sign := int64(scaled.Cmp(numeric.FromInt64(floor)))
+	return floor + min(sign, 0), floor + max(sign, 0), true
+}
+
+// scanStage is a test that needs its columns unpacked.
+type scanStage struct {
+	columns  []int
+	test     func(*vector.Batch) []bool
+	conjunct expr.Expr // nil for a hint's
+	masked   bool      // the masks of this segment do all that it would
+	input    vector.Batch
+
+	seen, dropped int
+	spent         time.Duration
+}
+
+func (s *scanStage) costPerDrop() float64 { return float64(s.spent) / float64(s.dropped+1) }
+
+// isNeeded gives up on a hint that hardly drops anything, and tries it again now and then.
+func (s *scanStage) isNeeded() bool {
+	const trial, leastWorthwhile = 8 * vector.BatchSize, 8
+	if s.conjunct == nil && s.seen >= trial && s.dropped < s.seen/leastWorthwhile {
+		s.seen -= s.seen / 16
+		return false
+	}
+	return !s.masked
+}
+
+func (s *scanner) newStages() (stages []*scanStage) {
+	for _, h := range s.filter.hints {
+		if keys := h.keys(); !keys.full {
+			var flags []bool
+			stages = append(stages, &scanStage{columns: []int{position(h.column, s.node.Out)}, test: func(b *vector.Batch) []bool {
+				flags = keys.test(flags, b.Columns[0].Ints())
+				return flags
+			}})
+		}
+	}
+	for _, conjunct := range s.filter.early {
+		inputs := needed(s.node, nil, conjunct)
+		evaluator := s.evaluator(inputs, kernel.IsTrue(conjunct))
+		stages = append(stages, &scanStage{
+			columns: positions(inputs, s.node.Out), conjunct: conjunct,
+			test: func(b *vector.Batch) []bool { return validFlags(evaluator.Run(b)[0]) },
+		})
+	}
+	return stages
+}
+
+// prepareMasks finds the tests that this segment's columns can take while packed.
+func (s *scanner) prepareMasks() error {
+	s.masks = s.masks[:0]
+	var masked []expr.Expr
+	for _, r := range s.filter.ranges {
+		packed, err := s.column(r.column)
+		if err != nil {
+			return err
+		}
+		if mask, ok := r.on(packed); ok {
+			s.addMask(mask)
+			masked = append(masked, r.conjunct)
+		}
+	}
+	for _, stage := range s.stages {
+		if stage.conjunct == nil {
+			continue
+		}
+		stage.masked = slices.Contains(masked, stage.conjunct)
+		if len(stage.columns) == 1 && s.node.Out[stage.columns[0]].T.Kind == types.KindBytes {
+			packed, err := s.column(stage.columns[0])
+			if err != nil {
+				return err
+			}
+			stage.masked = s.maskCodes(stage, packed)
+		}
+	}
+	return nil
+}
+
+func (s *scanner) addMask(mask packedRange) {
+	for i, other := range s.masks {
+		if other.packed == mask.packed {
+			s.masks[i].low, s.masks[i].high = max(other.low, mask.low), min(other.high, mask.high)
+			return
+		}
+	}
+	s.masks = append(s.masks, mask)
+}
+
+// maskCodes tests a small dictionary's entries, and masks the range of those that pass. It reports whether all in that range do.
+func (s *scanner) maskCodes(stage *scanStage, packed *vector.Packed) bool {
+	dictionary := packed.Dictionary()
+	if dictionary == nil || dictionary.Len() > vector.BatchSize || packed.HasNulls() && stage.test(nullRows(s.node.Out[stage.columns[0]:][:1], 1))[0] {
+		return false
+	}
+	passes := stage.test(sliceRows(&stage.input, &vector.Batch{Columns: []*vector.Vector{dictionary}}, 0, dictionary.Len()))
+	low, high := max(slices.Index(passes, true), 0), len(passes)-1
+	for high >= 0 && !passes[high] {
+		high--
+	}
+	s.addMask(packedRange{packed, int64(low), int64(high)})
+	return !slices.Contains(passes[low:high+1], false)
+}

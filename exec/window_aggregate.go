@@ -1,0 +1,231 @@
+package exec
+
+import (
+	"context"
+
+	"github.com/pgsparkd/pgsparkd/sql/expr"
+	"github.com/pgsparkd/pgsparkd/sql/plan"
+	"github.com/pgsparkd/pgsparkd/vector"
+)
+
+// feeder hands rows to an accumulator's states, a batch at a time.
+type feeder struct {
+	*cursor
+	accumulator  expr.Accumulator
+	filter       *vector.Vector
+	rows, states []int32
+	gathered     vector.Batch
+	err          error
+}
+
+func (w *cursor) newFeeder(states int) *feeder {
+	f := &feeder{cursor: w, accumulator: w.call.Call.Fn.Aggregate(w.call.Call, nil, w.Env)}
+	if f.accumulator.Grow(states); w.call.Filter != nil {
+		f.filter = w.column(w.call.Filter)
+		f.err = raise(f.filter)
+	}
+	return f
+}
+
+func (f *feeder) add(state int, rows span) {
+	for row := rows.start; row < rows.end && f.err == nil; row++ {
+		if f.filter != nil && (f.filter.IsNull(row) || !f.filter.Bools()[row]) {
+			continue
+		}
+		if f.rows, f.states = append(f.rows, int32(row)), append(f.states, int32(state)); len(f.rows) == vector.BatchSize {
+			f.flush()
+		}
+	}
+}
+
+func (f *feeder) flush() {
+	if f.err == nil && len(f.rows) > 0 {
+		args := gatherRows(&f.gathered, f.args, f.rows).Columns
+		if f.err = raise(args...); f.err == nil {
+			f.err = f.accumulator.Add(f.states, args)
+		}
+	}
+	if f.err == nil && f.ctx.Err() != nil {
+		f.err = context.Cause(f.ctx)
+	}
+	f.rows, f.states = f.rows[:0], f.states[:0]
+}
+
+func (w *cursor) applyAggregate(out *vector.Vector) error {
+	switch frame := w.call.Frame; {
+	case !frame.Start.Unbounded || frame.Exclude != plan.ExcludeNoOthers:
+		return w.aggregateSliding(out)
+	case frame.End.Unbounded || w.node.Order == nil && frame.Unit != plan.RowsFrame:
+		return w.aggregateWhole(out)
+	}
+	return w.aggregateRunning(out)
+}
+
+func (w *cursor) aggregateWhole(out *vector.Vector) error {
+	f, states := w.newFeeder(len(w.spans)), make([]int32, 0, out.Len())
+	for state, partition := range w.spans {
+		f.add(state, partition)
+		for range partition.end - partition.start {
+			states = append(states, int32(state))
+		}
+	}
+	if f.flush(); f.err == nil {
+		results := vector.New(out.Type(), len(w.spans))
+		f.accumulator.Finish(sequence(nil, 0, len(w.spans)), results)
+		out.Gather(results, states)
+	}
+	return f.err
+}
+
+// aggregateRunning keeps one state for each partition, and reads it whenever the frame has grown.
+func (w *cursor) aggregateRunning(out *vector.Vector) error {
+	f, state, added := w.newFeeder(len(w.spans)), []int32{-1}, 0
+	var result vector.Vector
+	for row := range w.eachRow {
+		first, end := row == w.partition.start, w.edge(&w.bounds[1])
+		if first {
+			state[0], added = state[0]+1, row
+		}
+		if first || end > added {
+			f.add(int(state[0]), span{added, end})
+			if f.flush(); f.err != nil {
+				return f.err
+			}
+			result.Reset(out.Type(), 1)
+			f.accumulator.Finish(state, &result)
+			added = max(added, end)
+		}
+		if err := result.Err(0); err != nil {
+			out.Mark(row, err)
+		}
+		out.Keep(row, result.At(0))
+	}
+	return nil
+}
+
+// A stateTree has a state for every block of fanout rows, for every fanout of those, and so on.
+const fanout = 16
+
+type stateTree struct {
+	levels []expr.Accumulator
+}
+
+func (w *cursor) buildTree() (*stateTree, error) {
+	blocks := w.relation.Len / fanout
+	f := w.newFeeder(blocks)
+	for block := range blocks {
+		f.add(block, span{block * fanout, (block + 1) * fanout})
+	}
+	f.flush()
+	tree := &stateTree{[]expr.Accumulator{f.accumulator}}
+	for blocks /= fanout; blocks > 0 && f.err == nil; blocks /= fanout {
+		level, from := w.newFeeder(blocks).accumulator, sequence(nil, 0, blocks*fanout)
+		into := make([]int32, len(from))
+		for i := range into {
+			into[i] = int32(i / fanout)
+		}
+		f.err = level.Merge(tree.levels[len(tree.levels)-1], from, into)
+		tree.levels = append(tree.levels, level)
+	}
+	return tree, f.err
+}
+
+// merge adds to each state i the blocks[i] of a level, in order: those at either end itself, and the rest from the level above.
+func (t *stateTree) merge(into expr.Accumulator, level int, blocks []span) error {
+	direct := func(part func(int) span) error {
+		var from, states []int32
+		for state := range blocks {
+			for block, end := part(state).start, part(state).end; block < end; block++ {
+				from, states = append(from, int32(block)), append(states, int32(state))
+			}
+		}
+		return into.Merge(t.levels[level], from, states)
+	}
+	if level == len(t.levels)-1 {
+		return direct(func(i int) span { return blocks[i] })
+	}
+	inner := wholeBlocks(blocks, 0)
+	if err := direct(func(i int) span { return before(blocks[i], inner[i]) }); err != nil {
+		return err
+	}
+	if err := t.merge(into, level+1, inner); err != nil {
+		return err
+	}
+	return direct(func(i int) span { return after(blocks[i], inner[i]) })
+}
+
+// wholeBlocks returns the blocks that lie within each span that is longer than shortest.
+func wholeBlocks(spans []span, shortest int) []span {
+	blocks := make([]span, len(spans))
+	for i, s := range spans {
+		if first, end := (s.start+fanout-1)/fanout, s.end/fanout; first < end && s.end-s.start > shortest {
+			blocks[i] = span{first, end}
+		}
+	}
+	return blocks
+}
+
+func before(s, blocks span) span {
+	if blocks.end == 0 {
+		return s
+	}
+	return span{s.start, blocks.start * fanout}
+}
+
+func after(s, blocks span) span {
+	if blocks.end == 0 {
+		return span{}
+	}
+	return span{blocks.end * fanout, s.end}
+}
+
+// aggregateSliding gives each row a state of its own. A short frame's rows are
+// added one by one, as PostgreSQL adds floats; a long one's come mostly from a tree.
+func (w *cursor) aggregateSliding(out *vector.Vector) (err error) {
+	shortest := 8 * fanout
+	if w.call.Call.Fn.OrderSensitive {
+		shortest = w.relation.Len
+	}
+	var tree *stateTree
+	var parts [3][]span
+	out.Reset(out.Type(), 0)
+	for row := range w.eachRow {
+		for i, part := range w.frameParts() {
+			if parts[i] = append(parts[i], part); tree == nil && part.end-part.start > shortest {
+				if tree, err = w.buildTree(); err != nil {
+					return err
+				}
+			}
+		}
+		if len(parts[0]) == vector.BatchSize || row == w.relation.Len-1 {
+			if err := w.aggregateFrames(parts, tree, shortest, out); err != nil {
+				return err
+			}
+			parts = [3][]span{}
+		}
+	}
+	return nil
+}
+
+func (w *cursor) aggregateFrames(parts [3][]span, tree *stateTree, shortest int, out *vector.Vector) error {
+	n := len(parts[0])
+	f := w.newFeeder(n)
+	for _, spans := range parts {
+		blocks := wholeBlocks(spans, shortest)
+		for state, s := range spans {
+			f.add(state, before(s, blocks[state]))
+		}
+		if f.flush(); f.err == nil && tree != nil {
+			f.err = tree.merge(f.accumulator, 0, blocks)
+		}
+		for state, s := range spans {
+			f.add(state, after(s, blocks[state]))
+		}
+	}
+	if f.flush(); f.err == nil {
+		results := vector.New(out.Type(), n)
+		f.accumulator.Finish(sequence(nil, 0, n), results)
+		out.Append(results)
+	}
+	return f.err
+}

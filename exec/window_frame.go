@@ -1,0 +1,109 @@
+package exec
+
+import (
+	"math"
+	"sort"
+
+	"github.com/pgsparkd/pgsparkd/sql/pgerr"
+	"github.com/pgsparkd/pgsparkd/sql/plan"
+	"github.com/pgsparkd/pgsparkd/sql/types"
+	"github.com/pgsparkd/pgsparkd/vector"
+)
+
+// frameBound is a bound with its offset evaluated.
+type frameBound struct {
+	plan.Bound
+	// after is 1 for the end of a frame, which lies after the last row that it names.
+	after      int
+	steps      int // signed, for ROWS and GROUPS
+	key, reach *vector.Vector
+}
+
+func (w *cursor) newBound(bound plan.Bound, isEnd bool) (frameBound, error) {
+	b, which := frameBound{Bound: bound}, "starting"
+	if isEnd {
+		b.after, which = 1, "ending"
+	}
+	if bound.Offset == nil {
+		return b, nil
+	}
+	offset, err := w.constant(bound.Offset)
+	switch {
+	case err != nil:
+		return b, err
+	case offset.IsNull():
+		return b, pgerr.New(pgerr.NullValueNotAllowed, "frame %s offset must not be null", which)
+	case !isSize(offset):
+		return b, pgerr.New(pgerr.InvalidPrecedingOrFollowingSize, "frame %s offset must not be negative", which)
+	case bound.Reach != nil:
+		b.key, b.reach = w.column(w.call.Frame.Key), w.column(bound.Reach)
+		return b, raise(b.key, b.reach)
+	}
+	if b.steps = int(min(offset.Int(), math.MaxInt32)); bound.Preceding {
+		b.steps = -b.steps
+	}
+	return b, nil
+}
+
+func isSize(offset vector.Ref) bool {
+	switch offset.Type().Kind {
+	case types.KindFloat:
+		return offset.Float() >= 0
+	case types.KindNumeric:
+		return !offset.Numeric().IsNaN() && offset.Numeric().Sign() >= 0
+	case types.KindInterval:
+		return offset.Interval().Compare(types.IntervalValue{}) >= 0
+	}
+	return offset.Int() >= 0
+}
+
+func isNaN(value vector.Ref) bool {
+	kind := value.Type().Kind
+	return kind == types.KindFloat && math.IsNaN(value.Float()) || kind == types.KindNumeric && value.Numeric().IsNaN()
+}
+
+// edge returns the row at which a bound lies.
+func (w *cursor) edge(b *frameBound) int {
+	p := w.partition
+	switch {
+	case b.Unbounded && b.Preceding:
+		return p.start
+	case b.Unbounded:
+		return p.end
+	case w.call.Frame.Unit == plan.RowsFrame:
+		return min(max(w.row+b.steps+b.after, p.start), p.end)
+	case b.reach == nil || b.key.IsNull(w.row):
+		group := int(w.groupOf[w.row]) + b.steps + b.after
+		return min(max(w.groups[min(max(group, 0), len(w.groups)-1)], p.start), p.end)
+	}
+	direction, reach := w.node.Order[0].Direction, b.reach.At(w.row)
+	// Infinity less infinity reaches every number.
+	everything := isNaN(reach) && !isNaN(b.key.At(w.row))
+	return p.start + sort.Search(p.end-p.start, func(i int) bool {
+		key := b.key.At(p.start + i)
+		if everything && !key.IsNull() && !isNaN(key) {
+			return b.after == 0
+		} else if everything {
+			return compareIn(direction, key, b.key.At(w.row)) > 0
+		}
+		return compareIn(direction, key, reach) >= b.after
+	})
+}
+
+// frameParts returns the current row's frame: the rows before what it excludes, those kept within, and those after.
+func (w *cursor) frameParts() [3]span {
+	start := w.edge(&w.bounds[0])
+	end := max(w.edge(&w.bounds[1]), start)
+	within := func(s span) span { return span{min(max(s.start, start), end), min(max(s.end, start), end)} }
+	self := within(span{w.row, w.row + 1})
+	excluded, kept := within(w.peers()), span{}
+	switch w.call.Frame.Exclude {
+	case plan.ExcludeNoOthers:
+		return [3]span{{start, end}}
+	case plan.ExcludeCurrentRow:
+		excluded = self
+	case plan.ExcludeTies:
+		kept = self
+	}
+	return [3]span{{start, excluded.start}, kept, {excluded.end, end}}
+}

@@ -1,0 +1,68 @@
+package core
+
+import (
+	ext "github.com/pgsparkd/pgsparkd/extensions"
+	"github.com/pgsparkd/pgsparkd/sql/expr"
+	"github.com/pgsparkd/pgsparkd/sql/pgerr"
+	"github.com/pgsparkd/pgsparkd/sql/types"
+)
+
+func injectTypeInquiries(x *ext.Extensions) {
+	x.InjectType(types.RegType)
+	x.InjectRelabel(ext.Implicit, types.RegType, types.OID)
+	x.InjectRelabel(ext.Implicit, types.OID, types.RegType)
+	x.InjectRelabel(ext.Implicit, types.Int4, types.RegType)
+	x.InjectRelabel(ext.Assignment, types.RegType, types.Int8)
+	x.InjectRelabel(ext.Assignment, types.RegType, types.Int4)
+	x.InjectFunction(
+		ext.Builder("pg_typeof", func(_ expr.Binder, args []expr.Expr) (expr.Expr, error) {
+			return &expr.Const{T: types.RegType, Value: int64(args[0].Type().OID)}, nil
+		}).Signature(types.RegType, types.Any).Doc("The type of a value.").Example("pg_typeof(1.5)", "numeric"),
+		ext.Func3("format_type", formatType).Signature(types.Text, types.OID, types.Int4).Stable().
+			Doc("A type's name, with a modifier.").Example("format_type(1043, 14)", "character varying(10)"),
+		ext.Func3("pg_input_is_valid", func(c *ext.Context, text, typeName string) (bool, error) {
+			problem, err := inputProblem(c, text, typeName)
+			return problem == nil, err
+		}).Stable().Doc("Whether text is a value of a type.").Example("pg_input_is_valid('1e3', 'integer')", "f"),
+		ext.Func3("pg_input_error_info", inputErrorInfo).Stable().
+			Column("message", types.Text).Column("detail", types.Text).Column("hint", types.Text).Column("sql_error_code", types.Text).
+			Doc("Why text is not a value of a type.").Example("sql_error_code FROM pg_input_error_info('1e3', 'integer')", "22P02"))
+}
+
+func formatType(c *ext.Context, oid int64, typmod ext.Nullable[int32]) (string, error) {
+	t := c.TypeOf(uint32(oid))
+	switch {
+	case t == nil:
+		return "???", nil
+	case !typmod.Valid:
+		return t.String(), nil
+	case t == types.Bpchar && typmod.Value < 0: // "character" would mean a length of 1
+		return t.Name, nil
+	}
+	return t.Format(typmod.Value), nil
+}
+
+// inputProblem returns what is wrong with the text as a value of the type, or nil.
+func inputProblem(c *ext.Context, text, typeName string) (*pgerr.Error, error) {
+	read, err := ext.Prepare(c, typeName, c.Reader)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := read(text); err != nil {
+		return pgerr.From(err), nil
+	}
+	return nil, nil
+}
+
+func inputErrorInfo(c *ext.Context, text, typeName string) (types.RecordValue, error) {
+	problem, err := inputProblem(c, text, typeName)
+	info := make(types.RecordValue, 4)
+	if problem != nil {
+		for i, part := range []string{problem.Message, problem.Detail, problem.Hint, string(problem.Code)} {
+			if part != "" {
+				info[i] = part
+			}
+		}
+	}
+	return info, err
+}

@@ -1,0 +1,2 @@
+// Package integration tests the whole server, through real clients.
+package integration

@@ -1,0 +1,96 @@
+package integration
+
+import (
+	"os/exec"
+	"slices"
+	"strings"
+	"testing"
+)
+
+const module = "github.com/pgsparkd/pgsparkd/"
+
+// sharedBodies stands for the packs, and for each internal package that has no layer of its own.
+const sharedBodies = "extensions/"
+
+// layers is the order in which imports point. A folder's sub-folders belong to its layer.
+var layers = []string{
+	"cmd", "server", "wire", "internal/session", "internal/syscat", "exec", "internal/storage",
+	"sql/optimizer", "sql/analyzer", "sql/parser", "catalog", sharedBodies, "extensions",
+	"sql/plan", "sql/expr", "vector", "sql/types",
+	"internal/backend", "internal/memory", "internal/simd", "internal/values", "sql/pgerr",
+}
+
+// confined are the imports that only some folders may have.
+var confined = map[string][]string{
+	"github.com/jackc/pgproto3":              {"wire"},
+	"github.com/pganalyze/pg_query_go":       {"sql/parser", "sql/analyzer"},
+	"github.com/apache/arrow/go/v17/parquet": {"internal/storage"},
+	"github.com/duckdb":                      nil,
+	"github.com/jackc/pgx":                   nil,
+}
+
+func within(path string, folders ...string) bool {
+	return slices.ContainsFunc(folders, func(folder string) bool { return strings.HasPrefix(path+"/", folder+"/") })
+}
+
+// layerOf returns -1 for a folder that the order does not know.
+func layerOf(path string) int {
+	layer := slices.IndexFunc(layers, func(folder string) bool { return within(path, folder) })
+	if strings.HasPrefix(path, sharedBodies) || layer < 0 && within(path, "internal") {
+		return slices.Index(layers, sharedBodies)
+	}
+	return layer
+}
+
+// importFault says what is wrong with an import, if anything.
+func importFault(from, imported string) string {
+	for library, folders := range confined {
+		if within(imported, library) && !within(from, folders...) {
+			return "the library is not for this folder"
+		}
+	}
+	to, isOurs := strings.CutPrefix(imported, module)
+	switch {
+	case layerOf(from) < 0:
+		return "the folder has no layer"
+	case !isOurs:
+	case layerOf(to) < layerOf(from):
+		return "it points up the layers"
+	case within(from, "wire") && !within(to, "wire", "internal/backend", "sql/pgerr"):
+		return "the protocol knows no SQL"
+	case strings.HasPrefix(to, sharedBodies) && !within(from, "cmd", "server", to):
+		return "only the server's assembly names a pack"
+	}
+	return ""
+}
+
+func TestImportsPointDown(t *testing.T) {
+	listing, err := exec.CommandContext(t.Context(), "go", "list", "-C", "..", "-f", `{{.ImportPath}} {{join .Imports " "}}`, "./...").Output()
+	if err != nil {
+		t.Fatal(err)
+	}
+	for line := range strings.Lines(string(listing)) {
+		paths := strings.Fields(line)
+		from := strings.TrimPrefix(paths[0], module)
+		for _, imported := range paths[1:] {
+			if fault := importFault(from, imported); fault != "" && !within(from, "examples", "integration") {
+				t.Errorf("%s imports %s: %s", from, imported, fault)
+			}
+		}
+	}
+}
+
+func TestImportFaultsAreSeen(t *testing.T) {
+	for from, imported := range map[string]string{
+		"sql/analyzer":        module + "exec",
+		"extensions":          module + "extensions/core",
+		"extensions/postgres": module + "catalog",
+		"wire":                module + "sql/types",
+		"exec":                "github.com/pganalyze/pg_query_go/v5",
+		"misc":                "fmt",
+	} {
+		if importFault(from, imported) == "" {
+			t.Errorf("%s may import %s", from, imported)
+		}
+	}
+}

@@ -1,0 +1,68 @@
+package session
+
+import (
+	"slices"
+
+	"github.com/pgsparkd/pgsparkd/sql/pgerr"
+	"github.com/pgsparkd/pgsparkd/sql/types"
+	"github.com/pgsparkd/pgsparkd/vector"
+)
+
+const textFormat, binaryFormat = 0, 1
+
+// eachFormat expands a list of formats as the protocol gives it: none for all text, or one for all.
+func eachFormat(formats []int16, n int) ([]int16, error) {
+	for _, format := range formats {
+		if format != textFormat && format != binaryFormat {
+			return nil, pgerr.New(pgerr.InvalidParameterValue, "unsupported format code: %d", format)
+		}
+	}
+	switch len(formats) {
+	case 0:
+		return make([]int16, n), nil
+	case 1:
+		return slices.Repeat(formats, n), nil
+	case n:
+		return slices.Clone(formats), nil
+	}
+	return nil, pgerr.New(pgerr.ProtocolViolation, "bind message has %d formats for %d values", len(formats), n)
+}
+
+func decodeArguments(params []*types.Type, formats []int16, arguments [][]byte, settings *types.Settings) ([]types.Value, error) {
+	formats, err := eachFormat(formats, len(arguments))
+	values := make([]types.Value, len(arguments))
+	for i := 0; i < len(arguments) && err == nil; i++ {
+		var text string
+		switch {
+		case arguments[i] == nil:
+		case formats[i] == binaryFormat:
+			values[i], err = params[i].Codec.ParseBinaryValue(arguments[i])
+		default:
+			if text, err = types.DecodeText(arguments[i]); err == nil {
+				values[i], err = params[i].Codec.ParseValue(text, settings)
+			}
+		}
+	}
+	return values, err
+}
+
+// rows implements backend.Rows.
+type rows struct {
+	batch    *vector.Batch
+	formats  []int16
+	settings *types.Settings
+}
+
+func (r *rows) Len() int   { return r.batch.Len }
+func (r *rows) Width() int { return len(r.batch.Columns) }
+
+func (r *rows) AppendValue(dst []byte, row, column int) (_ []byte, null bool) {
+	switch value := r.batch.Columns[column].At(row); {
+	case value.IsNull():
+		return dst, true
+	case r.formats != nil && r.formats[column] == binaryFormat:
+		return value.AppendBinary(dst), false
+	default:
+		return value.AppendText(dst, r.settings), false
+	}
+}

@@ -1,0 +1,123 @@
+// Package session runs clients' statements: it holds their settings,
+// transactions, prepared statements and portals, and takes each query from text to rows.
+package session
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"github.com/rs/zerolog"
+
+	"github.com/pgsparkd/pgsparkd/catalog"
+	"github.com/pgsparkd/pgsparkd/extensions"
+	"github.com/pgsparkd/pgsparkd/internal/backend"
+	"github.com/pgsparkd/pgsparkd/internal/memory"
+	"github.com/pgsparkd/pgsparkd/internal/settings"
+	"github.com/pgsparkd/pgsparkd/sql/expr"
+	"github.com/pgsparkd/pgsparkd/sql/pgerr"
+	"github.com/pgsparkd/pgsparkd/sql/plan"
+)
+
+// Config is what an engine is made of.
+type Config struct {
+	// Packs are all that are linked in, core too. DefaultPacks lists those that are on in a new session.
+	Packs        []extensions.Pack
+	DefaultPacks string
+	Threads      int
+	Budget       *memory.Budget
+	// Tables are those of files, by their names in public.
+	Tables map[string]plan.Source
+	Log    zerolog.Logger
+}
+
+// Engine is what all sessions share.
+type Engine struct {
+	config   Config
+	registry *catalog.Registry
+	defaults *settings.Values
+
+	committed  atomic.Pointer[catalog.Catalog]
+	committing sync.Mutex
+	sessions   atomic.Int64
+}
+
+// NewEngine loads the packs and names the tables.
+func NewEngine(config Config) (_ *Engine, err error) {
+	e := &Engine{config: config}
+	if e.registry, err = catalog.NewRegistry(config.Packs); err != nil {
+		return nil, err
+	}
+	if e.defaults, err = e.withSetting(settings.Defaults(), "pgspark.packs", config.DefaultPacks); err != nil {
+		return nil, err
+	}
+	e.committed.Store(catalog.New())
+	var changes []catalog.Change
+	for name, source := range config.Tables {
+		table := &catalog.Relation{OID: catalog.NewOID(), Schema: catalog.PublicSchema, Name: name, Source: source}
+		changes = append(changes, func(e *catalog.Editor) error { return e.Create(table) })
+	}
+	return e, e.commit(changes)
+}
+
+func (e *Engine) withSetting(values *settings.Values, name, value string) (*settings.Values, error) {
+	values, err := values.With(name, value)
+	if err != nil {
+		return nil, err
+	}
+	return values, e.registry.CheckPacks(values.Packs)
+}
+
+func (e *Engine) commit(changes []catalog.Change) error {
+	if len(changes) == 0 {
+		return nil
+	}
+	e.committing.Lock()
+	defer e.committing.Unlock()
+	next, err := e.committed.Load().Apply(changes...)
+	if err == nil {
+		e.committed.Store(next)
+	}
+	return err
+}
+
+// Open implements [backend.Opener].
+func (e *Engine) Open(processID uint32, parameters map[string]string, client backend.Client) (backend.Session, error) {
+	user := parameters["user"]
+	s := &Session{
+		engine: e, client: client, prepared: map[string]*prepared{}, portals: map[string]*portal{},
+		identity:   expr.Session{User: user, Database: cmp.Or(parameters["database"], user), ProcessID: processID, State: &sync.Map{}},
+		tempSchema: fmt.Sprintf("pg_temp_%d", e.sessions.Add(1)),
+	}
+	given, err := startupSettings(parameters)
+	s.initial = e.defaults.Fixed("session_authorization", user)
+	for i := 0; i < len(given) && err == nil; i++ {
+		s.initial, err = e.withSetting(s.initial, given[i][0], given[i][1])
+	}
+	s.settings = settingsState{s.initial, s.initial}
+	return s, err
+}
+
+// startupSettings returns the names and values in a start-up packet: first those of its options, such as "-c name=value".
+func startupSettings(parameters map[string]string) (given [][2]string, err error) {
+	const escapedSpace = "\x00"
+	for _, word := range strings.Fields(strings.NewReplacer(`\\`, `\`, `\ `, escapedSpace).Replace(parameters["options"])) {
+		if word == "-c" {
+			continue
+		}
+		word = strings.TrimPrefix(strings.TrimPrefix(strings.ReplaceAll(word, escapedSpace, " "), "--"), "-c")
+		name, value, ok := strings.Cut(word, "=")
+		if !ok {
+			return nil, pgerr.New(pgerr.SyntaxError, "invalid command-line argument for server process: %s", word)
+		}
+		given = append(given, [2]string{strings.ReplaceAll(name, "-", "_"), value})
+	}
+	for name, value := range parameters {
+		if name != "user" && name != "database" && name != "options" {
+			given = append(given, [2]string{name, value})
+		}
+	}
+	return given, nil
+}

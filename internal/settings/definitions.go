@@ -1,0 +1,142 @@
+package settings
+
+import (
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/pgsparkd/pgsparkd/internal/values/datetime"
+	"github.com/pgsparkd/pgsparkd/sql/pgerr"
+)
+
+// reader checks a value, notes what the server needs of it in v, and returns its usual spelling.
+type reader func(v *Values, value string) (string, error)
+
+type definition struct {
+	name, initial string
+	read          reader // nil if it cannot be changed
+	summary       string
+}
+
+// reported are sent to the client when they change.
+var reported = []string{
+	"application_name", "client_encoding", "datestyle", "default_transaction_read_only", "in_hot_standby", "integer_datetimes", "intervalstyle",
+	"is_superuser", "server_encoding", "server_version", "session_authorization", "standard_conforming_strings", "timezone",
+}
+
+var isolationLevels = []string{"read uncommitted", "read committed", "repeatable read", "serializable"}
+
+// noEffect describes the settings of PostgreSQL that clients set, and that change no result.
+const noEffect = "Accepted for PostgreSQL's clients. It has no effect."
+
+var definitions = index([]definition{
+	{"pgspark.packs", "postgres", readPacks, "The packs that are on, in the order in which they are tried."},
+	{"pgspark.codegen", "on", boolean(func(v *Values, on bool) { v.Codegen = on }), "Compile expressions. Off, they are interpreted a row at a time."},
+	{"pgspark.optimizer", "on", boolean(func(v *Values, on bool) { v.Optimizer = on }), "Optimize plans. Off, they run as they are written."},
+	{"pgspark.threads", "0", integer(0, 1024, func(v *Values, n int) { v.Threads = n }), "The most workers of a query, if fewer than --threads. 0 is no limit."},
+	{"pgspark.batch_size", "2048", integer(1, 2048, func(v *Values, n int) { v.BatchSize = n }), "The rows in a batch."},
+
+	{"TimeZone", "UTC", readZone, "The zone in which times are read and shown."},
+	{"DateStyle", "ISO, MDY", readDateStyle, "How dates are shown, and the order of their fields."},
+	{"IntervalStyle", "postgres", readIntervalStyle, "How intervals are shown."},
+	{"extra_float_digits", "1", integer(-15, 3, func(v *Values, n int) { v.Types.ExtraFloatDigits = n }), "Above 0, floats are shown exactly."},
+	{"bytea_output", "hex", choice(func(v *Values, i int) { v.Types.EscapeBytea = i == 1 }, "hex", "escape"), "How binary data is shown."},
+	{"search_path", `"$user", public`, readSearchPath, "The schemas in which names are looked up."},
+	{"statement_timeout", "0", quantity(milliseconds, func(v *Values, n int) { v.Timeout = time.Duration(n) * time.Millisecond }), "The longest that a statement may run. 0 is no limit."},
+	{"application_name", "", anyText, "The client's name."},
+	{"client_encoding", "UTF8", readEncoding, "The client's character set."},
+	{"client_min_messages", "notice", choice(func(v *Values, i int) { v.Quiet = max(i-6, 0) },
+		"debug5", "debug4", "debug3", "debug2", "debug1", "log", "notice", "warning", "error"), "The least important messages that are sent."},
+	{"transaction_isolation", "read committed", choice(func(v *Values, i int) { v.KeepsSnapshot = i > 1 }, isolationLevels...), "This transaction's isolation level."},
+	{"transaction_read_only", "off", boolean(func(v *Values, on bool) { v.ReadOnly = on }), "Whether this transaction may not write."},
+	{"transaction_deferrable", "off", boolean(nil), noEffect},
+	{"default_transaction_isolation", "read committed", choice(nil, isolationLevels...), "The isolation level of new transactions."},
+	{"default_transaction_read_only", "off", boolean(nil), "Whether new transactions may not write."},
+	{"default_transaction_deferrable", "off", boolean(nil), noEffect},
+
+	{"standard_conforming_strings", "on", only("on", boolean(nil)), "Backslashes in strings stand for themselves."},
+	{"array_nulls", "on", only("on", boolean(nil)), "NULL in an array's text is a NULL element."},
+	{"transform_null_equals", "off", only("off", boolean(nil)), "x = NULL is NULL."},
+	{"timezone_abbreviations", "Default", only("Default", anyText), "The set of zone abbreviations."},
+	{"lc_monetary", "C.UTF-8", readLocale, "The locale of amounts of money."},
+	{"lc_numeric", "C.UTF-8", readLocale, "The locale of numbers."},
+	{"lc_time", "C.UTF-8", readLocale, "The locale of dates and times."},
+	{"lc_messages", "C.UTF-8", anyText, noEffect},
+
+	{"server_version", "16.4", nil, "The version of PostgreSQL that the server answers as."},
+	{"server_version_num", "160004", nil, "That version as a number."},
+	{"server_encoding", "UTF8", nil, "The server's character set."},
+	{"integer_datetimes", "on", nil, "Times are held as integers."},
+	{"in_hot_standby", "off", nil, "The server is no standby."},
+	{"is_superuser", "on", nil, "Whether the role may do everything."},
+	{"session_authorization", "postgres", nil, "The role that logged in."},
+	{"max_identifier_length", "63", nil, "The longest name, in bytes."},
+	{"max_function_args", "100", nil, "The most arguments of a function."},
+	{"max_index_keys", "32", nil, "The most columns of a key."},
+
+	{"work_mem", "4MB", quantity(kilobytes, nil), noEffect},
+	{"maintenance_work_mem", "64MB", quantity(kilobytes, nil), noEffect},
+	{"lock_timeout", "0", quantity(milliseconds, nil), noEffect},
+	{"idle_in_transaction_session_timeout", "0", quantity(milliseconds, nil), noEffect},
+	{"max_parallel_workers_per_gather", "2", integer(0, 1024, nil), noEffect},
+	{"synchronous_commit", "on", anyText, noEffect},
+	{"plan_cache_mode", "auto", choice(nil, "auto", "force_generic_plan", "force_custom_plan"), noEffect},
+}, "jit", "row_security", "check_function_bodies", "escape_string_warning", "synchronize_seqscans", "geqo",
+	"enable_seqscan", "enable_indexscan", "enable_bitmapscan", "enable_hashjoin", "enable_mergejoin", "enable_nestloop", "enable_hashagg", "enable_sort", "enable_material")
+
+func index(list []definition, switchesWithoutEffect ...string) map[string]definition {
+	for _, name := range switchesWithoutEffect {
+		list = append(list, definition{name, "on", boolean(nil), noEffect})
+	}
+	byKey := map[string]definition{}
+	for _, d := range list {
+		byKey[strings.ToLower(d.name)] = d
+	}
+	return byKey
+}
+
+func readPacks(v *Values, value string) (_ string, err error) {
+	v.Packs, err = splitNames(value)
+	return value, err
+}
+
+func readSearchPath(v *Values, value string) (_ string, err error) {
+	v.SearchPath, err = splitNames(value)
+	return value, err
+}
+
+func readZone(v *Values, value string) (_ string, err error) {
+	if v.Types.Zone, err = datetime.LoadZone(value); err != nil {
+		return "", err
+	}
+	return v.Types.Zone.Name(), nil
+}
+
+func readDateStyle(v *Values, value string) (_ string, err error) {
+	v.Types.DateStyle, err = datetime.ParseDateStyle(value, v.Types.DateStyle)
+	return v.Types.DateStyle.String(), err
+}
+
+func readIntervalStyle(v *Values, value string) (_ string, err error) {
+	v.Types.IntervalStyle, err = datetime.ParseIntervalStyle(value)
+	return v.Types.IntervalStyle.String(), err
+}
+
+// readEncoding takes the encodings that need no conversion.
+func readEncoding(_ *Values, value string) (string, error) {
+	switch strings.ToUpper(strings.NewReplacer("-", "", "_", "", "'", "").Replace(value)) {
+	case "UTF8", "UNICODE":
+		return "UTF8", nil
+	case "SQLASCII":
+		return "SQL_ASCII", nil
+	}
+	return "", pgerr.Unsupported("the client encoding %s", value)
+}
+
+func readLocale(_ *Values, value string) (string, error) {
+	if !slices.Contains([]string{"C", "POSIX", "C.UTF-8", "C.utf8"}, value) {
+		return "", errors.New("the only locale is C")
+	}
+	return value, nil
+}

@@ -1,0 +1,115 @@
+package server
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/docker/go-units"
+
+	"github.com/pgsparkd/pgsparkd/extensions"
+)
+
+const usage = `Usage: pgsparkd [flags] [PATH...]
+
+Serves Parquet files to PostgreSQL clients. A PATH is one of:
+  FILE        a table, named by the file's stem
+  FOLDER      a table for each file, and for each sub-folder of parts
+  NAME=PATH   one table of a file, a folder of parts or a glob
+
+Flags, each of which is also PGSPARKD_<FLAG> in the environment:
+  --listen HOST:PORT     default 127.0.0.1:5432
+  --password-file FILE   the password of postgres, or set PGSPARKD_PASSWORD; needed beyond loopback
+  --packs LIST           packs on in each new session, first wins; default postgres; "" for none
+  --memory-limit SIZE    such as 512MB; default half of the machine or container
+  --threads N            default all cores
+  --data DIR             accepted, but nothing is kept there yet
+  --spark URL            not supported yet
+`
+
+const leastMemoryLimit = 16 << 20
+
+// options are what the command line and the environment say.
+type options struct {
+	Config
+	dataDir string
+}
+
+func parseOptions(arguments []string, packs []extensions.Pack) (options, error) {
+	o := options{Config: Config{Packs: packs, Password: os.Getenv("PGSPARKD_PASSWORD")}}
+	if slices.ContainsFunc(packs, func(p extensions.Pack) bool { return p.Name == "postgres" }) {
+		o.DefaultPacks = "postgres"
+	}
+	flags := flag.NewFlagSet("pgsparkd", flag.ContinueOnError)
+	flags.SetOutput(io.Discard)
+	flags.StringVar(&o.Listen, "listen", defaultListen, "")
+	flags.StringVar(&o.DefaultPacks, "packs", o.DefaultPacks, "")
+	flags.StringVar(&o.dataDir, "data", "", "")
+	flags.Func("password-file", "", o.readPassword)
+	flags.Func("memory-limit", "", o.setMemoryLimit)
+	flags.Func("threads", "", o.setThreads)
+	flags.Func("spark", "", func(string) error { return errors.New("running on Spark is not supported") })
+
+	// Flags may follow paths.
+	for len(arguments) > 0 {
+		if err := flags.Parse(arguments); err != nil {
+			return o, err
+		}
+		if arguments = flags.Args(); len(arguments) > 0 {
+			o.Paths, arguments = append(o.Paths, arguments[0]), arguments[1:]
+		}
+	}
+	return o, applyEnvironment(flags)
+}
+
+// applyEnvironment sets the flags that the command line left out.
+func applyEnvironment(flags *flag.FlagSet) (err error) {
+	given := map[string]bool{}
+	flags.Visit(func(f *flag.Flag) { given[f.Name] = true })
+	flags.VisitAll(func(f *flag.Flag) {
+		variable := "PGSPARKD_" + strings.ToUpper(strings.ReplaceAll(f.Name, "-", "_"))
+		// An empty variable counts as unset, except that it is a list of no packs.
+		if value, set := os.LookupEnv(variable); set && !given[f.Name] && (value != "" || f.Name == "packs") {
+			if cause := f.Value.Set(value); cause != nil {
+				err = fmt.Errorf("invalid value %q for %s: %w", value, variable, cause)
+			}
+		}
+	})
+	return err
+}
+
+func (o *options) readPassword(path string) error {
+	if os.Getenv("PGSPARKD_PASSWORD") != "" {
+		return errors.New("PGSPARKD_PASSWORD is set too")
+	}
+	content, err := os.ReadFile(path)
+	if err != nil {
+		return err
+	}
+	// Editors end the line, and some start the file with a byte order mark.
+	o.Password = strings.TrimRight(strings.TrimPrefix(string(content), "\uFEFF"), "\r\n")
+	if o.Password == "" || strings.ContainsAny(o.Password, "\r\n\x00") {
+		return errors.New("the file must hold one line of UTF-8, the password")
+	}
+	return nil
+}
+
+func (o *options) setMemoryLimit(size string) (err error) {
+	if o.MemoryLimit, err = units.RAMInBytes(size); err != nil || o.MemoryLimit < leastMemoryLimit {
+		return fmt.Errorf("give a size such as 512MB or 8GB, and at least %dMB", leastMemoryLimit>>20)
+	}
+	return nil
+}
+
+func (o *options) setThreads(count string) (err error) {
+	const most = 4096
+	if o.Threads, err = strconv.Atoi(count); err != nil || o.Threads < 1 || o.Threads > most {
+		return fmt.Errorf("give a number from 1 to %d", most)
+	}
+	return nil
+}

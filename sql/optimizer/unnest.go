@@ -1,0 +1,179 @@
+package optimizer
+
+import (
+	"slices"
+
+	"github.com/pgsparkd/pgsparkd/internal/kernel"
+	"github.com/pgsparkd/pgsparkd/sql/expr"
+	"github.com/pgsparkd/pgsparkd/sql/plan"
+	"github.com/pgsparkd/pgsparkd/sql/types"
+	"github.com/pgsparkd/pgsparkd/vector"
+)
+
+// unnestSubqueries turns subqueries into joins. Those that it leaves run once for each distinct outer row.
+func (o *Optimizer) unnestSubqueries(n plan.Node) (plan.Node, bool) {
+	switch n := n.(type) {
+	case *plan.Filter:
+		conjuncts := expr.Conjuncts(n.Condition)
+		for i, conjunct := range conjuncts {
+			if join := asSemiJoin(n.Input, conjunct); join != nil {
+				return plan.Where(join, slices.Concat(conjuncts[:i], conjuncts[i+1:])...), true
+			}
+		}
+	case *plan.Project:
+	default:
+		return n, false
+	}
+	input, changed := n.Inputs()[0], false
+	unnested := plan.MapExprs(n, func(e expr.Expr) expr.Expr {
+		return expr.Rewrite(e, func(e expr.Expr) expr.Expr {
+			if subquery, ok := e.(*expr.Subquery); ok && len(subquery.Args) > 0 {
+				if join, value := o.asValueJoin(input, subquery); join != nil {
+					input, changed = join, true
+					return value
+				}
+			}
+			return e
+		})
+	})
+	return plan.MapInputs(unnested, func(plan.Node) plan.Node { return input }), changed
+}
+
+// opened returns a subquery's plan without the conditions that use the outer row, and those in terms of the input.
+func opened(input plan.Node, subquery *expr.Subquery, root plan.Node) (plan.Node, []expr.Expr, bool) {
+	available := columnsOf(input)
+	if subquery.Relation.IsVolatile() || slices.ContainsFunc(subquery.Args, func(arg expr.Expr) bool { return !available.Covers(arg) || !isMovable(arg) }) {
+		return nil, nil, false
+	}
+	root, conditions, ok := pullCorrelation(root, plan.SetOf(subquery.Params...))
+	conditions = append(conditions, expr.Conjuncts(subquery.Test)...)
+	for i, condition := range conditions {
+		conditions[i] = expr.Substitute(condition, bindings(subquery.Params, subquery.Args))
+	}
+	return root, conditions, ok
+}
+
+// matching joins on what a subquery asks of its rows. Without a key, running it for each row is no worse, and it returns nil.
+func matching(kind plan.JoinKind, input plan.Node, subquery *expr.Subquery) *plan.Join {
+	root, conditions, ok := opened(input, subquery, rootOf(subquery))
+	if !ok {
+		return nil
+	}
+	join := &plan.Join{Kind: kind, Left: input, Right: root, Condition: conditionOf(conditions)}
+	if keys, _ := join.Keys(); keys == nil {
+		return nil
+	}
+	return join
+}
+
+// asSemiJoin unnests a filter's EXISTS, NOT EXISTS or IN. NOT IN is not an anti join, since a NULL makes it fail.
+func asSemiJoin(input plan.Node, conjunct expr.Expr) *plan.Join {
+	kind := plan.SemiJoin
+	if args, ok := expr.AsOp(conjunct, expr.OpNot); ok {
+		kind, conjunct = plan.AntiJoin, args[0]
+	}
+	subquery, ok := conjunct.(*expr.Subquery)
+	if !ok || subquery.Kind == expr.ScalarSubquery || subquery.Kind == expr.AnySubquery && kind == plan.AntiJoin {
+		return nil
+	}
+	return matching(kind, input, subquery)
+}
+
+func mayFail(n plan.Node) bool {
+	return slices.ContainsFunc(plan.Exprs(n), expr.CanFail) || slices.ContainsFunc(n.Inputs(), mayFail)
+}
+
+// asValueJoin returns a join that gives each row of the input the value of a
+// subquery. That computes it for rows that may never ask, so nothing in it may fail.
+func (o *Optimizer) asValueJoin(input plan.Node, subquery *expr.Subquery) (*plan.Join, expr.Expr) {
+	switch subquery.Kind {
+	case expr.ScalarSubquery:
+		return o.asAggregateJoin(input, subquery)
+	case expr.ExistsSubquery:
+		if join := matching(plan.MarkJoin, input, subquery); join != nil && !mayFail(join.Right) && !expr.CanFail(join.Condition) {
+			join.Mark = expr.NewColumn(types.Bool, "exists")
+			return join, join.Mark
+		}
+	}
+	return nil, nil
+}
+
+// asAggregateJoin unnests (SELECT f(aggregates) ... WHERE key = outer) by grouping on the key.
+func (o *Optimizer) asAggregateJoin(input plan.Node, subquery *expr.Subquery) (*plan.Join, expr.Expr) {
+	root, value := rootOf(subquery), expr.Expr(subquery.Relation.Columns()[0])
+	for project, ok := root.(*plan.Project); ok; project, ok = root.(*plan.Project) {
+		root, value = project.Input, expr.Substitute(value, bindings(project.Out, project.Exprs))
+	}
+	aggregate, ok := root.(*plan.Aggregate)
+	if !ok || len(aggregate.Keys) > 0 || aggregate.Sets != nil || expr.HasSubquery(value) {
+		return nil, nil
+	}
+	rows, conditions, ok := opened(input, subquery, aggregate.Input)
+	if !ok || conditions == nil || mayFail(rows) || slices.ContainsFunc(conditions, expr.CanFail) {
+		return nil, nil
+	}
+	pairs, residual := (&plan.Join{Left: input, Right: rows, Condition: expr.And(conditions...)}).Keys()
+	if residual != nil || slices.ContainsFunc(pairs, func(pair plan.KeyPair) bool { return pair.NullSafe }) {
+		return nil, nil
+	}
+	keyed, grouped := plan.Extend(rows), &plan.Aggregate{Calls: aggregate.Calls}
+	join := &plan.Join{Kind: plan.LeftJoin, Left: input, Right: grouped}
+	for _, pair := range pairs {
+		key := keyed.Column(pair.Right)
+		grouped.Keys, join.Condition = append(grouped.Keys, key), expr.And(join.Condition, kernel.Compare(expr.OpEqual, pair.Left, key))
+	}
+	grouped.Input = keyed.Node()
+	by := bindings(subquery.Params, subquery.Args)
+	for _, call := range aggregate.Calls {
+		if !call.Call.Fn.Infallible && call.Call.T.Kind != types.KindNumeric {
+			return nil, nil
+		}
+		// A row without a group gets NULL from the join, where count would give 0.
+		if empty := o.ofNoRows(call); empty.Value != nil {
+			by[call.Out.ID] = &expr.Case{Args: []expr.Expr{kernel.IsNull(grouped.Keys[0]), empty, call.Out}}
+		}
+	}
+	return join, expr.Substitute(value, by)
+}
+
+func (o *Optimizer) ofNoRows(call plan.AggregateCall) *expr.Const {
+	accumulator, result := call.Call.Fn.Aggregate(call.Call, nil, o.env), vector.New(call.Out.T, 1)
+	accumulator.Grow(1)
+	accumulator.Finish([]int32{0}, result)
+	return &expr.Const{T: call.Out.T, Value: result.At(0).Value()}
+}
+
+// pullCorrelation takes out of a plan the conditions that use the outer columns,
+// and passes up the columns that they need. It fails if anything else uses them.
+func pullCorrelation(node plan.Node, outer plan.ColumnSet) (_ plan.Node, conditions []expr.Expr, ok bool) {
+	if !slices.ContainsFunc(plan.Free(node), outer.Has) {
+		return node, nil, true
+	}
+	switch n := node.(type) {
+	case *plan.Filter:
+		input, conditions, ok := pullCorrelation(n.Input, outer)
+		correlated, local := split(expr.Conjuncts(n.Condition), outer.Touches)
+		return plan.Where(input, local...), append(conditions, correlated...), ok && !slices.ContainsFunc(correlated, expr.IsVolatile)
+	case *plan.Project:
+		input, conditions, ok := pullCorrelation(n.Input, outer)
+		if !ok || slices.ContainsFunc(n.Exprs, outer.Touches) {
+			break
+		}
+		used := plan.ColumnSet{}
+		used.AddUsed(conditions...)
+		return withInputs(n, input, used.Keep(input.Columns())), conditions, true
+	case *plan.Join:
+		join, rightOK := *n, true
+		correlated, local := split(expr.Conjuncts(n.Condition), outer.Touches)
+		var fromRight []expr.Expr
+		if n.Kind == plan.InnerJoin && !n.Lateral {
+			join.Right, fromRight, rightOK = pullCorrelation(n.Right, outer)
+		} else if n.Kind == plan.FullJoin || correlated != nil || slices.ContainsFunc(plan.Free(n.Right), outer.Has) {
+			break
+		}
+		join.Left, conditions, ok = pullCorrelation(n.Left, outer)
+		join.Condition = conditionOf(local)
+		return &join, slices.Concat(conditions, fromRight, correlated), ok && rightOK
+	}
+	return node, nil, false
+}

@@ -1,0 +1,31 @@
+package types
+
+// RegType is the OID of a type, which reads and prints as its name.
+var RegType = objectReference("regtype", 2206, 2211)
+
+func objectReference(class string, oid, arrayOID uint32) *Type {
+	number := OID.Codec.(*Codec[int64])
+	codec := *number
+	codec.Parse = func(text string, s *Settings) (int64, error) {
+		if text == "-" {
+			return 0, nil
+		}
+		if n, err := number.Parse(text, s); err == nil || s.Objects == nil {
+			return n, err
+		}
+		n, err := s.Objects.ObjectOID(class, text)
+		return int64(n), err
+	}
+	codec.Append = func(dst []byte, n int64, s *Settings) []byte {
+		if n == 0 {
+			return append(dst, '-')
+		}
+		if s.Objects != nil {
+			if name := s.Objects.ObjectName(class, uint32(n)); name != "" {
+				return append(dst, name...)
+			}
+		}
+		return number.Append(dst, n, s)
+	}
+	return New(Type{OID: oid, ArrayOID: arrayOID, Name: class, Kind: KindInt, Size: 4, Category: CategoryNumeric, Codec: &codec})
+}
