@@ -30,8 +30,8 @@ const firstUserOID = 16384
 
 var oidsGiven atomic.Uint32
 
-// NewOID returns an OID that no relation has.
-func NewOID() OID { return OID(firstUserOID + oidsGiven.Add(1) - 1) }
+// NewOID returns an OID that no object has. The next two are free too, for a type and its arrays.
+func NewOID() OID { return OID(firstUserOID + 3*(oidsGiven.Add(1)-1)) }
 
 // Relation is a table or a view. It is never changed once it is in a catalog.
 type Relation struct {
@@ -63,6 +63,11 @@ type View struct {
 type Use struct {
 	Relation OID
 	Columns  []string
+}
+
+// RowType returns the type of the relation's rows, which have these fields now.
+func (r *Relation) RowType(fields []types.Field) *types.Type {
+	return types.Composite(r.Name, uint32(r.OID)+1, fields...)
 }
 
 // Kind returns "table" or "view".

@@ -19,6 +19,8 @@ const (
 // Registry indexes what the packs injected. It never changes.
 type Registry struct {
 	packs     []string
+	loaded    map[string]*Pack
+	packOf    map[*expr.Function]*Pack
 	functions map[packAndName][]*expr.Function
 	operators map[string][]*expr.Function
 	casts     map[[2]*types.Type]extensions.Cast
@@ -26,11 +28,18 @@ type Registry struct {
 	oids      map[uint32]*types.Type
 }
 
+// Pack is a pack with what it injected.
+type Pack struct {
+	extensions.Pack
+	extensions.Contents
+}
+
 type packAndName struct{ pack, name string }
 
 // NewRegistry loads the packs.
 func NewRegistry(packs []extensions.Pack) (*Registry, error) {
 	r := &Registry{
+		loaded: map[string]*Pack{}, packOf: map[*expr.Function]*Pack{},
 		functions: map[packAndName][]*expr.Function{}, operators: map[string][]*expr.Function{},
 		casts: map[[2]*types.Type]extensions.Cast{}, types: map[string]*types.Type{}, oids: map[uint32]*types.Type{},
 	}
@@ -38,8 +47,8 @@ func NewRegistry(packs []extensions.Pack) (*Registry, error) {
 		if r.HasPack(pack.Name) {
 			return nil, fmt.Errorf("two packs are named %q", pack.Name)
 		}
-		r.packs = append(r.packs, pack.Name)
-		if err := r.add(pack.Name, pack.Load()); err != nil {
+		r.packs, r.loaded[pack.Name] = append(r.packs, pack.Name), &Pack{pack, pack.Load()}
+		if err := r.add(pack.Name, r.loaded[pack.Name].Contents); err != nil {
 			return nil, fmt.Errorf("pack %s: %w", pack.Name, err)
 		}
 	}
@@ -51,6 +60,7 @@ func (r *Registry) add(pack string, contents extensions.Contents) error {
 		if fn.Result == nil || slices.Contains(fn.Params, nil) {
 			return fmt.Errorf("function %s needs a signature", fn.Name)
 		}
+		r.packOf[fn] = r.loaded[pack]
 		// One function may stand behind several operators.
 		if key := (packAndName{pack, fn.Name}); !slices.Contains(r.functions[key], fn) {
 			r.functions[key] = append(r.functions[key], fn)
@@ -60,6 +70,9 @@ func (r *Registry) add(pack string, contents extensions.Contents) error {
 		r.operators[op.Symbol] = append(r.operators[op.Symbol], op.Fn)
 	}
 	for _, cast := range contents.Casts {
+		if cast.From.IsPseudo() || cast.To.IsPseudo() {
+			continue
+		}
 		if _, taken := r.casts[[2]*types.Type{cast.From, cast.To}]; taken {
 			return fmt.Errorf("there is a cast from %s to %s already", cast.From, cast.To)
 		}
@@ -121,8 +134,51 @@ func (r *Registry) Cast(from, to *types.Type) (extensions.Cast, bool) {
 	return cast, ok
 }
 
+// PackCast returns a cast from or to a pseudo-type. Such a cast is only there while its pack is on.
+func (r *Registry) PackCast(from, to *types.Type, on []string) (extensions.Cast, bool) {
+	for _, name := range on {
+		if pack := r.loaded[name]; pack != nil && (from.IsPseudo() || to.IsPseudo()) {
+			if i := slices.IndexFunc(pack.Casts, func(c extensions.Cast) bool { return c.From == from && c.To == to }); i >= 0 {
+				return pack.Casts[i], true
+			}
+		}
+	}
+	return extensions.Cast{}, false
+}
+
 // Type returns the type that pg_type would name so, or nil.
 func (r *Registry) Type(name string) *types.Type { return r.types[name] }
 
 // TypeOf returns the type that has the OID, or nil.
 func (r *Registry) TypeOf(oid uint32) *types.Type { return r.oids[oid] }
+
+// Packs returns all the packs, in the order in which they were linked in.
+func (r *Registry) Packs() []*Pack { return r.On(slices.DeleteFunc(slices.Clone(r.packs), isCore)) }
+
+func isCore(name string) bool { return name == CorePack }
+
+// On returns the named packs, and then core.
+func (r *Registry) On(names []string) (packs []*Pack) {
+	for _, name := range append(slices.DeleteFunc(slices.Clone(names), isCore), CorePack) {
+		if pack := r.loaded[name]; pack != nil {
+			packs = append(packs, pack)
+		}
+	}
+	return packs
+}
+
+// DialectOf returns the dialect of a function's pack.
+func (r *Registry) DialectOf(fn *expr.Function) extensions.Dialect {
+	if pack := r.packOf[fn]; pack != nil {
+		return pack.Dialect
+	}
+	return extensions.Dialect{}
+}
+
+// ParserHooks returns the hooks of the packs that are on.
+func (r *Registry) ParserHooks(on []string) (hooks []extensions.ParserHook) {
+	for _, pack := range r.On(on) {
+		hooks = append(hooks, pack.ParserHooks...)
+	}
+	return hooks
+}

@@ -167,6 +167,8 @@ func describe(node plan.Node) (title string, details []string) {
 		calls = n.Calls
 	case *plan.With:
 		title += " " + n.CTE.Name
+	case *plan.External:
+		title = n.Name
 	case *plan.CTEScan:
 		title = "CTE Scan on " + n.CTE.Name
 	case *plan.Lookup:

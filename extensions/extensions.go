@@ -4,6 +4,7 @@ package extensions
 
 import (
 	"github.com/pgsparkd/pgsparkd/sql/expr"
+	"github.com/pgsparkd/pgsparkd/sql/plan"
 	"github.com/pgsparkd/pgsparkd/sql/types"
 )
 
@@ -23,6 +24,13 @@ type Contents struct {
 	Operators []Operator
 	Casts     []Cast
 	Types     []*types.Type
+
+	Dialect     Dialect
+	ParserHooks []ParserHook
+
+	ResolutionRules, OptimizerRules, Strategies []NamedRule
+	CheckRules                                  []func(plan.Node) error
+	TableSources                                []TableSource
 }
 
 // Operator gives a symbol to a function of two arguments, or of one as a prefix.

@@ -95,3 +95,15 @@ func (f *Function) WithinGroup(directArgs int) *Function {
 	f.Definition.WithinGroup, f.Definition.DirectArgs = true, directArgs
 	return f
 }
+
+// Returns gives the result a type that depends on the arguments.
+func (f *Function) Returns(result func(args []expr.Expr) (*types.Type, error)) *Function {
+	f.Definition.Result, f.Definition.ResultOf = types.Any, result
+	return f
+}
+
+// Expands makes a row that the function returns several columns in a select list, as it is in FROM.
+func (f *Function) Expands() *Function {
+	f.Definition.Expands = true
+	return f
+}

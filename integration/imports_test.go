@@ -73,7 +73,7 @@ func TestImportsPointDown(t *testing.T) {
 		paths := strings.Fields(line)
 		from := strings.TrimPrefix(paths[0], module)
 		for _, imported := range paths[1:] {
-			if fault := importFault(from, imported); fault != "" && !within(from, "examples", "integration") {
+			if fault := importFault(from, imported); fault != "" && !within(from, "examples", "integration", "internal/difftest") {
 				t.Errorf("%s imports %s: %s", from, imported, fault)
 			}
 		}

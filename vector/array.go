@@ -36,7 +36,9 @@ type ArrayBuilder Ref
 
 // BuildArray makes a row an empty array, and returns the means to fill it.
 func (v *Vector) BuildArray(row int) ArrayBuilder {
-	v.spans[row] = span{start: int32(v.child.n)}
+	if v.spans[row] = (span{start: int32(v.child.n)}); v.dims != nil {
+		v.dims[row] = nil
+	}
 	return ArrayBuilder{v, row}
 }
 

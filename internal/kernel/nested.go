@@ -95,7 +95,7 @@ var stackArrays = extensions.Func2("ARRAY", func(c *extensions.Context, parts ex
 
 // MakeArray builds ARRAY[...] from elements, or from arrays that become its first dimension.
 func MakeArray(t *types.Type, parts []expr.Expr) expr.Expr {
-	if len(parts) > 0 && parts[0].Type().Kind == types.KindArray {
+	if len(parts) > 0 && parts[0].Type().Kind == types.KindArray && t.Nesting == types.NotNested {
 		return &expr.Call{T: t, Fn: stackArrays, Args: parts}
 	}
 	return &expr.Call{T: t, Fn: makeArray, Args: parts}

@@ -22,7 +22,7 @@ func InjectComparisons(x *extensions.Extensions, prefix string, left, right *typ
 }
 
 func checkAlike(a, b *types.Type) error {
-	if a.Kind == types.KindRecord && !types.Same(a, b) {
+	if a.Kind == types.KindRecord && !types.SameFields(a, b) {
 		return errDissimilarRows
 	}
 	return CheckComparable(a)

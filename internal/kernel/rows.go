@@ -39,3 +39,29 @@ var sampled = extensions.Func3("sampled", func(position int64, percent, seed ext
 func Sampled(position, percent, seed expr.Expr) expr.Expr {
 	return expr.NewCall(sampled, position, percent, seed)
 }
+
+var try = &expr.Function{Name: "try", Infallible: true, Op: expr.OpTry, Scalar: stateless(func(args []*vector.Vector, out *vector.Vector) {
+	for row := range out.Len() {
+		// What stops the statement, as a cancel or a lack of memory does, is no fault of the row.
+		if err := args[0].Err(row); err != nil && pgerr.From(err).Code >= "53" {
+			out.Mark(row, err)
+		} else {
+			out.SetRef(row, args[0].At(row))
+		}
+	}
+})}
+
+// Try builds an expression that is NULL where e fails.
+func Try(e expr.Expr) expr.Expr { return &expr.Call{T: e.Type(), Fn: try, Args: []expr.Expr{e}} }
+
+var mapValue = extensions.Func2("element", func(entries vector.Array, key vector.Ref) (vector.Ref, error) {
+	for i := range entries.Len() {
+		if entry := entries.At(i); vector.Compare(entry.Field(0), key) == 0 {
+			return entry.Field(1), nil
+		}
+	}
+	return vector.Ref{}, nil
+}).Infallible()
+
+// MapValue builds m[key], which is NULL for a key that is missing. The key has the type of the map's.
+func MapValue(m, key expr.Expr) expr.Expr { return mapValue.Call(m.Type().Elem.Fields[1].Type, m, key) }

@@ -13,7 +13,6 @@ import (
 	"github.com/pgsparkd/pgsparkd/internal/values/datetime"
 	"github.com/pgsparkd/pgsparkd/sql/analyzer"
 	"github.com/pgsparkd/pgsparkd/sql/expr"
-	"github.com/pgsparkd/pgsparkd/sql/optimizer"
 	"github.com/pgsparkd/pgsparkd/sql/pgerr"
 	"github.com/pgsparkd/pgsparkd/sql/plan"
 	"github.com/pgsparkd/pgsparkd/sql/types"
@@ -112,12 +111,4 @@ func (e *env) options() exec.Options {
 		Env: e, Budget: config.Budget, Threads: min(cmp.Or(e.values.Threads, config.Threads), config.Threads),
 		BatchSize: e.values.BatchSize, Interpret: !e.values.Codegen,
 	}
-}
-
-func (e *env) optimize(root plan.Node) (plan.Node, *optimizer.Estimator) {
-	o := optimizer.New(e, func(scan *plan.Scan) float64 { return exec.Sample(scan, e.options()) })
-	if !e.values.Optimizer {
-		return optimizer.Prepare(root), o.Estimator
-	}
-	return o.Optimize(root), o.Estimator
 }

@@ -63,8 +63,13 @@ func (s *Session) perform(ctx context.Context, p *portal) (r result, err error) 
 
 func (s *Session) query(p *portal, root plan.Node) result {
 	s.tx.hasQueried = true
-	root, _ = p.optimize(root)
-	return result{"SELECT", true, func(push func(*vector.Batch) error) error { return exec.Run(root, p.options(), push) }}
+	root, _, err := p.optimize(root)
+	return result{"SELECT", true, func(push func(*vector.Batch) error) error {
+		if err != nil {
+			return err
+		}
+		return exec.Run(root, p.options(), push)
+	}}
 }
 
 func textResult(tag string, rows [][]string) result {
@@ -145,13 +150,15 @@ func (s *Session) explain(p *portal, c *analyzer.Explain) (result, error) {
 		return result{}, pgerr.Unsupported("EXPLAIN of this statement")
 	}
 	began := time.Now()
-	root, estimator := p.optimize(root)
+	root, estimator, err := p.optimize(root)
+	if err != nil {
+		return result{}, err
+	}
 	explainer, planned := &exec.Explainer{Options: p.options(), Verbose: c.Verbose, Rows: estimator.Rows}, time.Now()
 	var times []string
 	if c.Analyze {
 		explainer.Profile = &exec.Profile{}
 		run := result{rows: func(push func(*vector.Batch) error) error { return exec.Run(root, explainer.Options, push) }}
-		var err error
 		if insert, ok := c.Command.(*analyzer.Insert); ok {
 			_, err = s.insert(p, insert, run)
 		} else {

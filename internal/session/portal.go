@@ -141,7 +141,7 @@ func (p *portal) columns() []backend.Column {
 	}
 	columns := make([]backend.Column, len(p.fields))
 	for i, f := range p.fields {
-		if columns[i] = (backend.Column{Name: f.Name, TypeOID: f.Type.OID, Size: f.Type.Size, Typmod: f.Typmod}); p.formats != nil {
+		if columns[i] = (backend.Column{Name: f.Name, TypeOID: f.Type.WireOID(), Size: f.Type.Size, Typmod: f.Typmod}); p.formats != nil {
 			columns[i].Format = p.formats[i]
 		}
 	}

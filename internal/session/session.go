@@ -50,7 +50,7 @@ func (s *Session) timed(ctx context.Context) (context.Context, context.CancelFun
 
 // Query implements [backend.Session].
 func (s *Session) Query(ctx context.Context, sql string) error {
-	statements, err := parser.Parse(sql)
+	statements, err := parser.Parse(sql, s.engine.registry.ParserHooks(s.current().Packs)...)
 	if err != nil {
 		return err
 	}
@@ -88,7 +88,7 @@ func (s *Session) simple(ctx context.Context, statement parser.Statement) error 
 
 // Parse implements [backend.Session].
 func (s *Session) Parse(ctx context.Context, name, sql string, parameterOIDs []uint32) error {
-	statements, err := parser.Parse(sql)
+	statements, err := parser.Parse(sql, s.engine.registry.ParserHooks(s.current().Packs)...)
 	if err != nil {
 		return err
 	}
@@ -168,7 +168,7 @@ func (s *Session) DescribeStatement(name string) (parameterOIDs []uint32, column
 		return nil, nil, err
 	}
 	for _, t := range p.params {
-		parameterOIDs = append(parameterOIDs, t.OID)
+		parameterOIDs = append(parameterOIDs, t.WireOID())
 	}
 	return parameterOIDs, (&portal{fields: p.fields}).columns(), nil
 }

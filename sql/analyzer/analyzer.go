@@ -55,12 +55,15 @@ type analyzer struct {
 	locations map[expr.Expr]int32         // of literals
 	owners    map[expr.ColumnID]*level
 
+	// nestsLists means that ARRAY[...] is read as Presto and Spark read it.
+	nestsLists    bool
 	subqueryNames map[*pg.SubLink]string
 }
 
 func newAnalyzer(ctx Context, statement parser.Statement) *analyzer {
 	return &analyzer{
-		Context: ctx, statement: statement, tables: map[catalog.OID]plan.Table{},
+		nestsLists: nestsLists(ctx.Registry, ctx.Packs),
+		Context:    ctx, statement: statement, tables: map[catalog.OID]plan.Table{},
 		typmods: map[expr.ColumnID]int32{}, spellings: map[expr.ColumnID]string{}, literals: map[expr.ColumnID]expr.Expr{},
 		locations: map[expr.Expr]int32{}, owners: map[expr.ColumnID]*level{}, subqueryNames: map[*pg.SubLink]string{},
 	}
@@ -176,4 +179,14 @@ func (a *analyzer) builtinName(parts []string) (name string, builtin bool, err e
 		err = catalog.NoSuchSchema(schema)
 	}
 	return name, schema == "" || schema == catalog.SystemSchema, err
+}
+
+// nestsLists reports whether a pack whose dialect has nested lists comes before postgres.
+func nestsLists(registry *catalog.Registry, on []string) bool {
+	for _, pack := range registry.On(on) {
+		if pack.Name == catalog.PostgresPack || pack.Dialect.NestedLists {
+			return pack.Dialect.NestedLists
+		}
+	}
+	return false
 }

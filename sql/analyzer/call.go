@@ -16,7 +16,8 @@ import (
 const mostArguments = 100
 
 func (a *analyzer) funcCall(s *scope, n *pg.FuncCall) (expr.Expr, error) {
-	args, err := a.exprs(s, n.Args)
+	n = a.asPackFunction(n)
+	args, err := a.callArguments(s, n)
 	if err != nil {
 		return nil, err
 	}
@@ -71,9 +72,17 @@ func (a *analyzer) call(s *scope, n *pg.FuncCall, args []expr.Expr) (expr.Expr, 
 	case fn.Set != nil && s.level.clause.allows&setKind == 0:
 		return nil, pgerr.New(pgerr.FeatureNotSupported, "set-returning functions are not allowed in %s", s.level.clause.name)
 	case fn.Build != nil:
-		return fn.Build(binder{a}, args)
+		return a.built(s, fn, args)
 	}
 	return call, nil
+}
+
+func (a *analyzer) built(s *scope, fn *expr.Function, args []expr.Expr) (expr.Expr, error) {
+	e, err := fn.Build(binder{a}, args)
+	if err == nil && isSetCall(e) && s.level.clause.allows&setKind == 0 {
+		return nil, pgerr.New(pgerr.FeatureNotSupported, "set-returning functions are not allowed in %s", s.level.clause.name)
+	}
+	return e, err
 }
 
 func argumentNames(args []*pg.Node) (list []string, err error) {
@@ -109,21 +118,51 @@ func (a *analyzer) callAsCastOrField(name []string, arg expr.Expr, hasFunction b
 	return nil, false, nil
 }
 
-func (a *analyzer) findFunction(qualified []string, call callShape) (candidate, error) {
-	schema, name, err := a.splitName(qualified)
-	var tiers [][]*expr.Function
-	switch {
+// tiers returns the overloads that a name may mean, in the order in which they are tried.
+func (a *analyzer) tiers(qualified []string) ([][]*expr.Function, error) {
+	switch schema, name, err := a.splitName(qualified); {
 	case err != nil:
-		return candidate{}, err
+		return nil, err
 	case schema == "":
-		tiers = a.Registry.Tiers(name, a.Packs)
+		return a.Registry.Tiers(name, a.Packs), nil
 	case schema == catalog.SystemSchema:
-		tiers = append(tiers, a.Registry.Functions(name, catalog.CorePack, catalog.PostgresPack))
+		return [][]*expr.Function{a.Registry.Functions(name, catalog.CorePack, catalog.PostgresPack)}, nil
 	case a.Registry.HasPack(schema):
-		tiers = append(tiers, a.Registry.Functions(name, schema))
+		return [][]*expr.Function{a.Registry.Functions(name, schema)}, nil
 	case !a.Catalog.HasSchema(schema):
-		return candidate{}, catalog.NoSuchSchema(schema)
+		return nil, catalog.NoSuchSchema(schema)
 	}
+	return nil, nil
+}
+
+// earlierPack returns the first pack before postgres that has a function, or "".
+func (a *analyzer) earlierPack(name string) string {
+	for _, pack := range a.Packs {
+		if pack == catalog.PostgresPack {
+			break
+		}
+		if a.Registry.Functions(name, pack) != nil {
+			return pack
+		}
+	}
+	return ""
+}
+
+// asPackFunction lets an earlier pack have TRIM(x), which the grammar has given to pg_catalog.
+func (a *analyzer) asPackFunction(n *pg.FuncCall) *pg.FuncCall {
+	name := map[string]string{"btrim": "trim", "ltrim": "ltrim", "rtrim": "rtrim"}[names(n.Funcname)[len(n.Funcname)-1]]
+	if n.Funcformat != pg.CoercionForm_COERCE_SQL_SYNTAX || len(n.Args) != 1 || a.earlierPack(name) == "" {
+		return n
+	}
+	return &pg.FuncCall{Funcname: []*pg.Node{pg.MakeStrNode(name)}, Args: n.Args, Location: n.Location}
+}
+
+func (a *analyzer) findFunction(qualified []string, call callShape) (candidate, error) {
+	tiers, err := a.tiers(qualified)
+	if err != nil {
+		return candidate{}, err
+	}
+	name := qualified[len(qualified)-1]
 	for _, tier := range tiers {
 		switch found := a.choose(tier, call); {
 		case len(found) == 1:
@@ -189,7 +228,7 @@ func (a *analyzer) apply(fn *expr.Function, result *types.Type, args []expr.Expr
 	if fn.Build != nil {
 		return fn.Build(binder{a}, args)
 	}
-	for len(args) < len(fn.Params) {
+	for len(args) < len(fn.Params) && !fn.Variadic {
 		args = append(args, &expr.Const{T: types.Int4, Value: int64(types.NoTypmod)})
 	}
 	return &expr.Call{T: result, Fn: fn, Args: args}, nil
@@ -279,3 +318,5 @@ func (b binder) Operator(symbol string, args ...expr.Expr) (expr.Expr, error) {
 func (b binder) Cast(e expr.Expr, to *types.Type) (expr.Expr, error) {
 	return b.a.coerce(e, to, extensions.Explicit)
 }
+
+func (b binder) Unify(list ...expr.Expr) ([]expr.Expr, error) { return b.a.unify(list, "argument") }

@@ -25,7 +25,7 @@ func (a *analyzer) findCast(from, to *types.Type, context extensions.CastContext
 			return a.typeLiteral(e, types.Field{Type: to, Typmod: types.NoTypmod})
 		}
 	}
-	if cast, ok := a.Registry.Cast(from, to); ok {
+	if cast, ok := a.injectedCast(from, to); ok {
 		if cast.Context > context {
 			return nil
 		}
@@ -37,7 +37,9 @@ func (a *analyzer) findCast(from, to *types.Type, context extensions.CastContext
 		}
 	}
 	switch {
-	case from.Kind == types.KindArray && to.Kind == types.KindArray:
+	case from.Nesting != types.NotNested && (to == types.JSONB || to == types.JSON && context == extensions.Explicit):
+		return func(e expr.Expr) (expr.Expr, error) { return kernel.CastViaText(e, to), nil }
+	case from.Kind == types.KindArray && to.Kind == types.KindArray && from.IsArray() == to.IsArray():
 		if convert := a.findCast(from.Elem, to.Elem, context); convert != nil {
 			return func(e expr.Expr) (expr.Expr, error) { return mapElements(e, to, convert) }
 		}
@@ -50,6 +52,25 @@ func (a *analyzer) findCast(from, to *types.Type, context extensions.CastContext
 	return nil
 }
 
+// injectedCast finds a cast for just these types, or else one for all lists, maps or rows.
+func (a *analyzer) injectedCast(from, to *types.Type) (extensions.Cast, bool) {
+	family := func(t *types.Type) *types.Type {
+		switch {
+		case t.IsArray():
+			return types.AnyArray
+		case t.Nesting == types.Map:
+			return types.AnyMap
+		case t.Kind == types.KindRecord:
+			return types.AnyRecord
+		}
+		return t
+	}
+	if cast, ok := a.Registry.Cast(from, to); ok {
+		return cast, true
+	}
+	return a.Registry.PackCast(family(from), family(to), a.Packs)
+}
+
 func mapElements(array expr.Expr, to *types.Type, convert conversion) (expr.Expr, error) {
 	elem := expr.NewColumn(array.Type().Elem, "")
 	body, err := convert(elem)
@@ -57,14 +78,14 @@ func mapElements(array expr.Expr, to *types.Type, convert conversion) (expr.Expr
 }
 
 func (a *analyzer) findRowCast(from, to *types.Type, context extensions.CastContext) conversion {
-	if types.Same(from, to) {
+	if types.SameFields(from, to) {
 		return func(e expr.Expr) (expr.Expr, error) { return kernel.Relabel(e, to), nil }
 	}
 	if !slices.EqualFunc(from.Fields, to.Fields, func(f, t types.Field) bool { return a.findCast(f.Type, t.Type, context) != nil }) {
 		return nil
 	}
 	return func(e expr.Expr) (expr.Expr, error) {
-		return once(e, func(row expr.Expr) (_ expr.Expr, err error) {
+		return expr.Once(e, func(row expr.Expr) (_ expr.Expr, err error) {
 			parts := values(fieldsOf(row))
 			for i := 0; i < len(parts) && err == nil; i++ {
 				parts[i], err = a.convert(parts[i], to.Fields[i], context)
@@ -115,13 +136,13 @@ func (a *analyzer) typeLiteral(e expr.Expr, to types.Field) (expr.Expr, error) {
 // convert casts e to a type and fits it to the modifier.
 func (a *analyzer) convert(e expr.Expr, to types.Field, context extensions.CastContext) (converted expr.Expr, err error) {
 	convert := a.findCast(e.Type(), to.Type, context)
-	cast, _ := a.Registry.Cast(e.Type(), to.Type)
+	cast, _ := a.injectedCast(e.Type(), to.Type)
 	switch {
 	case convert == nil:
 		return nil, pgerr.New(pgerr.CannotCoerce, "cannot cast type %s to %s", e.Type(), to.Type)
-	case e.Type() == types.Unknown:
+	case e.Type() == types.Unknown && to.Type != types.Any:
 		converted, err = a.typeLiteral(e, to)
-	case cast.Fn != nil && cast.From != cast.To && len(cast.Fn.Params) > 1: // as from integer to bit(n)
+	case cast.Fn != nil && cast.From != cast.To && cast.Fn.Build == nil && len(cast.Fn.Params) > 1: // as from integer to bit(n)
 		return a.apply(cast.Fn, to.Type, []expr.Expr{e, kernel.Int4(int(to.Typmod))})
 	default:
 		converted, err = convert(e)
@@ -202,18 +223,4 @@ func (a *analyzer) unify(list []expr.Expr, construct string) ([]expr.Expr, error
 		}
 		return a.coerce(e, common, extensions.Implicit)
 	})
-}
-
-// once builds an expression that uses value several times, but evaluates it once.
-// A small deterministic value is simply repeated, which leaves it open to the optimizer.
-func once(value expr.Expr, build conversion) (expr.Expr, error) {
-	const mostRepeatedNodes = 24
-	nodes := 0
-	large := expr.Any(value, func(expr.Expr) bool { nodes++; return nodes > mostRepeatedNodes })
-	if !large && !expr.IsVolatile(value) && !expr.HasSubquery(value) {
-		return build(value)
-	}
-	name := expr.NewColumn(value.Type(), "")
-	body, err := build(name)
-	return &expr.Let{ID: name.ID, Value: value, Body: body}, err
 }

@@ -120,7 +120,7 @@ func (a *analyzer) typeCast(s *scope, n *pg.TypeCast) (expr.Expr, error) {
 		return nil, err
 	}
 	var e expr.Expr
-	if array := n.Arg.GetAArrayExpr(); array != nil && to.Type.Kind == types.KindArray {
+	if array := n.Arg.GetAArrayExpr(); array != nil && to.Type.IsArray() {
 		e, err = a.arrayExpr(s, array, to.Type)
 	} else {
 		e, err = a.expr(s, n.Arg)
@@ -162,7 +162,7 @@ func (a *analyzer) nullTest(s *scope, n *pg.NullTest) (expr.Expr, error) {
 	if arg.Type().Kind != types.KindRecord {
 		return negatedIf(negate, kernel.IsNull(arg)), nil
 	}
-	return once(arg, func(row expr.Expr) (expr.Expr, error) {
+	return expr.Once(arg, func(row expr.Expr) (expr.Expr, error) {
 		var tests []expr.Expr
 		for _, f := range fieldsOf(row) {
 			tests = append(tests, negatedIf(negate, kernel.IsNull(f.value)))
@@ -195,7 +195,7 @@ func (a *analyzer) caseExpr(s *scope, n *pg.CaseExpr) (expr.Expr, error) {
 	if err != nil {
 		return nil, err
 	}
-	return once(subject, func(subject expr.Expr) (expr.Expr, error) {
+	return expr.Once(subject, func(subject expr.Expr) (expr.Expr, error) {
 		return a.branches(s, n, func(when *pg.Node) (expr.Expr, error) {
 			value, err := a.expr(s, when)
 			if err != nil {
@@ -237,6 +237,9 @@ func (a *analyzer) minMax(s *scope, n *pg.MinMaxExpr) (expr.Expr, error) {
 	if n.Op == pg.MinMaxOp_IS_LEAST {
 		construct, sign = "LEAST", -1
 	}
+	if name := strings.ToLower(construct); a.earlierPack(name) != "" {
+		return a.funcCall(s, &pg.FuncCall{Funcname: []*pg.Node{pg.MakeStrNode(name)}, Args: n.Args})
+	}
 	args, err := a.unified(s, n.Args, construct)
 	if err != nil {
 		return nil, err
@@ -248,6 +251,9 @@ func (a *analyzer) minMax(s *scope, n *pg.MinMaxExpr) (expr.Expr, error) {
 func (a *analyzer) arrayExpr(s *scope, n *pg.A_ArrayExpr, to *types.Type) (expr.Expr, error) {
 	parts, err := each(n.Elements, func(elem *pg.Node) (expr.Expr, error) {
 		if inner := elem.GetAArrayExpr(); inner != nil {
+			if to != nil && to.Nesting == types.List {
+				return a.expr(s, elem)
+			}
 			return a.arrayExpr(s, inner, to)
 		}
 		return a.expr(s, elem)
@@ -256,16 +262,20 @@ func (a *analyzer) arrayExpr(s *scope, n *pg.A_ArrayExpr, to *types.Type) (expr.
 	case err != nil:
 	case to != nil:
 		partType := to.Elem
-		if slices.ContainsFunc(parts, func(e expr.Expr) bool { return e.Type().Kind == types.KindArray }) {
+		if to.Nesting == types.NotNested && slices.ContainsFunc(parts, func(e expr.Expr) bool { return e.Type().IsArray() }) {
 			partType = to
 		}
 		parts, err = each(parts, func(e expr.Expr) (expr.Expr, error) { return a.coerce(e, partType, extensions.Explicit) })
+	case a.nestsLists && !slices.ContainsFunc(parts, func(e expr.Expr) bool { return !isNullLiteral(e) }):
+		to = types.ListOf(types.Unknown) // its context gives it a type, as it does a NULL
 	case len(parts) == 0:
 		err = pgerr.New(pgerr.IndeterminateDatatype, "cannot determine type of empty array").
 			WithHint("Explicitly cast to the desired type, for example ARRAY[]::integer[].")
 	default:
 		if parts, err = a.unify(parts, "ARRAY"); err == nil {
-			if to = parts[0].Type(); to.Kind != types.KindArray {
+			if to = parts[0].Type(); a.nestsLists || to.Nesting != types.NotNested {
+				to = types.ListOf(to)
+			} else if to.Kind != types.KindArray {
 				to, err = arrayOf(to)
 			}
 		}
@@ -345,9 +355,18 @@ func (a *analyzer) selectField(s *scope, row expr.Expr, n *pg.Node) (expr.Expr, 
 func (a *analyzer) subscripts(s *scope, container expr.Expr, path []*pg.Node) (expr.Expr, error) {
 	isSlice := slices.ContainsFunc(path, func(n *pg.Node) bool { return n.GetAIndices().IsSlice })
 	switch t := container.Type(); {
-	case t.Name == "jsonb" && !isSlice:
+	case t.Nesting != types.NotNested && len(path) > 1:
+		inner, err := a.subscripts(s, container, path[:1])
+		if err != nil {
+			return nil, err
+		}
+		return a.subscripts(s, inner, path[1:])
+	case t.Nesting == types.Map && !isSlice:
+		key, err := a.typed(s, path[0].GetAIndices().Uidx, t.Elem.Fields[0].Type, "a map's subscript")
+		return kernel.MapValue(container, key), err
+	case t == types.JSONB && !isSlice:
 		return a.jsonbSubscripts(s, container, path)
-	case t.Kind != types.KindArray:
+	case !t.IsArray():
 		return nil, pgerr.New(pgerr.DatatypeMismatch, "cannot subscript type %s because it does not support such subscripting", t)
 	case len(path) > types.MaxDims:
 		return nil, pgerr.New(pgerr.ProgramLimitExceeded, "number of array dimensions (%d) exceeds the maximum allowed (%d)", len(path), types.MaxDims)

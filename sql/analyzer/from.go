@@ -129,7 +129,7 @@ func (a *analyzer) namedItem(s *scope, n *pg.RangeVar) (source, error) {
 	if err != nil {
 		return source{}, a.at(n.Location, err)
 	}
-	return aliased(r.node, item{name: n.Relname, schema: cmp.Or(n.Schemaname, stored.Schema), fields: r.fields}, n.Alias)
+	return aliased(r.node, item{name: n.Relname, schema: cmp.Or(n.Schemaname, stored.Schema), stored: stored, fields: r.fields}, n.Alias)
 }
 
 // useRelation reads the relation that a name means, or meant when the view that is being expanded was created.

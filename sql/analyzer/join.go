@@ -73,7 +73,8 @@ func (a *analyzer) join(s *scope, n *pg.JoinExpr) (source, error) {
 	case padsRight:
 		node.Kind = plan.LeftJoin
 	}
-	whole := item{fields: slices.Concat(merged, rest)}
+	hidden := slices.DeleteFunc(slices.Concat(left.fields(), right.fields()), func(f field) bool { return !f.hidden })
+	whole := item{fields: slices.Concat(merged, rest, hidden)}
 	if n.Alias != nil {
 		return aliased(node, whole, n.Alias)
 	}

@@ -60,22 +60,22 @@ func (a *analyzer) jsonValue(s *scope, n *pg.JsonValueExpr) (expr.Expr, error) {
 	if err == nil {
 		e, err = a.resolveUnknown(e)
 	}
-	if err != nil || n.Format.GetFormatType() != pg.JsonFormatType_JS_FORMAT_JSON || e.Type().Name == "jsonb" {
+	if err != nil || n.Format.GetFormatType() != pg.JsonFormatType_JS_FORMAT_JSON || e.Type() == types.JSONB {
 		return e, err
 	}
-	return a.coerce(e, a.Registry.Type("json"), extensions.Explicit)
+	return a.coerce(e, types.JSON, extensions.Explicit)
 }
 
 // jsonFamily returns the prefix of the function to call, and the type that its result is cast to, if any.
 func (a *analyzer) jsonFamily(output *pg.JsonOutput, args []expr.Expr) (family string, to types.Field, err error) {
 	if family = "json"; output != nil {
-		if to, err = a.typeName(output.TypeName); err == nil && to.Type.Name == "jsonb" {
+		if to, err = a.typeName(output.TypeName); err == nil && to.Type == types.JSONB {
 			family = "jsonb"
 		}
 		return family, to, err
 	}
 	for _, arg := range args {
-		if arg.Type().Name == "jsonb" {
+		if arg.Type() == types.JSONB {
 			family = "jsonb"
 		}
 	}
@@ -86,7 +86,7 @@ func (a *analyzer) returnJSON(e expr.Expr, to types.Field, err error) (expr.Expr
 	if err != nil || to.Type == nil {
 		return e, err
 	}
-	if to.Type.Name == "bytea" {
+	if to.Type == types.Bytea {
 		return binder{a}.Call("convert_to", kernel.CastViaText(e, types.Text), &expr.Const{T: types.Unknown, Value: "UTF8"})
 	}
 	return a.convert(e, to, extensions.Explicit)
@@ -136,9 +136,9 @@ func (a *analyzer) isJSON(s *scope, n *pg.JsonIsPredicate) (expr.Expr, error) {
 		return nil, err
 	}
 	switch t := e.Type(); {
-	case t.Name == "bytea":
+	case t == types.Bytea:
 		e, err = binder{a}.Call("convert_from", e, &expr.Const{T: types.Unknown, Value: "UTF8"})
-	case t == types.Unknown || t.Category == types.CategoryString || t.Name == "json" || t.Name == "jsonb":
+	case t == types.Unknown || t.Category == types.CategoryString || t == types.JSON || t == types.JSONB:
 		e, err = a.coerce(e, types.Text, extensions.Explicit)
 	default:
 		err = pgerr.New(pgerr.DatatypeMismatch, "cannot use type %s in IS JSON predicate", t)

@@ -45,7 +45,7 @@ func onceEach(o operand, build func(operand) (expr.Expr, error)) (expr.Expr, err
 		if i == len(o.parts) {
 			return build(named)
 		}
-		return once(o.parts[i], func(part expr.Expr) (expr.Expr, error) {
+		return expr.Once(o.parts[i], func(part expr.Expr) (expr.Expr, error) {
 			named.parts[i] = part
 			return from(i + 1)
 		})
@@ -193,7 +193,7 @@ func (a *analyzer) nullIf(left, right operand) (expr.Expr, error) {
 	if args, _, err = a.arguments(c, args); err != nil {
 		return nil, err
 	}
-	return once(args[0], func(value expr.Expr) (expr.Expr, error) {
+	return expr.Once(args[0], func(value expr.Expr) (expr.Expr, error) {
 		equal, err := a.apply(c.fn, types.Bool, []expr.Expr{value, args[1]})
 		return &expr.Case{Args: []expr.Expr{equal, expr.Null(value.Type()), value}}, err
 	})
@@ -282,7 +282,7 @@ func (a *analyzer) quantified(symbol []string, left operand, array expr.Expr, al
 	if err != nil {
 		return nil, err
 	}
-	return once(args[0], func(value expr.Expr) (expr.Expr, error) {
+	return expr.Once(args[0], func(value expr.Expr) (expr.Expr, error) {
 		tests, err := mapElements(array, types.Bool.Array(), func(elem expr.Expr) (expr.Expr, error) {
 			test, err := a.apply(c.fn, result, []expr.Expr{value, elem})
 			return negatedIf(all, test), err

@@ -5,7 +5,6 @@ import (
 
 	"github.com/pgsparkd/pgsparkd/extensions"
 	"github.com/pgsparkd/pgsparkd/sql/expr"
-	"github.com/pgsparkd/pgsparkd/sql/pgerr"
 	"github.com/pgsparkd/pgsparkd/sql/types"
 )
 
@@ -77,10 +76,13 @@ func (a *analyzer) choose(overloads []*expr.Function, call callShape) []candidat
 			candidates = append(candidates, c)
 		}
 	}
+	if candidates == nil {
+		candidates = a.acceptedByDialect(overloads, call)
+	}
 	args := call.types
-	candidates = keepBest(candidates, args, func(param, arg *types.Type) bool { return param.OID == arg.OID })
+	candidates = keepBest(candidates, args, func(param, arg *types.Type) bool { return isExactly(param, arg) })
 	candidates = keepBest(candidates, args, func(param, arg *types.Type) bool {
-		return param.OID == arg.OID || param.Preferred && param.Category == arg.Category
+		return isExactly(param, arg) || param.Preferred && param.Category == arg.Category
 	})
 	if len(candidates) > 1 {
 		candidates = guessUnknowns(candidates, args)
@@ -95,10 +97,37 @@ func (a *analyzer) choose(overloads []*expr.Function, call callShape) []candidat
 	return candidates
 }
 
+func isExactly(param, arg *types.Type) bool {
+	return param.OID == arg.OID && (param.OID != 0 || types.Same(param, arg))
+}
+
+// acceptedByDialect returns the overloads that take the arguments by their pack's own rules of coercion.
+func (a *analyzer) acceptedByDialect(overloads []*expr.Function, call callShape) (candidates []candidate) {
+	for _, fn := range overloads {
+		c, ok := layOver(fn, call)
+		coerces := a.Registry.DialectOf(fn).Coerces
+		if !ok || coerces == nil {
+			continue
+		}
+		args := slices.Clone(call.types)
+		for i, param := range c.params {
+			if !param.IsPseudo() && coerces(args[i], param) && a.findCast(args[i], param, extensions.Explicit) != nil {
+				args[i] = param
+			}
+		}
+		if a.accepts(c.params, args) {
+			candidates = append(candidates, c)
+		}
+	}
+	return candidates
+}
+
 func (a *analyzer) accepts(params, args []*types.Type) bool {
 	generic := false
 	for i, param := range params {
-		if isPolymorphic(param) {
+		if (param == types.Lambda) != (args[i] == types.Lambda) {
+			return false
+		} else if isPolymorphic(param) {
 			generic = true
 		} else if !a.coercesTo(args[i], param) {
 			return false
@@ -190,74 +219,16 @@ func (a *analyzer) arguments(c candidate, given []expr.Expr) (args []expr.Expr, 
 	bound, _ := a.bindPolymorphic(params, typesOf(args))
 	for i, param := range params {
 		if param, err = bound.resolve(param); err == nil {
-			args[i], err = a.coerce(args[i], param, extensions.Implicit)
+			args[i], err = a.coerce(args[i], param, extensions.Explicit) // the choice has allowed it
 		}
 		if err != nil {
 			return nil, nil, err
 		}
 	}
-	result, err = bound.resolve(c.fn.Result)
+	if c.fn.ResultOf != nil {
+		result, err = c.fn.ResultOf(args)
+	} else {
+		result, err = bound.resolve(c.fn.Result)
+	}
 	return args, result, err
-}
-
-func isPolymorphic(t *types.Type) bool { return t.IsPseudo() && t != types.Any && t != types.AnyRecord }
-
-// polymorphism is what the pseudo-types stand for in one call. Each is nil if only literals were given for it.
-type polymorphism struct{ element, span, compatible *types.Type }
-
-// bindPolymorphic returns false if the arguments do not agree on what the pseudo-types are.
-func (a *analyzer) bindPolymorphic(params, args []*types.Type) (p polymorphism, ok bool) {
-	var compatible []*types.Type
-	for i, param := range params {
-		t := args[i]
-		if !isPolymorphic(param) || t == types.Unknown {
-			continue
-		}
-		switch param {
-		case types.AnyArray, types.AnyCompatibleArray:
-			t = t.Elem
-		case types.AnyRange:
-			if p.span != nil && p.span != t {
-				return p, false
-			}
-			p.span, t = t, t.Subtype
-		}
-		switch {
-		case t == nil:
-			return p, false
-		case param == types.AnyCompatible || param == types.AnyCompatibleArray || param == types.AnyCompatibleNonArray:
-			compatible = append(compatible, t)
-		case p.element != nil && p.element.OID != t.OID:
-			return p, false
-		case p.element == nil:
-			p.element = t
-		}
-	}
-	common, clash := a.commonType(compatible)
-	p.compatible = common
-	isArray := func(t *types.Type) bool { return t != nil && t.Kind == types.KindArray }
-	return p, clash == nil && !slices.ContainsFunc(compatible, func(t *types.Type) bool { return !a.coercesTo(t, common) }) &&
-		(!isArray(p.element) || !slices.Contains(params, types.AnyNonArray)) &&
-		(!isArray(common) || !slices.Contains(params, types.AnyCompatibleNonArray))
-}
-
-func (p polymorphism) resolve(t *types.Type) (*types.Type, error) {
-	switch t {
-	case types.AnyCompatible, types.AnyCompatibleNonArray:
-		return p.compatible, nil
-	case types.AnyCompatibleArray:
-		return arrayOf(p.compatible)
-	case types.AnyElement, types.AnyNonArray:
-		t = p.element
-	case types.AnyRange:
-		t = p.span
-	case types.AnyArray:
-		if t = p.element; t != nil {
-			return arrayOf(t)
-		}
-	}
-	if t == nil {
-		return nil, pgerr.New(pgerr.DatatypeMismatch, "could not determine polymorphic type because input has type unknown")
-	}
-	return t, nil
 }

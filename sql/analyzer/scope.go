@@ -6,6 +6,7 @@ import (
 
 	pg "github.com/pganalyze/pg_query_go/v5"
 
+	"github.com/pgsparkd/pgsparkd/catalog"
 	"github.com/pgsparkd/pgsparkd/internal/kernel"
 	"github.com/pgsparkd/pgsparkd/sql/expr"
 	"github.com/pgsparkd/pgsparkd/sql/pgerr"
@@ -70,6 +71,7 @@ type item struct {
 	onlyByName   bool
 	// forbidden marks the left of a RIGHT or FULL join, as a lateral item sees it.
 	forbidden bool
+	stored    *catalog.Relation // if it is a table or a view
 	// whole is the value of the name alone, if that is not a row of the fields.
 	whole expr.Expr
 	// present, if an outer join may pad the row, is NULL where it has.
@@ -230,7 +232,10 @@ func (a *analyzer) columnRef(s *scope, ref *pg.ColumnRef) (expr.Expr, error) {
 		return a.bareName(s, name)
 	}
 	it, owner, err := a.mustFindItem(s, qualifier)
-	if err != nil {
+	if err != nil { // it may be a field of a column, as in s.field or t.s.field
+		if row, rowErr := a.columnRef(s, &pg.ColumnRef{Fields: ref.Fields[:len(qualifier)]}); rowErr == nil && row.Type().Kind == types.KindRecord {
+			return a.selectField(s, row, ref.Fields[len(qualifier)])
+		}
 		return nil, err
 	}
 	switch found := a.matching(it.fields, name); {
@@ -268,7 +273,11 @@ func (a *analyzer) wholeRow(it *item) expr.Expr {
 		return it.whole
 	}
 	fields := visible(it.fields)
-	row := kernel.MakeRecord(types.RecordOf(a.describe(fields)...), values(fields))
+	t := types.RecordOf(a.describe(fields)...)
+	if it.stored != nil {
+		t = it.stored.RowType(t.Fields)
+	}
+	row := kernel.MakeRecord(t, values(fields))
 	if it.present == nil {
 		return row
 	}

@@ -146,6 +146,9 @@ func (a *analyzer) targetList(s *scope, nodes []*pg.Node) (targets []field, err 
 		if fields == nil && err == nil {
 			fields = make([]field, 1)
 			fields[0], err = a.target(s, target)
+			if call, ok := fields[0].value.(*expr.Call); ok && call.Fn.Expands && call.T.Kind == types.KindRecord {
+				fields = fieldsOf(call)
+			}
 		}
 		if err != nil {
 			return nil, a.at(target.Location, err)
@@ -346,12 +349,17 @@ func (q *selectQuery) plan(n *pg.SelectStmt) (*relation, error) {
 func (q *selectQuery) expandSets(list []expr.Expr) []expr.Expr {
 	for slices.ContainsFunc(list, returnsSet) {
 		input, generate := plan.Extend(q.input), &plan.Generate{}
+		var seen []expr.Expr
 		var replace func(expr.Expr) expr.Expr
 		replace = func(e expr.Expr) expr.Expr {
 			if !isSetCall(e) || slices.ContainsFunc(e.Children(), returnsSet) {
 				return expr.MapChildren(e, replace)
 			}
 			call := e.(*expr.Call)
+			if i := slices.IndexFunc(seen, func(other expr.Expr) bool { return other == e || expr.Equal(other, e) && !expr.IsVolatile(e) }); i >= 0 {
+				return generate.Out[i]
+			}
+			seen = append(seen, e)
 			out := expr.NewColumn(call.T, call.Fn.Name)
 			generate.Calls, generate.Out = append(generate.Calls, input.Call(call)), append(generate.Out, out)
 			return out

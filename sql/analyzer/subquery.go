@@ -103,7 +103,7 @@ func (a *analyzer) compareWithSubquery(s *scope, symbol []string, row *pg.Node, 
 		return nil, err
 	}
 	whole := closed(expr.ScalarSubquery, a.project(r.node, []field{{value: a.row(values(r.fields))}}).node)
-	return once(whole, func(row expr.Expr) (expr.Expr, error) {
+	return expr.Once(whole, func(row expr.Expr) (expr.Expr, error) {
 		test, err := a.compareRows(symbol, left, operand{values(fieldsOf(row)), true})
 		return &expr.Case{Args: []expr.Expr{kernel.IsNull(row), expr.Null(types.Bool), test}}, err
 	})

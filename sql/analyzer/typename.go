@@ -1,6 +1,7 @@
 package analyzer
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 
@@ -44,6 +45,13 @@ func LookupType(ctx Context, name string) (*types.Type, int32, error) {
 
 // typeName returns a field without a name.
 func (a *analyzer) typeName(n *pg.TypeName) (types.Field, error) {
+	if parts := names(n.Names); len(parts) == 2 && parts[0] == "pgspark" {
+		t, err := a.nestedType(parts[1], n.Typmods)
+		if err == nil && len(n.ArrayBounds) > 0 {
+			t = types.ListOf(t)
+		}
+		return types.Field{Type: t, Typmod: types.NoTypmod}, a.at(n.Location, err)
+	}
 	t, err := a.namedType(names(n.Names))
 	if err != nil {
 		return types.Field{}, a.at(n.Location, err)
@@ -74,11 +82,39 @@ func (a *analyzer) namedType(parts []string) (*types.Type, error) {
 		if err != nil {
 			return nil, err
 		}
-		t := types.RecordOf(a.describe(row.fields)...)
-		t.Name = name
-		return t, nil
+		return r.RowType(a.describe(row.fields)), nil
+	}
+	for _, pack := range a.Registry.On(a.Packs) {
+		if t := pack.Dialect.TypeNames[name]; t != nil && len(parts) == 1 {
+			return t, nil
+		}
 	}
 	return nil, pgerr.New(pgerr.UndefinedObject, `type "%s" does not exist`, strings.Join(parts, "."))
+}
+
+// nestedType reads pgspark.list('t'), pgspark.map('k', 'v') or pgspark.struct('name', 't', ...).
+func (a *analyzer) nestedType(kind string, nodes []*pg.Node) (*types.Type, error) {
+	var fields []types.Field
+	for i, n := range nodes {
+		if kind == "struct" && i%2 == 0 {
+			continue
+		}
+		t, typmod, err := LookupType(a.Context, constantText(n.GetAConst()))
+		if err != nil {
+			return nil, err
+		}
+		fields = append(fields, types.Field{Name: constantText(nodes[max(i-1, 0)].GetAConst()), Type: t, Typmod: typmod})
+	}
+	switch {
+	case slices.ContainsFunc(fields, func(f types.Field) bool { return f.Type.IsPseudo() }):
+	case kind == "list" && len(fields) == 1:
+		return types.ListOf(fields[0].Type), nil
+	case kind == "map" && len(fields) == 2:
+		return types.MapOf(fields[0].Type, fields[1].Type), nil
+	case kind == "struct" && len(nodes)%2 == 0:
+		return types.StructOf(fields...), nil
+	}
+	return nil, pgerr.New(pgerr.UndefinedObject, `type "pgspark.%s" with these modifiers does not exist`, kind)
 }
 
 func typeModifier(t *types.Type, nodes []*pg.Node) (int32, error) {
@@ -106,6 +142,9 @@ func constantText(c *pg.A_Const) string {
 }
 
 func arrayOf(t *types.Type) (*types.Type, error) {
+	if t.Nesting != types.NotNested {
+		return types.ListOf(t), nil
+	}
 	if t.Array() == nil {
 		return nil, pgerr.New(pgerr.UndefinedObject, "could not find array type for data type %s", t)
 	}
@@ -159,11 +198,7 @@ func (a *analyzer) constant(c *pg.A_Const) (expr.Expr, error) {
 		}
 		return a.parse(value.Fval.Fval, types.Numeric)
 	case *pg.A_Const_Bsval:
-		bit, err := a.namedType([]string{"bit"})
-		if err != nil {
-			return nil, err
-		}
-		return a.parse(value.Bsval.Bsval, bit)
+		return a.parse(value.Bsval.Bsval, types.Bit)
 	case *pg.A_Const_Sval:
 		literal := &expr.Const{T: types.Unknown, Value: value.Sval.Sval}
 		a.locations[literal] = c.Location

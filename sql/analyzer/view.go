@@ -72,6 +72,7 @@ func (a *analyzer) expandView(view *catalog.Relation) (*relation, error) {
 	}
 	inner := *a
 	inner.Packs, inner.Params, inner.replay, inner.viewPath = view.View.Packs, nil, view.View.Uses, append(slices.Clip(a.viewPath), view.OID)
+	inner.nestsLists = nestsLists(a.Registry, inner.Packs)
 	r, err := inner.subquery(nil, statements[0].Node.GetViewStmt().Query)
 	if err != nil {
 		return nil, pgerr.From(err).At(0)

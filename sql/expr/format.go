@@ -14,6 +14,9 @@ func (e *Const) String() string {
 	if e.Value == nil {
 		return "NULL"
 	}
+	if e.T.Nesting != types.NotNested { // its text would hide the order of a map
+		return fmt.Sprintf("%s@%p", e.T, e)
+	}
 	text := string(e.T.Codec.AppendValue(nil, e.Value, exactSettings))
 	if e.T.Category == types.CategoryNumeric {
 		return text

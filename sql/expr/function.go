@@ -36,6 +36,7 @@ const (
 	OpIsNull
 	OpIn      // the first argument equals one of the rest, which are constants
 	OpRelabel // the same value under another type
+	OpTry     // sees its argument's errors, which are not passed on for it
 	OpTypmod  // fits a value to the modifier in the second argument
 )
 
@@ -51,6 +52,10 @@ type Function struct {
 	Defaults []types.Value
 	// Columns name what the function gives in FROM. Several make it return a row.
 	Columns []types.Field
+	// Expands means that a row which it returns is several columns in a select list too.
+	Expands bool
+	// ResultOf, if set, gives the result's type from the converted arguments, in place of Result.
+	ResultOf func(args []Expr) (*types.Type, error)
 
 	Volatility Volatility
 	// Strict means that a NULL argument gives NULL, or no rows, or is skipped by an aggregate.
@@ -98,7 +103,7 @@ func (k Kernel) Apply(call *Call, args []*vector.Vector, out *vector.Vector, n i
 			simd.Or(out.WritableNulls(), nulls)
 		}
 		for row, err := range arg.Marks() {
-			if err != nil {
+			if err != nil && call.Fn.Op != OpTry {
 				out.Mark(row, err)
 			}
 		}
@@ -141,6 +146,8 @@ type Binder interface {
 	Call(name string, args ...Expr) (Expr, error)
 	Operator(symbol string, args ...Expr) (Expr, error)
 	Cast(e Expr, to *types.Type) (Expr, error)
+	// Unify converts expressions to their common type, as COALESCE does.
+	Unify(list ...Expr) ([]Expr, error)
 }
 
 // Env is what a running statement can ask of its session. It is safe for concurrent use.

@@ -73,10 +73,12 @@ func (in *Interpreter) call(e Expr) (types.Value, error) {
 	args := make([]*vector.Vector, len(e.Children()))
 	for i, arg := range e.Children() {
 		value, err := in.Eval(arg)
-		if err != nil {
-			return nil, err
+		if args[i] = vector.Of(arg.Type(), value); err != nil {
+			if _, catches := AsOp(e, OpTry); !catches {
+				return nil, err
+			}
+			args[i].Mark(0, err)
 		}
-		args[i] = vector.Of(arg.Type(), value)
 	}
 	bound, ok := in.kernels[e]
 	if !ok {

@@ -4,6 +4,7 @@
 package optimizer
 
 import (
+	"github.com/pgsparkd/pgsparkd/extensions"
 	"github.com/pgsparkd/pgsparkd/sql/expr"
 	"github.com/pgsparkd/pgsparkd/sql/plan"
 )
@@ -21,10 +22,10 @@ func New(env expr.Env, sample func(*plan.Scan) float64) *Optimizer {
 	return &Optimizer{env: env, Estimator: newEstimator(sample), cteUses: map[*plan.CTE]plan.ColumnSet{}}
 }
 
-// Optimize returns a plan with the same columns and rows.
-func (o *Optimizer) Optimize(root plan.Node) plan.Node {
+// Optimize returns a plan with the same columns and rows. Packs' rules are applied with the first of its own.
+func (o *Optimizer) Optimize(root plan.Node, injected []extensions.Rule) plan.Node {
 	columns := root.Columns()
-	root = rewrite(root, inlineCTE, o.simplifyExprs, liftLateral, liftProject, mergeProjects, o.unnestSubqueries)
+	root = rewrite(root, append([]rule{o.simplifyExprs, liftLateral, liftProject, mergeProjects, o.unnestSubqueries}, injected...)...)
 	root = eachPlan(root, func(n plan.Node) plan.Node { return pushFilters(n, nil) })
 	root = o.prune(root, plan.SetOf(columns...))
 	root = rewrite(root, dropProject, mergeProjects, topN)
@@ -33,11 +34,23 @@ func (o *Optimizer) Optimize(root plan.Node) plan.Node {
 	return plan.Select(root, columns)
 }
 
-// Prepare does only what a plan needs in order to run.
-func Prepare(root plan.Node) plan.Node { return rewrite(root, inlineCTE) }
+// Resolve does what a plan needs in order to run, and applies packs' resolution rules.
+func Resolve(root plan.Node, injected []extensions.Rule) plan.Node {
+	return rewrite(root, append([]rule{inlineCTE}, injected...)...)
+}
 
-// rule looks at one node, whose inputs are done, and leaves it unmodified.
-type rule func(plan.Node) (_ plan.Node, changed bool)
+// Delegate offers each node to packs' strategies, from the top down. What one takes is not looked into.
+func Delegate(node plan.Node, strategies []extensions.Rule) plan.Node {
+	for _, apply := range strategies {
+		if taken, changed := apply(node); changed {
+			return taken
+		}
+	}
+	below := func(n plan.Node) plan.Node { return Delegate(n, strategies) }
+	return mapSubplans(plan.MapInputs(node, below), below)
+}
+
+type rule = extensions.Rule
 
 // rewrite applies the rules from the leaves up, in subqueries too. What a rule builds is offered to the rules again.
 func rewrite(root plan.Node, rules ...rule) plan.Node {

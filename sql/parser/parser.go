@@ -5,11 +5,13 @@
 package parser
 
 import (
+	"slices"
 	"strings"
 	"unicode/utf8"
 
 	pg_query "github.com/pganalyze/pg_query_go/v5"
 
+	"github.com/pgsparkd/pgsparkd/extensions"
 	"github.com/pgsparkd/pgsparkd/sql/pgerr"
 )
 
@@ -26,6 +28,8 @@ type Statement struct {
 	// query is the whole text, which the locations in Node count from.
 	query string
 	ascii bool
+	// drafts lead from the text as it was written to query.
+	drafts []*draft
 }
 
 // Position turns a node's location, in bytes from 0, into the protocol's
@@ -34,15 +38,19 @@ func (s Statement) Position(location int32) int {
 	if location < 0 || int(location) > len(s.query) {
 		return 0
 	}
-	if s.ascii {
-		return int(location) + 1
+	offset, text := int(location), s.query
+	for _, d := range slices.Backward(s.drafts) {
+		offset, text = d.before(offset), d.text
 	}
-	return utf8.RuneCountInString(s.query[:location]) + 1
+	if s.ascii {
+		return offset + 1
+	}
+	return utf8.RuneCountInString(text[:offset]) + 1
 }
 
 // Parse returns the statements of a query text: none if it holds only space,
 // comments and semicolons. Its errors are of type *pgerr.Error.
-func Parse(sql string) ([]Statement, error) {
+func Parse(sql string, hooks ...extensions.ParserHook) ([]Statement, error) {
 	if len(sql) > MaxQueryBytes {
 		return nil, pgerr.New(pgerr.ProgramLimitExceeded,
 			"query of %d bytes is longer than the limit of %d bytes", len(sql), MaxQueryBytes)
@@ -51,12 +59,18 @@ func Parse(sql string) ([]Statement, error) {
 	if err != nil {
 		return nil, err
 	}
+	sql, drafts := applyHooks(sql, hooks)
+	whole := Statement{query: sql, ascii: ascii, drafts: drafts}
 	if err := checkDepth(sql); err != nil {
 		return nil, err
 	}
 	tree, err := pg_query.Parse(sql)
 	if err != nil {
-		return nil, withSQLState(err)
+		failure := pgerr.From(withSQLState(err))
+		if runes := []rune(sql); drafts != nil && failure.Position > 0 {
+			failure = failure.At(whole.Position(int32(len(string(runes[:min(failure.Position-1, len(runes))])))))
+		}
+		return nil, failure
 	}
 	statements := make([]Statement, len(tree.Stmts))
 	for i, raw := range tree.Stmts {
@@ -64,7 +78,8 @@ func Parse(sql string) ([]Statement, error) {
 		if raw.StmtLen > 0 { // 0 means to the end
 			text = text[:raw.StmtLen]
 		}
-		statements[i] = Statement{Node: raw.Stmt, Text: strings.Trim(text, " \t\n\r\f"), query: sql, ascii: ascii}
+		statements[i] = whole
+		statements[i].Node, statements[i].Text = raw.Stmt, strings.Trim(text, " \t\n\r\f")
 	}
 	return statements, nil
 }

@@ -229,3 +229,12 @@ func (n *Lookup) Map(input func(Node) Node, e func(expr.Expr) expr.Expr) Node {
 	c.Values = mapAll(n.Values, e)
 	return &c
 }
+
+// Columns implements [Node].
+func (n *External) Columns() []*expr.Column { return n.Out }
+
+// Inputs implements [Node].
+func (n *External) Inputs() []Node { return nil }
+
+// Map implements [Node].
+func (n *External) Map(func(Node) Node, func(expr.Expr) expr.Expr) Node { return n }

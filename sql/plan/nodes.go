@@ -5,6 +5,7 @@ import (
 
 	"github.com/pgsparkd/pgsparkd/sql/expr"
 	"github.com/pgsparkd/pgsparkd/sql/types"
+	"github.com/pgsparkd/pgsparkd/vector"
 )
 
 // RowNumberField, as a field of a [Scan], is a row's position in its table, a bigint.
@@ -273,4 +274,11 @@ func ScanOf(name string, table Table) *Scan {
 		scan.Out, scan.Fields = append(scan.Out, expr.NewColumn(f.Type, f.Name)), append(scan.Fields, i)
 	}
 	return scan
+}
+
+// External is rows that a pack computes by its own means. Run pushes batches with the columns Out.
+type External struct {
+	Name string
+	Out  []*expr.Column
+	Run  func(env expr.Env, push func(*vector.Batch) error) error
 }

@@ -96,8 +96,8 @@ func (p *arrayParser) bounds() (dims []Dim, err error) {
 		if !both {
 			first, last = "1", first
 		}
-		lower, lowerErr := strconv.ParseInt(first, 10, 32)
-		upper, upperErr := strconv.ParseInt(last, 10, 32)
+		lower, lowerErr := parseBound(first)
+		upper, upperErr := parseBound(last)
 		switch {
 		case !closed || lowerErr != nil || upperErr != nil:
 			return nil, p.malformed("Missing array dimension value.")
@@ -112,6 +112,20 @@ func (p *arrayParser) bounds() (dims []Dim, err error) {
 		return nil, p.malformed(`Missing "=" after array dimensions.`)
 	}
 	return dims, nil
+}
+
+// parseBound takes any run of digits and signs, as PostgreSQL does, for the number that it starts with, or 0.
+func parseBound(text string) (int64, error) {
+	if text == "" || strings.Trim(text, "0123456789+-") != "" {
+		return 0, strconv.ErrSyntax
+	}
+	if sign := strings.IndexAny(text[1:], "+-"); sign >= 0 {
+		text = text[:1+sign]
+	}
+	if text == "+" || text == "-" {
+		return 0, nil
+	}
+	return strconv.ParseInt(text, 10, 32)
 }
 
 // list reads what follows an opening brace.

@@ -126,6 +126,9 @@ func numericTypmod(arguments []int32) (int32, error) {
 }
 
 func formatNumericTypmod(typmod int32) string {
-	precision, scale, _ := numeric.SplitTypmod(typmod)
+	precision, scale, ok := numeric.SplitTypmod(typmod)
+	if !ok {
+		return ""
+	}
 	return fmt.Sprintf("(%d,%d)", precision, scale)
 }

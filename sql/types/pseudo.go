@@ -17,6 +17,12 @@ var (
 	AnyCompatible         = pseudo(5077, "anycompatible")
 	AnyCompatibleArray    = pseudo(5078, "anycompatiblearray")
 	AnyCompatibleNonArray = pseudo(5079, "anycompatiblenonarray")
+	// AnyMap takes a map, and AnyMapKey and AnyMapValue stand for the types in it.
+	AnyMap      = pseudo(0, "anymap")
+	AnyMapKey   = pseudo(0, "anymapkey")
+	AnyMapValue = pseudo(0, "anymapvalue")
+	// Lambda takes x -> body, for a builder.
+	Lambda = pseudo(0, "lambda")
 	// AnyRecord takes any row. As a result, it asks for a column definition list.
 	AnyRecord = pseudo(2249, "record")
 )

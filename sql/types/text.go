@@ -68,6 +68,11 @@ func lengthModifier(name string) *Modifier {
 			}
 			return arguments[0] + 4, nil
 		},
-		Format: func(typmod int32) string { return fmt.Sprintf("(%d)", typmod-4) },
+		Format: func(typmod int32) string {
+			if typmod <= 4 {
+				return ""
+			}
+			return fmt.Sprintf("(%d)", typmod-4)
+		},
 	}
 }

@@ -59,6 +59,7 @@ type Type struct {
 	Category  Category
 	Preferred bool
 
+	Nesting Nesting
 	Elem    *Type   // of an array
 	Subtype *Type   // of a range
 	Fields  []Field // of a row
@@ -115,6 +116,13 @@ func RecordOf(fields ...Field) *Type {
 	})
 }
 
+// Composite returns a row type that has a name. Its arrays have the OID after its own.
+func Composite(name string, oid uint32, fields ...Field) *Type {
+	t := *RecordOf(fields...)
+	t.Name, t.OID, t.ArrayOID, t.Category = name, oid, oid+1, CategoryComposite
+	return New(t)
+}
+
 // Array returns the type of arrays of t, or nil if there is none.
 func (t *Type) Array() *Type { return t.array }
 
@@ -144,11 +152,16 @@ func Same(a, b *Type) bool {
 	switch {
 	case a == b:
 		return true
-	case a.OID != b.OID:
+	case a.OID != b.OID || a.Nesting != b.Nesting:
 		return false
 	case a.Kind == KindArray:
 		return Same(a.Elem, b.Elem)
 	}
+	return SameFields(a, b)
+}
+
+// SameFields reports whether two row types have fields of the same types.
+func SameFields(a, b *Type) bool {
 	return slices.EqualFunc(a.Fields, b.Fields, func(x, y Field) bool { return Same(x.Type, y.Type) })
 }
 

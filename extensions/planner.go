@@ -1,0 +1,44 @@
+package extensions
+
+import (
+	"github.com/pgsparkd/pgsparkd/sql/plan"
+)
+
+// Rule looks at one node, and returns what is to replace it. It leaves the node
+// unmodified, and keeps its columns. It must come to a plan that it does not change.
+type Rule func(plan.Node) (_ plan.Node, changed bool)
+
+// NamedRule is a rule with the name that errors call it by.
+type NamedRule struct {
+	Name  string
+	Apply Rule
+}
+
+// InjectResolutionRule adds a rule that is applied, from the leaves up, to each plan that the analyzer makes.
+func (x *Extensions) InjectResolutionRule(name string, rule Rule) {
+	x.contents.ResolutionRules = append(x.contents.ResolutionRules, NamedRule{name, rule})
+}
+
+// InjectCheckRule adds a test of every node of a resolved plan. Its error fails the statement.
+func (x *Extensions) InjectCheckRule(check func(plan.Node) error) {
+	x.contents.CheckRules = append(x.contents.CheckRules, check)
+}
+
+// InjectOptimizerRule adds a rule that is applied from the leaves up, with those that fold constants.
+func (x *Extensions) InjectOptimizerRule(name string, rule Rule) {
+	x.contents.OptimizerRules = append(x.contents.OptimizerRules, NamedRule{name, rule})
+}
+
+// InjectPlannerStrategy adds a rule that sees the optimized plan from the top
+// down, and may take over a fragment by replacing it with a [plan.External].
+func (x *Extensions) InjectPlannerStrategy(name string, rule Rule) {
+	x.contents.Strategies = append(x.contents.Strategies, NamedRule{name, rule})
+}
+
+// TableSource returns the table at a path that the server was given, or nil if the path is not of its format.
+type TableSource func(path string) (plan.Source, error)
+
+// InjectTableSource adds a format. It is asked before the built-in ones, whether or not its pack is on.
+func (x *Extensions) InjectTableSource(source TableSource) {
+	x.contents.TableSources = append(x.contents.TableSources, source)
+}

@@ -1,0 +1,68 @@
+package session
+
+import (
+	"slices"
+
+	"github.com/pgsparkd/pgsparkd/exec"
+	"github.com/pgsparkd/pgsparkd/extensions"
+	"github.com/pgsparkd/pgsparkd/sql/expr"
+	"github.com/pgsparkd/pgsparkd/sql/optimizer"
+	"github.com/pgsparkd/pgsparkd/sql/pgerr"
+	"github.com/pgsparkd/pgsparkd/sql/plan"
+	"github.com/pgsparkd/pgsparkd/sql/types"
+)
+
+// planning takes one analyzed plan through the packs' rules and the optimizer.
+type planning struct {
+	resolution, optimization, strategies []extensions.Rule
+	checks                               []func(plan.Node) error
+	err                                  error
+}
+
+// guarded stops a pack's rules from changing a node's columns, or from going on for ever.
+func (p *planning) guarded(rules []extensions.NamedRule) (list []extensions.Rule) {
+	const mostChanges = 10_000
+	for _, rule := range rules {
+		changes := 0
+		list = append(list, func(n plan.Node) (plan.Node, bool) {
+			next, changed := rule.Apply(n)
+			if !changed || p.err != nil {
+				return n, false
+			}
+			if changes++; changes > mostChanges {
+				p.err = pgerr.New(pgerr.StatementTooComplex, "the rule %s does not stop changing the plan", rule.Name)
+			}
+			if !slices.EqualFunc(n.Columns(), next.Columns(), func(a, b *expr.Column) bool { return a.ID == b.ID && types.Same(a.T, b.T) }) {
+				p.err = pgerr.New(pgerr.InternalError, "the rule %s changed the columns of a plan", rule.Name)
+				return n, false
+			}
+			return next, true
+		})
+	}
+	return list
+}
+
+func (e *env) optimize(root plan.Node) (plan.Node, *optimizer.Estimator, error) {
+	p := &planning{}
+	for _, pack := range e.session.engine.registry.On(e.values.Packs) {
+		p.resolution, p.checks = append(p.resolution, p.guarded(pack.ResolutionRules)...), append(p.checks, pack.CheckRules...)
+		p.optimization, p.strategies = append(p.optimization, p.guarded(pack.OptimizerRules)...), append(p.strategies, p.guarded(pack.Strategies)...)
+	}
+	root = optimizer.Resolve(root, p.resolution)
+	for _, check := range p.checks {
+		plan.Any(root, func(n plan.Node) bool {
+			if p.err == nil {
+				p.err = check(n)
+			}
+			return p.err != nil
+		})
+	}
+	o := optimizer.New(e, func(scan *plan.Scan) float64 { return exec.Sample(scan, e.options()) })
+	if e.values.Optimizer && p.err == nil {
+		root = o.Optimize(root, p.optimization)
+	}
+	if p.strategies != nil && p.err == nil {
+		root = optimizer.Delegate(root, p.strategies)
+	}
+	return root, o.Estimator, p.err
+}
