@@ -4,7 +4,8 @@ package main
 import (
 	"github.com/pgsparkd/pgsparkd/extensions/postgres"
 	"github.com/pgsparkd/pgsparkd/extensions/presto"
+	"github.com/pgsparkd/pgsparkd/extensions/spark"
 	"github.com/pgsparkd/pgsparkd/server"
 )
 
-func main() { server.Main(postgres.Pack, presto.Pack) }
+func main() { server.Main(postgres.Pack, presto.Pack, spark.Pack) }

@@ -7,6 +7,5 @@ import "github.com/pgsparkd/pgsparkd/extensions"
 var Pack = extensions.Pack{Name: "presto", Description: "Functions of Presto and Trino", Inject: inject}
 
 func inject(x *extensions.Extensions) {
-	injectMath(x)
-	injectStrings(x)
+	injectScalars(x)
 }

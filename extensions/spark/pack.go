@@ -1,0 +1,11 @@
+// Package spark has functions of Spark SQL, as they are in its ANSI mode.
+package spark
+
+import "github.com/pgsparkd/pgsparkd/extensions"
+
+// Pack is the pack "spark".
+var Pack = extensions.Pack{Name: "spark", Description: "Functions of Spark SQL", Inject: inject}
+
+func inject(x *extensions.Extensions) {
+	injectScalars(x)
+}
