@@ -71,6 +71,9 @@ func (j jsonConstructor[D, V]) addMember(p *jsonParts, key, value vector.Ref, s 
 		return sqljson.Pick(j.Form, pgerr.New(pgerr.NullValueNotAllowed, "null value not allowed for object key"),
 			pgerr.New(pgerr.InvalidParameterValue, "key must not be null"))
 	}
+	if j.dropNulls && value.IsNull() && !j.unique {
+		return nil // before the key's type is looked at
+	}
 	var buffer [64]byte
 	quoted, err := sqljson.AppendKey(buffer[:0], key, s)
 	if err != nil {

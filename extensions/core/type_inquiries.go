@@ -11,9 +11,9 @@ func injectTypeInquiries(x *ext.Extensions) {
 	x.InjectType(types.RegType)
 	x.InjectRelabel(ext.Implicit, types.RegType, types.OID)
 	x.InjectRelabel(ext.Implicit, types.OID, types.RegType)
-	x.InjectRelabel(ext.Implicit, types.Int4, types.RegType)
+	x.InjectCast(ext.Implicit, ext.Func1("regtype", func(n int32) (int64, error) { return int64(uint32(n)), nil }).Signature(types.RegType, types.Int4).Infallible())
 	x.InjectRelabel(ext.Assignment, types.RegType, types.Int8)
-	x.InjectRelabel(ext.Assignment, types.RegType, types.Int4)
+	x.InjectCast(ext.Assignment, ext.Func1("int4", func(oid int64) (int32, error) { return int32(oid), nil }).Signature(types.Int4, types.RegType).Infallible())
 	x.InjectFunction(
 		ext.Builder("pg_typeof", func(_ expr.Binder, args []expr.Expr) (expr.Expr, error) {
 			return &expr.Const{T: types.RegType, Value: int64(args[0].Type().OID)}, nil
@@ -32,6 +32,8 @@ func injectTypeInquiries(x *ext.Extensions) {
 func formatType(c *ext.Context, oid int64, typmod ext.Nullable[int32]) (string, error) {
 	t := c.TypeOf(uint32(oid))
 	switch {
+	case oid == 0:
+		return "-", nil
 	case t == nil:
 		return "???", nil
 	case !typmod.Valid:

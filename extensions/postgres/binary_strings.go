@@ -145,22 +145,33 @@ func injectEncodings(x *ext.Extensions) {
 			Doc("The text that a binary string holds in an encoding.").Example(`convert_from('\xe9', 'LATIN1')`, "é"),
 		ext.Func3("convert_to", encodeCharacters).Signature(types.Bytea, types.Text, types.Name).
 			Doc("A text in an encoding.").Example("convert_to('é', 'UTF8')", `\xc3a9`),
-		ext.Func4("convert", func(c *ext.Context, data, from, to string) (string, error) {
-			s, err := decodeCharacters(c, data, from)
-			if err != nil {
-				return "", err
-			}
-			return encodeCharacters(c, s, to)
-		}).Signature(types.Bytea, types.Bytea, types.Name, types.Name).
+		ext.Func4("convert", convertCharacters).Signature(types.Bytea, types.Bytea, types.Name, types.Name).
 			Doc("Encoded text in another encoding.").Example(`convert('\xe9', 'LATIN1', 'UTF8')`, `\xc3a9`),
-		ext.Func3("length", func(c *ext.Context, data, encoding string) (int32, error) {
-			s, err := decodeCharacters(c, data, encoding)
-			return int32(text.Length(s)), err
+		ext.Func3("length", func(c *ext.Context, data, name string) (int32, error) {
+			encoding, err := ext.Prepare(c, name, text.LookupEncoding)
+			if err != nil {
+				return 0, err
+			}
+			n, err := encoding.Length(data)
+			return int32(n), err
 		}).Signature(types.Int4, types.Bytea, types.Name).
 			Doc("The number of characters that a binary string holds in an encoding.").Example(`length('\xc3a9'::bytea, 'UTF8')`, "1"),
 		ext.Func0("pg_client_encoding", func() (string, error) { return "UTF8", nil }).Signature(types.Name).Infallible().
 			Doc("The client's encoding, which is always UTF8.").Example("pg_client_encoding()", "UTF8"),
 	)
+}
+
+func convertCharacters(c *ext.Context, data, fromName, toName string) (string, error) {
+	from, err := ext.Prepare(c, fromName, text.LookupEncoding)
+	if err != nil {
+		return "", err
+	}
+	to, err := ext.Prepare(c, toName, text.LookupEncoding)
+	if err != nil {
+		return "", err
+	}
+	out, err := from.AppendConverted(c.Buffer(), data, to)
+	return c.Text(out), err
 }
 
 func decodeCharacters(c *ext.Context, data, name string) (string, error) {

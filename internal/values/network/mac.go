@@ -12,7 +12,7 @@ import (
 
 // macNotations are the ways to write six octets: x is a number, and X is one of two digits at most.
 var macNotations = func() (patterns []*regexp.Regexp) {
-	expand := strings.NewReplacer("x", `\s*((?:0[xX])?[[:xdigit:]]+)`, "X", `\s*([[:xdigit:]]{1,2})`, ".", `\.`)
+	expand := strings.NewReplacer("x", `\s*([+-]?(?:0[xX])?[[:xdigit:]]+)`, "X", `\s*([[:xdigit:]]{1,2})`, ".", `\.`)
 	for notation := range strings.FieldsSeq("x:x:x:x:x:x x-x-x-x-x-x XXX:XXX XXX-XXX XX.XX.XX XX-XX-XX XXXXXX") {
 		patterns = append(patterns, regexp.MustCompile("^"+expand.Replace(notation)+`\s*$`))
 	}
@@ -29,8 +29,8 @@ func ParseMAC(text string) (string, error) {
 		}
 		var mac []byte
 		for _, digits := range match[1:] {
-			octet, err := strconv.ParseUint(strings.TrimPrefix(strings.ToLower(digits), "0x"), 16, 8)
-			if err != nil {
+			octet, err := strconv.ParseInt(strings.Replace(strings.ToLower(digits), "0x", "", 1), 16, 16)
+			if err != nil || octet < 0 || octet > 255 {
 				return "", pgerr.New(pgerr.NumericValueOutOfRange, `invalid octet value in "macaddr" value: "%s"`, text)
 			}
 			mac = append(mac, byte(octet))

@@ -35,7 +35,7 @@ var (
 		"WIN1252 WINDOWS1252": charmap.Windows1252, "WIN1253 WINDOWS1253": charmap.Windows1253,
 		"WIN1254 WINDOWS1254": charmap.Windows1254, "WIN1255 WINDOWS1255": charmap.Windows1255,
 		"WIN1256 WINDOWS1256": charmap.Windows1256, "WIN1257 WINDOWS1257": charmap.Windows1257,
-		"WIN1258 WINDOWS1258": charmap.Windows1258, "KOI8R KOI8": charmap.KOI8R,
+		"WIN1258 WINDOWS1258 ABC TCVN TCVN5712 VSCII": charmap.Windows1258, "KOI8R KOI8": charmap.KOI8R,
 	}
 	unsupportedEncodings = strings.Fields(
 		"BIG5 EUCCN EUCJP EUCJIS2004 EUCKR EUCTW GB18030 GBK JOHAB KOI8U MULEINTERNAL SJIS SHIFTJIS SHIFTJIS2004 UHC")
@@ -62,10 +62,45 @@ func LookupEncoding(name string) (*Encoding, error) {
 
 func (e *Encoding) isControl(r rune) bool { return e.hasControls && r >= 0x80 && r <= 0x9f }
 
+// isRaw reports whether the encoding is SQL_ASCII, which gives bytes no meaning.
+func (e *Encoding) isRaw() bool { return e.name == "SQL_ASCII" }
+
+// Length counts the characters of data, if it is well formed. They need not be ones that Unicode has.
+func (e *Encoding) Length(data string) (int, error) {
+	isUTF8 := e.table == nil && !e.isRaw()
+	switch {
+	case strings.IndexByte(data, 0) >= 0 || isUTF8 && !utf8.ValidString(data):
+		return 0, e.malformed()
+	case isUTF8:
+		return Length(data), nil
+	}
+	return len(data), nil
+}
+
+func (e *Encoding) malformed() error {
+	return pgerr.New(pgerr.CharacterNotInRepertoire, `invalid byte sequence for encoding "%s"`, e.name)
+}
+
+// AppendConverted appends data in another encoding.
+func (e *Encoding) AppendConverted(dst []byte, data string, to *Encoding) ([]byte, error) {
+	if _, err := e.Length(data); err != nil {
+		return dst, err
+	}
+	if e.name == to.name || e.isRaw() || to.isRaw() {
+		_, err := to.Length(data)
+		return append(dst, data...), err
+	}
+	decoded, err := e.AppendDecoded(nil, data)
+	if err != nil {
+		return dst, err
+	}
+	return to.AppendEncoded(dst, string(decoded))
+}
+
 // AppendDecoded appends the text that data encodes.
 func (e *Encoding) AppendDecoded(dst []byte, data string) ([]byte, error) {
 	if strings.IndexByte(data, 0) >= 0 || e.table == nil && !utf8.ValidString(data) {
-		return dst, pgerr.New(pgerr.CharacterNotInRepertoire, `invalid byte sequence for encoding "%s"`, e.name)
+		return dst, e.malformed()
 	}
 	if e.table == nil {
 		return append(dst, data...), nil
