@@ -7,5 +7,6 @@ import "github.com/pgsparkd/pgsparkd/extensions"
 var Pack = extensions.Pack{Name: "presto", Description: "Functions of Presto and Trino", Inject: inject}
 
 func inject(x *extensions.Extensions) {
+	injectDialect(x)
 	injectScalars(x)
 }

@@ -7,5 +7,6 @@ import "github.com/pgsparkd/pgsparkd/extensions"
 var Pack = extensions.Pack{Name: "spark", Description: "Functions of Spark SQL", Inject: inject}
 
 func inject(x *extensions.Extensions) {
+	injectDialect(x)
 	injectScalars(x)
 }

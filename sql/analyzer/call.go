@@ -61,18 +61,28 @@ func (a *analyzer) call(s *scope, n *pg.FuncCall, args []expr.Expr) (expr.Expr, 
 		return nil, err
 	}
 	call := &expr.Call{T: result, Fn: c.fn, Args: args, Spread: shape.spread}
+	var built expr.Expr
+	if c.fn.Build != nil {
+		if built, err = a.built(s, c.fn, args); err != nil {
+			return nil, err
+		}
+		// A builder may choose an aggregate or a window function.
+		if chosen, ok := built.(*expr.Call); ok && (chosen.Fn.Aggregate != nil || chosen.Fn.Window != nil) {
+			call, built = chosen, nil
+		}
+	}
 	if err := checkCallSyntax(n, call); err != nil {
 		return nil, err
 	}
-	switch fn := c.fn; {
+	switch fn := call.Fn; {
 	case n.Over != nil:
 		return a.windowCall(s, n, call)
 	case fn.Aggregate != nil:
 		return a.aggregateCall(s, n, call, order)
 	case fn.Set != nil && s.level.clause.allows&setKind == 0:
 		return nil, pgerr.New(pgerr.FeatureNotSupported, "set-returning functions are not allowed in %s", s.level.clause.name)
-	case fn.Build != nil:
-		return a.built(s, fn, args)
+	case built != nil:
+		return built, nil
 	}
 	return call, nil
 }
@@ -203,7 +213,7 @@ func checkCallSyntax(n *pg.FuncCall, call *expr.Call) error {
 	switch {
 	case call.Spread && call.Args[len(call.Args)-1].Type().Kind != types.KindArray:
 		return pgerr.New(pgerr.DatatypeMismatch, "VARIADIC argument must be an array")
-	case fn.Window != nil && n.Over == nil:
+	case fn.Window != nil && fn.Aggregate == nil && n.Over == nil:
 		return wrong("window function %s requires an OVER clause")
 	case fn.WithinGroup && !n.AggWithinGroup:
 		return wrong("WITHIN GROUP is required for ordered-set aggregate %s")
@@ -263,7 +273,9 @@ func (a *analyzer) findOperator(qualified []string, args []*types.Type) (candida
 		exact = []*types.Type{args[1-i], args[1-i]}
 	}
 	for _, fn := range overloads {
-		if slices.Equal(fn.Params, exact) {
+		if slices.EqualFunc(fn.Params, exact, func(param, arg *types.Type) bool {
+			return param == arg || param == types.AnyRange && arg.Subtype != nil && exact[0] == exact[len(exact)-1]
+		}) {
 			return candidate{fn: fn, params: fn.Params}, nil
 		}
 	}

@@ -119,7 +119,7 @@ func (a *analyzer) acceptedByDialect(overloads []*expr.Function, call callShape)
 			candidates = append(candidates, c)
 		}
 	}
-	return candidates
+	return keepBest(candidates, call.types, func(param, arg *types.Type) bool { return isExactly(param, arg) || param.Preferred })
 }
 
 func (a *analyzer) accepts(params, args []*types.Type) bool {
