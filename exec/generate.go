@@ -1,6 +1,7 @@
 package exec
 
 import (
+	"context"
 	"slices"
 
 	"github.com/pgsparkd/pgsparkd/sql/expr"
@@ -118,8 +119,8 @@ func (g *generator) expand(args []vector.Batch, row int) error {
 }
 
 func (g *generator) flush() error {
-	if len(g.rows) == 0 {
-		return nil
+	if len(g.rows) == 0 || g.ctx.Err() != nil {
+		return context.Cause(g.ctx)
 	}
 	widen(&g.own, len(g.wanted), len(g.rows))
 	g.out.Len, g.out.Columns = len(g.rows), g.out.Columns[:0]

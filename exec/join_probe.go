@@ -157,10 +157,10 @@ func (p *prober) pairUp(numbers []int32) error {
 func (p *prober) flush() (err error) {
 	found := &p.found
 	defer found.reset()
+	if p.ctx.Err() != nil {
+		return context.Cause(p.ctx)
+	}
 	if p.test != nil && len(found.probe) > 0 {
-		if p.ctx.Err() != nil {
-			return context.Cause(p.ctx)
-		}
 		if p.passed, err = trueRows(p.passed, p.test.Run(p.tested.gather(p.batch, &p.index.Batch, *found, false))[0]); err != nil {
 			return err
 		}
