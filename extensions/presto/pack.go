@@ -9,4 +9,9 @@ var Pack = extensions.Pack{Name: "presto", Description: "Functions of Presto and
 func inject(x *extensions.Extensions) {
 	injectDialect(x)
 	injectScalars(x)
+	injectConditionals(x)
+	injectArrays(x)
+	injectMaps(x)
+	injectJSONCasts(x)
+	injectAggregates(x)
 }

@@ -9,4 +9,9 @@ var Pack = extensions.Pack{Name: "spark", Description: "Functions of Spark SQL",
 func inject(x *extensions.Extensions) {
 	injectDialect(x)
 	injectScalars(x)
+	injectConditionals(x)
+	injectArrays(x)
+	injectMaps(x)
+	injectGenerators(x)
+	injectAggregates(x)
 }

@@ -23,6 +23,8 @@ func AppendSeparated(dst []byte, r vector.Ref, separator string, s *types.Settin
 		return append(dst, "null"...)
 	}
 	switch t := r.Type(); {
+	case t.Nesting == types.Map:
+		return appendMap(dst, r.Array(), separator, s)
 	case t.Kind == types.KindArray:
 		return appendElements(dst, r.Array(), r.Array().Dims(), 0, separator, s)
 	case t.Kind == types.KindRecord:
@@ -45,6 +47,17 @@ func AppendSeparated(dst []byte, r vector.Ref, separator string, s *types.Settin
 		}
 	}
 	return appendString(dst, r, s)
+}
+
+func appendMap(dst []byte, entries vector.Array, separator string, s *types.Settings) []byte {
+	dst = append(dst, '{')
+	for i := range entries.Len() {
+		if i > 0 {
+			dst = append(dst, separator...)
+		}
+		dst = Append(append(appendString(dst, entries.At(i).Field(0), s), ':'), entries.At(i).Field(1), s)
+	}
+	return append(dst, '}')
 }
 
 // appendElements writes the slice of an array that has the dimensions and is

@@ -1,6 +1,7 @@
 package syntax
 
 import (
+	"strconv"
 	"strings"
 
 	ext "github.com/pgsparkd/pgsparkd/extensions"
@@ -9,7 +10,7 @@ import (
 // InjectSpark adds the hooks for what only Spark writes.
 func InjectSpark(x *ext.Extensions) {
 	x.InjectParserHook(onCalls(reservedName, "array", "exists", "position", "mode", "current_date", "current_timestamp"))
-	x.InjectParserHook(onCalls(namedFields, "struct"))
+	x.InjectParserHook(onCalls(namedFields, "struct", "arrays_zip"))
 	x.InjectParserHook(onCalls(bareUnit, "dateadd", "datediff", "date_diff", "timestampadd", "timestampdiff"))
 	x.InjectParserHook(lateralView)
 }
@@ -26,8 +27,11 @@ func reservedName(q *query, c call) {
 		if empty {
 			q.replace(c.open, c.close, " ")
 		}
-	case name == "position" && q.directly(c, ",") == nil, name != "position" && q.holdsQuery(c):
-	default:
+	case name == "position":
+		if q.directly(c, ",") != nil {
+			q.replace(c.name, c.name, "locate")
+		}
+	case !q.holdsQuery(c):
 		q.replace(c.name, c.name, `"`+name+`"`)
 	}
 }
@@ -40,19 +44,28 @@ func (q *query) holdsQuery(c call) bool {
 	return q.is(first, "select", "with", "values", "table") && (first == c.open+1 || q.directly(c, ",") == nil || q.directly(c, "order") != nil)
 }
 
-// namedFields writes struct(x AS a, b) as named_struct('a', x, 'b', b).
+// namedFields writes struct(x AS a, b) as named_struct('a', x, 'b', b), since only the text has
+// the names. The arguments of arrays_zip, which name its fields likewise, become one such struct.
 func namedFields(q *query, c call) {
-	if q.directly(c, "as") == nil {
+	if c.close == c.open+1 {
 		return
 	}
-	q.replace(c.name, c.name, "named_struct")
+	isZip := q.is(c.name, "arrays_zip")
+	if isZip {
+		q.insertAfter(c.open, "spark.named_struct(")
+		q.insertBefore(c.close, ")")
+	} else {
+		q.replace(c.name, c.name, "named_struct")
+	}
 	before := c.open
 	for i, end := range append(q.directly(c, ","), c.close) {
-		name, isAlias := "", q.is(end-2, "as")
-		if q.isName(end-1) && (isAlias || end-2 == before || q.is(end-2, ".")) {
+		name, isAlias := FieldName("", i), q.is(end-2, "as")
+		if q.isName(end-1) && !q.is(end-1, "null", "true", "false") && (isAlias || end-2 == before || q.is(end-2, ".")) {
 			name = unquoteName(q.tokens[end-1].Text)
+		} else if isZip {
+			name = strconv.Itoa(i)
 		}
-		if q.insertAfter(before, quoteLiteral(FieldName(name, i))+", "); isAlias {
+		if q.insertAfter(before, quoteLiteral(name)+", "); isAlias {
 			q.replace(end-2, end-1, "")
 		}
 		before = end

@@ -227,8 +227,8 @@ func (a *analyzer) arguments(c candidate, given []expr.Expr) (args []expr.Expr, 
 	}
 	if c.fn.ResultOf != nil {
 		result, err = c.fn.ResultOf(args)
-	} else {
-		result, err = bound.resolve(c.fn.Result)
+	} else if result, err = bound.resolve(c.fn.Result); c.fn.Build != nil {
+		err = nil // what a builder builds has its own type
 	}
 	return args, result, err
 }

@@ -147,7 +147,9 @@ func (a *analyzer) targetList(s *scope, nodes []*pg.Node) (targets []field, err 
 			fields = make([]field, 1)
 			fields[0], err = a.target(s, target)
 			if call, ok := fields[0].value.(*expr.Call); ok && call.Fn.Expands && call.T.Kind == types.KindRecord {
-				fields = fieldsOf(call)
+				if fields = fieldsOf(call); len(fields) == 1 && target.Name != "" {
+					fields[0].name = target.Name
+				}
 			}
 		}
 		if err != nil {

@@ -121,6 +121,7 @@ const (
 	AdminShutdown                         Code = "57P01"
 	IOError                               Code = "58030"
 	UndefinedFile                         Code = "58P01"
+	RaiseException                        Code = "P0001"
 	InternalError                         Code = "XX000"
 	DataCorrupted                         Code = "XX001"
 )
