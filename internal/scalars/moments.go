@@ -1,0 +1,127 @@
+package scalars
+
+import (
+	"fmt"
+	"math"
+
+	ext "github.com/pgsparkd/pgsparkd/extensions"
+	"github.com/pgsparkd/pgsparkd/internal/values/datetime"
+	"github.com/pgsparkd/pgsparkd/internal/values/javaformat"
+	"github.com/pgsparkd/pgsparkd/internal/values/javatime"
+	"github.com/pgsparkd/pgsparkd/sql/types"
+	"github.com/pgsparkd/pgsparkd/vector"
+)
+
+// InjectClock adds the functions that tell the time and the zone.
+func InjectClock(x *ext.Extensions) {
+	Define(x, "The time at which the statement began.", "now() = now()", "t",
+		ext.Func1("now", func(c *ext.Context) (types.TimestampTZValue, error) { return c.StatementTime(), nil }).Stable().Infallible())
+	Define(x, "The session's time zone.", "current_timezone()", "UTC",
+		ext.Func1("current_timezone", func(c *ext.Context) (string, error) { return javatime.ZoneName(c.Settings().Zone), nil }).Stable().Infallible())
+}
+
+// MomentOf reads a date, a time or a timestamp as the clocks of a zone show it.
+func MomentOf(value vector.Ref, zone *datetime.Zone) (javatime.Moment, error) {
+	n, m := value.Int(), javatime.Moment{Zone: zone}
+	if n == datetime.Infinity || n == datetime.NegInfinity {
+		return m, javatime.ErrOutOfRange
+	}
+	switch value.Type() {
+	case types.Date:
+		m.Date = datetime.Date(n)
+	case types.Timestamp:
+		m.Date, m.Time = datetime.Timestamp(n).Split()
+	case types.Time:
+		m.Time = datetime.Time(n)
+	case types.TimeTZ:
+		m.Time, m.Zone = datetime.TimeTZ(n).Time(), javatime.FixedZone(datetime.TimeTZ(n).Offset())
+	default:
+		m = javatime.At(datetime.TimestampTZ(n), zone)
+	}
+	return m, nil
+}
+
+// Held returns a moment as a vector holds the type t.
+func Held(m javatime.Moment, t *types.Type) (int64, error) {
+	switch t {
+	case types.Date:
+		if !m.Date.InRange() {
+			return 0, javatime.ErrOutOfRange
+		}
+		return int64(m.Date), nil
+	case types.Time:
+		return int64(m.Time), nil
+	case types.Timestamp:
+		wall, err := m.Wall()
+		return int64(wall), err
+	}
+	instant, err := m.Instant()
+	return int64(instant), err
+}
+
+// FromUnix returns the instant that is n units, of so many microseconds, after the start of 1970.
+func FromUnix(n, unit int64) (types.TimestampTZValue, error) {
+	t := types.TimestampTZValue(n*unit - datetime.UnixEpochMicros)
+	if n > math.MaxInt64/unit || n < math.MinInt64/2/unit || !t.InRange() {
+		return 0, javatime.ErrOutOfRange
+	}
+	return t, nil
+}
+
+// ToUnix counts the whole units from the start of 1970 to an instant, rounding down.
+func ToUnix(t types.TimestampTZValue, unit int64) (int64, error) {
+	if !t.IsFinite() || t > math.MaxInt64-datetime.UnixEpochMicros {
+		return 0, javatime.ErrOutOfRange
+	}
+	micros := int64(t) + datetime.UnixEpochMicros
+	return (micros - (micros%unit+unit)%unit) / unit, nil
+}
+
+// AppendISO writes a moment's date and time with a T between them, and with no, three or six decimals.
+func AppendISO(dst []byte, m javatime.Moment, fewestDecimals int) []byte {
+	hour, minute, second, micro := m.Time.Clock()
+	dst = fmt.Appendf(m.Date.AppendJSON(dst), "T%02d:%02d:%02d", hour, minute, second)
+	switch {
+	case micro%1000 != 0:
+		return fmt.Appendf(dst, ".%06d", micro)
+	case micro != 0 || fewestDecimals > 0:
+		return fmt.Appendf(dst, ".%03d", micro/1000)
+	}
+	return dst
+}
+
+// Printf formats the arguments, which describe tells the types and texts of.
+func Printf(c *ext.Context, format string, args ext.Rest, describe func(*ext.Context, vector.Ref) (javaformat.Argument, error)) (string, error) {
+	compiled, err := ext.Prepare(c, format, javaformat.CompilePrintf)
+	if err != nil {
+		return "", err
+	}
+	described := make([]javaformat.Argument, args.Len())
+	for i := range described {
+		if !args.At(i).IsNull() {
+			if described[i], err = describe(c, args.At(i)); err != nil {
+				return "", err
+			}
+		}
+	}
+	out, err := compiled.Append(c.Buffer(), described)
+	return c.Text(out), err
+}
+
+// JavaValue describes a value as Java would hold and print it.
+func JavaValue(c *ext.Context, value vector.Ref) javaformat.Argument {
+	arg := javaformat.Argument{Text: string(value.AppendText(nil, c.Settings()))}
+	switch t := value.Type(); t {
+	case types.Bool:
+		arg.Value, arg.Text = value.Bool(), fmt.Sprint(value.Bool())
+	case types.Int2, types.Int4, types.Int8:
+		arg.Value, arg.Bits = value.Int(), int(t.Size)*8
+	case types.Float4, types.Float8:
+		arg.Value, arg.Text = value.Float(), string(javaformat.AppendFloat(nil, value.Float(), int(t.Size)*8))
+	case types.Numeric:
+		arg.Value = value.Numeric()
+	default:
+		arg.Value = arg.Text
+	}
+	return arg
+}
