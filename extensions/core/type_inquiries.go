@@ -1,6 +1,8 @@
 package core
 
 import (
+	"fmt"
+
 	ext "github.com/pgsparkd/pgsparkd/extensions"
 	"github.com/pgsparkd/pgsparkd/sql/expr"
 	"github.com/pgsparkd/pgsparkd/sql/pgerr"
@@ -40,6 +42,8 @@ func formatType(c *ext.Context, oid int64, typmod ext.Nullable[int32]) (string, 
 		return t.String(), nil
 	case t == types.Bpchar && typmod.Value < 0: // "character" would mean a length of 1
 		return t.Name, nil
+	case typmod.Value >= 0 && t.Modifier == nil && t.Elem == nil && t.SQLName == "": // but for those that SQL names, such as integer
+		return fmt.Sprintf("%s(%d)", t.Name, typmod.Value), nil
 	}
 	return t.Format(typmod.Value), nil
 }

@@ -85,17 +85,23 @@ func arrayCheckComparable(a vector.Array) error {
 }
 
 func arrayPosition(a vector.Array, wanted arrays.Element, from ext.Nullable[int32]) (int32, error) {
+	// A search for NULL among none ends before the type is asked for its equality.
+	hopeless := !wanted.Valid && len(a.Dims()) <= 1
+	for i := 0; hopeless && i < a.Len(); i++ {
+		hopeless = !a.At(i).IsNull()
+	}
+	if hopeless {
+		return 0, ext.ErrNull
+	}
 	lower, err := arraySearchStart(a, "searching for elements in")
 	if err != nil {
 		return 0, err
 	}
-	// PostgreSQL looks at the start only if the search could succeed.
+	if !from.Valid && a.Len() > 0 {
+		return 0, pgerr.New(pgerr.NullValueNotAllowed, "initial position must not be null")
+	}
 	for i := range a.Len() {
-		found := vector.Compare(a.At(i), wanted.Value) == 0
-		if !from.Valid && (found || wanted.Valid) {
-			return 0, pgerr.New(pgerr.NullValueNotAllowed, "initial position must not be null")
-		}
-		if subscript := lower + int32(i); found && subscript >= from.Value {
+		if subscript := lower + int32(i); subscript >= from.Value && vector.Compare(a.At(i), wanted.Value) == 0 {
 			return subscript, nil
 		}
 	}

@@ -165,7 +165,8 @@ func argumentValues(r random, s signature, params []*types.Type, position int) s
 	}
 	subject := fmt.Sprint(s.fn.Name, " ", position, " ", params[0].Name, " ", t.Name)
 	for _, h := range argumentHints {
-		if h.pattern.MatchString(subject) && r.chance(95) {
+		// Arbitrary sizes would have array_fill exhaust the machine's memory.
+		if h.pattern.MatchString(subject) && (r.chance(95) || s.fn.Name == "array_fill") {
 			values = h.values
 			break
 		}
@@ -190,7 +191,7 @@ func (l *library) call(r random, s signature) (_ *node, rowParts []*part) {
 	}
 	for i := range params {
 		values := argumentValues(r, s, params, i)
-		if i < direct || len(params) > 1 && r.chance(20) {
+		if i < direct || s.fn.Name == "ntile" || len(params) > 1 && r.chance(20) {
 			args = append(args, values(r))
 			continue
 		}
@@ -252,9 +253,13 @@ func (s signature) aggregate(r random, name string, args []string, direct int) *
 	case len(args) == 0:
 		call = sql(name, "(*)")
 	case s.fn.WithinGroup:
-		call = sql(name, "(", strings.Join(args[:direct], ", "), ") WITHIN GROUP (ORDER BY ", args[direct], r.oneOf("", " DESC"), ")")
+		key := sql(args[direct])
+		if k := equalForms[s.fn.Params[len(s.fn.Params)-1]]; k != nil {
+			key = k.settled(key).untyped()
+		}
+		call = sql(name, "(", strings.Join(args[:direct], ", "), ") WITHIN GROUP (ORDER BY ", key, r.oneOf("", " DESC"), ")")
 	}
-	if k := equalForms[s.fn.Result]; k != nil && (choosers[s.fn.Name] || s.fn.WithinGroup) {
+	if k := equalForms[s.fn.Result]; k != nil && choosers[s.fn.Name] {
 		return k.settled(call).untyped()
 	}
 	return call

@@ -10,14 +10,16 @@ type knownDifference struct {
 }
 
 var knownDifferences = []knownDifference{
-	{"PostgreSQL 16 lets an integer wrap around, where we report the overflow", `^make_interval\(`, `'-?214748364\d'`, `^/22008$`},
+	{"PostgreSQL 16 lets an integer wrap around, where we report the overflow", `^make_interval\(`, `214748364\d|\d{13}|e(15|20|30\d)'`, `^/22008$`},
 	{"PostgreSQL 16 lets an integer wrap around, where we report the overflow", `^timezone\(interval`, `2562047788 hours`, `/22009$`},
-	{"PostgreSQL 16 lets an integer wrap around, where we report the overflow", `^to_char\(int4`, `V99`, `^/22003$`},
+	{"PostgreSQL 16 lets an integer wrap around, where we report the overflow", `^to_char\(int4`, `V99`, `/22003$`},
 	{"avg of floats does not fail when only their squares overflow", `^avg\(float8`, `e30\d'`, `^22003/$`},
 	{"a \"char\" of 0 or above 127 becomes valid text, where PostgreSQL keeps the byte", `^char::bpchar$`, `'(\\377)?'::`, `^/$`},
 	{"letters beyond ASCII are letters in a name too, where PostgreSQL gives names the collation C", `^!?~.*\(name, text\)$`, `[^[:ascii:]]`, `^/$`},
 	{"PostgreSQL 16 misreads thresholds whose size is not a multiple of their alignment", `^width_bucket\(any`, `::(macaddr|timetz)\[\]`, `^/$`},
-	{"a NULL field gives NULL without a look at the date", `^date_part\(text, date`, `NULL::text, '5874897`, `^22008/`},
+	{"a NULL argument gives NULL without a look at the others", `^date_part\(text, date`, `NULL::text, '5874897`, `^22008/`},
+	{"a NULL argument gives NULL without a look at the others", `^substring\(text, text, text`, `NULL::text`, `^(22025|2200C)/`},
+	{"a negative interval has no ISO day of the year, and the numbers made up for it differ", `^to_char\(interval`, `'-.*IDDD|IDDD.*'-`, `^/$`},
 	{"regtype has names only for the types that exist here", `^(int4|oid|text)::_?regtype$`, `\d`, `^/$`},
 	{"an IPv4 address inside an IPv6 one needs all four numbers", `^text::_?(inet|cidr)$`, `:\d*\.`, `^/22P02$`},
 }
