@@ -13,6 +13,7 @@ var knownDifferences = []knownDifference{
 	{"PostgreSQL 16 lets an integer wrap around, where we report the overflow", `^make_interval\(`, `214748364\d|\d{13}|e(15|20|30\d)'`, `^/22008$`},
 	{"PostgreSQL 16 lets an integer wrap around, where we report the overflow", `^timezone\(interval`, `2562047788 hours`, `/22009$`},
 	{"PostgreSQL 16 lets an integer wrap around, where we report the overflow", `^to_char\(int4`, `V99`, `/22003$`},
+	{"PostgreSQL 16 lets an integer wrap around in the weeks of the least interval", `^to_char\(interval`, `-2147483648 days.*W|W.*-2147483648 days`, `^/$`},
 	{"avg of floats does not fail when only their squares overflow", `^avg\(float8`, `e30\d'`, `^22003/$`},
 	{"a \"char\" of 0 or above 127 becomes valid text, where PostgreSQL keeps the byte", `^char::bpchar$`, `'(\\377)?'::`, `^/$`},
 	{"letters beyond ASCII are letters in a name too, where PostgreSQL gives names the collation C", `^!?~.*\(name, text\)$`, `[^[:ascii:]]`, `^/$`},
