@@ -8,6 +8,7 @@ import (
 	ext "github.com/pgsparkd/pgsparkd/extensions"
 	"github.com/pgsparkd/pgsparkd/internal/aggregates"
 	"github.com/pgsparkd/pgsparkd/internal/collections"
+	"github.com/pgsparkd/pgsparkd/internal/scalars"
 	"github.com/pgsparkd/pgsparkd/sql/expr"
 	"github.com/pgsparkd/pgsparkd/sql/types"
 	"github.com/pgsparkd/pgsparkd/vector"
@@ -87,7 +88,7 @@ func digestPercentile(points []aggregates.Point, total, fraction float64) float6
 	return points[len(points)-1].Value
 }
 
-var errTooFewBuckets = collections.Invalid("the number of buckets must be greater than one")
+var errTooFewBuckets = scalars.Invalid("the number of buckets must be greater than one")
 
 // frequentValues counts exactly, whatever capacity it is allowed.
 type frequentValues struct {

@@ -8,6 +8,7 @@ import (
 	ext "github.com/pgsparkd/pgsparkd/extensions"
 	"github.com/pgsparkd/pgsparkd/internal/collections"
 	"github.com/pgsparkd/pgsparkd/internal/kernel"
+	"github.com/pgsparkd/pgsparkd/internal/scalars"
 	"github.com/pgsparkd/pgsparkd/sql/expr"
 	"github.com/pgsparkd/pgsparkd/sql/types"
 	"github.com/pgsparkd/pgsparkd/vector"
@@ -20,12 +21,7 @@ func injectArrays(x *ext.Extensions) {
 	list, element := collections.List, collections.Element
 	collections.Inject(x)
 	collections.Sequences{CheckLength: checkElementCount}.Inject(x, types.Int8)
-	x.InjectFunction(collections.Join(func(b expr.Binder, elem expr.Expr) (expr.Expr, error) {
-		if elem.Type().Kind == types.KindFloat {
-			return scientificText.Call(types.Text, elem), nil
-		}
-		return b.Cast(elem, types.Text)
-	})...)
+	x.InjectFunction(collections.Join(scientific)...)
 	x.InjectFunction(
 		collections.Flatten(true),
 		collections.SortWith(1),
@@ -52,13 +48,13 @@ func injectArrays(x *ext.Extensions) {
 			Doc("How often each element comes.").Example("array_histogram(ARRAY['a', 'a'])", `{"a": 2}`),
 		ext.Func3("repeat", func(c *ext.Context, value ext.Nullable[vector.Ref], count int64) (ext.Built, error) {
 			if count < 0 || count > mostElements {
-				return ext.Built{}, collections.Invalid("the count of repeat must be between 0 and %d", mostElements)
+				return ext.Built{}, scalars.Invalid("the count of repeat must be between 0 and %d", mostElements)
 			}
 			return collections.Repeat(c, value, count)
 		}).Signature(list, element, types.Int8).Returns(collections.ListOfFirst).Doc("An array of copies of a value.").Example("repeat(7, 2)", "{7,7}"),
 		ext.Func3("trim_array", func(c *ext.Context, a vector.Array, n int64) (ext.Built, error) {
 			if n < 0 || n > int64(a.Len()) {
-				return ext.Built{}, collections.Invalid("number of elements to trim must be between 0 and %d", a.Len())
+				return ext.Built{}, scalars.Invalid("number of elements to trim must be between 0 and %d", a.Len())
 			}
 			c.BuildArray().AddRange(a, 0, a.Len()-int(n))
 			return ext.Built{}, nil
@@ -76,7 +72,7 @@ func countElements(a vector.Array) (int64, error) { return int64(a.Len()), nil }
 
 func checkElementCount(n uint64) error {
 	if n > mostElements {
-		return collections.Invalid("a sequence must not have more than %d elements", mostElements)
+		return scalars.Invalid("a sequence must not have more than %d elements", mostElements)
 	}
 	return nil
 }
@@ -93,8 +89,6 @@ func scientific(f float64, bits int) string {
 	power, _ := strconv.Atoi(exponent)
 	return digits + "E" + strconv.Itoa(power)
 }
-
-var scientificText = ext.Func1("varchar", func(f vector.Ref) (string, error) { return scientific(f.Float(), 8*int(f.Type().Size)), nil })
 
 // greatestFirst puts NaN last, as the ascending order does.
 func greatestFirst(a, b vector.Ref) int {
@@ -121,11 +115,9 @@ func concatElement(place int, params ...*types.Type) *ext.Function {
 }
 
 func zipArrays() *ext.Function {
-	f := ext.Builder("zip", func(_ expr.Binder, args []expr.Expr) (expr.Expr, error) {
+	return scalars.Variadic(ext.Builder("zip", func(_ expr.Binder, args []expr.Expr) (expr.Expr, error) {
 		return collections.Zip(args, func(i int) string { return "field" + strconv.Itoa(i) })
-	}).Signature(types.AnyArray, types.Any, types.Any)
-	f.Definition.Variadic = true
-	return f
+	}), types.AnyArray, types.Any, types.Any)
 }
 
 func containsSequence(a, run vector.Array) (bool, error) {
@@ -153,7 +145,7 @@ func arrayHistogram(c *ext.Context, a vector.Array) (ext.Built, error) {
 
 func ngrams(c *ext.Context, a vector.Array, n int64) (ext.Built, error) {
 	if n < 1 {
-		return ext.Built{}, collections.Invalid("the length of an n-gram must be positive")
+		return ext.Built{}, scalars.Invalid("the length of an n-gram must be positive")
 	}
 	size := int(min(n, int64(a.Len())))
 	if err := collections.CheckLength(uint64(size * (a.Len() - size + 1))); err != nil {
@@ -170,7 +162,7 @@ func ngrams(c *ext.Context, a vector.Array, n int64) (ext.Built, error) {
 func combinations(c *ext.Context, a vector.Array, n int64) (ext.Built, error) {
 	const largest, mostChosen = 5, 100000
 	if n < 0 || n > largest {
-		return ext.Built{}, collections.Invalid("the size of a combination must be between 0 and %d", largest)
+		return ext.Built{}, scalars.Invalid("the size of a combination must be between 0 and %d", largest)
 	}
 	choices, chosen := c.BuildArray(), make([]int, n)
 	var choose func(left, before int) error
@@ -187,7 +179,7 @@ func combinations(c *ext.Context, a vector.Array, n int64) (ext.Built, error) {
 			choice.Add(a.At(i))
 		}
 		if choices.Array().Len()*len(chosen) > mostChosen {
-			return collections.Invalid("the combinations must not have more than %d elements in all", mostChosen)
+			return scalars.Invalid("the combinations must not have more than %d elements in all", mostChosen)
 		}
 		return nil
 	}

@@ -1,9 +1,7 @@
 package presto
 
 import (
-	"bytes"
 	"cmp"
-	"encoding/json"
 	"maps"
 	"math"
 	"slices"
@@ -11,7 +9,7 @@ import (
 	"strings"
 
 	ext "github.com/pgsparkd/pgsparkd/extensions"
-	"github.com/pgsparkd/pgsparkd/internal/collections"
+	"github.com/pgsparkd/pgsparkd/internal/scalars"
 	"github.com/pgsparkd/pgsparkd/internal/sqljson"
 	"github.com/pgsparkd/pgsparkd/internal/values/jsontext"
 	"github.com/pgsparkd/pgsparkd/sql/types"
@@ -79,7 +77,7 @@ func castFromJSON(v jsontext.Value, t *types.Type, s *types.Settings) (_ types.V
 	}
 	switch {
 	case t == types.JSON:
-		return compactJSON(v), nil
+		return string(scalars.AppendSortedJSON(nil, v)), nil
 	case v == "null":
 		return nil, nil //nolint:nilnil // a nil value is NULL
 	case t.IsArray() && v.IsArray():
@@ -103,15 +101,9 @@ func castFromJSON(v jsontext.Value, t *types.Type, s *types.Settings) (_ types.V
 		}
 		return row, err
 	case v.IsArray() || v.IsObject() || sqljson.IsNested(t):
-		return nil, collections.Invalid("cannot cast this JSON %s to %s", v.TypeName(), t)
+		return nil, scalars.Invalid("cannot cast this JSON %s to %s", v.TypeName(), t)
 	}
 	return scalarFromJSON(v, t, s)
-}
-
-func compactJSON(v jsontext.Value) string {
-	var compact bytes.Buffer
-	_ = json.Compact(&compact, []byte(v)) // it is valid
-	return compact.String()
 }
 
 func mapFromJSON(v jsontext.Value, fields []types.Field, s *types.Settings) (types.Value, error) {
@@ -124,7 +116,7 @@ func mapFromJSON(v jsontext.Value, fields []types.Field, s *types.Settings) (typ
 			return nil, err
 		}
 		if text = string(fields[0].Type.Codec.AppendValue(nil, key, s)); seen[text] {
-			return nil, collections.Invalid("the map has the key %s twice", text)
+			return nil, scalars.Invalid("the map has the key %s twice", text)
 		}
 		entries, seen[text] = append(entries, types.RecordValue{key, value}), true
 	}

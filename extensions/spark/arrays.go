@@ -9,6 +9,8 @@ import (
 	ext "github.com/pgsparkd/pgsparkd/extensions"
 	"github.com/pgsparkd/pgsparkd/internal/collections"
 	"github.com/pgsparkd/pgsparkd/internal/kernel"
+	"github.com/pgsparkd/pgsparkd/internal/scalars"
+	"github.com/pgsparkd/pgsparkd/internal/values/javaformat"
 	"github.com/pgsparkd/pgsparkd/sql/expr"
 	"github.com/pgsparkd/pgsparkd/sql/pgerr"
 	"github.com/pgsparkd/pgsparkd/sql/types"
@@ -19,7 +21,7 @@ func injectArrays(x *ext.Extensions) {
 	list, element := collections.List, collections.Element
 	collections.Inject(x)
 	collections.Sequences{CheckLength: collections.CheckLength, AllowsZeroStep: true}.Inject(x, types.Int4, types.Int8)
-	x.InjectFunction(collections.Join(func(b expr.Binder, elem expr.Expr) (expr.Expr, error) { return b.Cast(elem, types.Text) })...)
+	x.InjectFunction(collections.Join(floatText)...)
 	for _, name := range []string{"size", "cardinality", "array_size"} {
 		size := ext.Func1(name, func(a vector.Array) (int32, error) { return int32(a.Len()), nil }).Infallible()
 		x.InjectFunction(size.Named(name).Signature(types.Int4, list).Doc("The number of elements.").Example(name+"(array(7, NULL))", "2"))
@@ -66,11 +68,11 @@ func injectArrays(x *ext.Extensions) {
 			Signature(element, list, types.Int8).Doc("The element at a position from 0, or NULL.").Example("get(array(7, 8), 1)", "8"))
 }
 
+func floatText(f float64, bits int) string { return string(javaformat.AppendFloat(nil, f, bits)) }
+
 // ofAnyValues makes a builder of at least that many arguments, of any types.
 func ofAnyValues(name string, least int, build func(expr.Binder, []expr.Expr) (expr.Expr, error)) *ext.Function {
-	f := ext.Builder(name, build).Signature(types.Any, slices.Repeat([]*types.Type{types.Any}, least)...)
-	f.Definition.Variadic = true
-	return f
+	return scalars.Variadic(ext.Builder(name, build), types.Any, slices.Repeat([]*types.Type{types.Any}, least)...)
 }
 
 // zipArrays is given its arrays as one struct where the parser hook has named them.

@@ -44,8 +44,6 @@ func injectConditionals(x *ext.Extensions) {
 			}
 			return ext.Nullable[float64]{Value: f, Valid: true}, nil
 		}).Doc("The first number, or the second if that is NaN.").Example("nanvl('NaN', 2)", "2"),
-		ofAnyValues("decode", 3, decodeBySearch).
-			Doc("The result after the first search value that matches, or a last default.").Example("decode(2, 1, 'one', 2, 'two', 'many')", "two"),
 		simple("raise_error", func(args []expr.Expr) expr.Expr { return raiseError.Call(types.Unknown, args...) }).Signature(types.Any, types.Text).
 			Doc("Fails with a message.").Example("if(true, 1, raise_error('unreached'))", "1"),
 		simple("assert_true", func(args []expr.Expr) expr.Expr {
@@ -68,27 +66,6 @@ func withZero(name string, build func(n, zero expr.Expr) expr.Expr) *ext.Functio
 		}
 		return expr.Once(both[0], func(n expr.Expr) (expr.Expr, error) { return build(n, both[1]), nil })
 	}).Signature(types.Any, types.Any)
-}
-
-// decodeBySearch takes NULL to match NULL.
-func decodeBySearch(b expr.Binder, args []expr.Expr) (expr.Expr, error) {
-	if len(args)%2 == 1 {
-		args = append(args, expr.Null(types.Unknown))
-	}
-	lists, _ := alternating("decode", args[1:len(args)-1])
-	keys, keyErr := b.Unify(append(lists[0], args[0])...)
-	results, err := b.Unify(append(lists[1], args[len(args)-1])...)
-	if err = cmp.Or(keyErr, err); err != nil {
-		return nil, err
-	}
-	last := len(keys) - 1
-	return expr.Once(keys[last], func(subject expr.Expr) (expr.Expr, error) {
-		var branches []expr.Expr
-		for i, key := range keys[:last] {
-			branches = append(branches, kernel.NotDistinct(subject, key), results[i])
-		}
-		return &expr.Case{Args: append(branches, results[last])}, nil
-	})
 }
 
 var sparkTypeNames = map[*types.Type]string{

@@ -1,15 +1,12 @@
 package spark
 
 import (
-	"cmp"
-	"regexp"
-
 	ext "github.com/pgsparkd/pgsparkd/extensions"
 	"github.com/pgsparkd/pgsparkd/internal/collections"
 	"github.com/pgsparkd/pgsparkd/internal/kernel"
+	"github.com/pgsparkd/pgsparkd/internal/scalars"
 	"github.com/pgsparkd/pgsparkd/internal/syntax"
 	"github.com/pgsparkd/pgsparkd/sql/expr"
-	"github.com/pgsparkd/pgsparkd/sql/pgerr"
 	"github.com/pgsparkd/pgsparkd/sql/types"
 	"github.com/pgsparkd/pgsparkd/vector"
 )
@@ -27,9 +24,7 @@ func injectMaps(x *ext.Extensions) {
 			Doc("A map of an array of keys and one of values.").Example("map_from_arrays(array('a'), array(1))", `{"a": 1}`),
 		collections.ByKey("map_contains_key", func(m, key expr.Expr) expr.Expr { return hasKey.Call(types.Bool, m, key) }).
 			Signature(types.Bool, types.AnyMap, types.Any).Doc("Whether a map has a key.").Example("map_contains_key(map('a', NULL), 'a')", "t"),
-		ext.Builder("str_to_map", func(_ expr.Binder, args []expr.Expr) (expr.Expr, error) {
-			return collections.FromEntries(splitPairs.Call(types.ListOf(types.MapOf(types.Text, types.Text).Elem), args...))
-		}).Signature(types.AnyMap, types.Text, types.Text, types.Text).Defaults(",", ":").
+		ext.Builder("str_to_map", textToMap).Signature(types.AnyMap, types.Text, types.Text, types.Text).Defaults(",", ":").
 			Doc("A map of a text's entries, by the patterns that separate entries and keys.").Example("str_to_map('a:1,b')", `{"a": "1", "b": null}`),
 		ofAnyValues("struct", 1, func(b expr.Binder, args []expr.Expr) (expr.Expr, error) {
 			names := make([]string, len(args))
@@ -54,25 +49,26 @@ var hasKey = ext.Func2("map_contains_key", func(entries vector.Array, key vector
 	return false, nil
 })
 
-var splitPairs = ext.Func4("split_pairs", func(c *ext.Context, text, entrySeparator, keySeparator string) (ext.Built, error) {
-	separators, err := ext.Prepare2(c, entrySeparator, keySeparator, func(a, b string) ([2]*regexp.Regexp, error) {
-		first, errA := regexp.Compile(a)
-		second, errB := regexp.Compile(b)
-		return [2]*regexp.Regexp{first, second}, cmp.Or(errA, errB)
+func textToMap(b expr.Binder, args []expr.Expr) (expr.Expr, error) {
+	texts, err := b.Call("spark.split", args[0], args[1])
+	if err != nil {
+		return nil, err
+	}
+	t := types.MapOf(types.Text, types.Text)
+	entries, err := expr.Transform(texts, func(text expr.Expr) (expr.Expr, error) {
+		parts, err := b.Call("spark.split", text, args[2], kernel.Int4(2))
+		if err != nil {
+			return nil, err
+		}
+		part := func(i int) expr.Expr { return kernel.Subscript(parts, []expr.Expr{kernel.Int4(i)}) }
+		return kernel.MakeRecord(t.Elem, []expr.Expr{part(1), part(2)}), nil
 	})
 	if err != nil {
-		return ext.Built{}, pgerr.New(pgerr.InvalidRegularExpression, "%v", err)
+		return nil, err
 	}
-	entries := c.BuildArray()
-	for _, entry := range separators[0].Split(text, -1) {
-		pair := types.RecordValue{"", nil}
-		for i, part := range separators[1].Split(entry, len(pair)) {
-			pair[i] = part
-		}
-		entries.AddValue(pair)
-	}
-	return ext.Built{}, nil
-})
+	m, err := collections.FromEntries(entries)
+	return &expr.Case{Args: []expr.Expr{kernel.IsNull(args[2]), expr.Null(t), m}}, err
+}
 
 // alternating deals arguments that come in pairs into two lists.
 func alternating(name string, args []expr.Expr) (lists [2][]expr.Expr, err error) {
@@ -80,7 +76,7 @@ func alternating(name string, args []expr.Expr) (lists [2][]expr.Expr, err error
 		lists[i%2] = append(lists[i%2], arg)
 	}
 	if len(args)%2 != 0 {
-		err = collections.Invalid("%s takes an even number of arguments", name)
+		err = scalars.Invalid("%s takes an even number of arguments", name)
 	}
 	return lists, err
 }
@@ -110,7 +106,7 @@ func namedStruct(b expr.Binder, args []expr.Expr) (expr.Expr, error) {
 				continue
 			}
 		}
-		return nil, collections.Invalid("the names in named_struct must be string literals")
+		return nil, scalars.Invalid("the names in named_struct must be string literals")
 	}
 	return makeStruct(b, names, lists[1])
 }

@@ -6,6 +6,7 @@ import (
 	ext "github.com/pgsparkd/pgsparkd/extensions"
 	"github.com/pgsparkd/pgsparkd/internal/collections"
 	"github.com/pgsparkd/pgsparkd/internal/kernel"
+	"github.com/pgsparkd/pgsparkd/internal/scalars"
 	"github.com/pgsparkd/pgsparkd/internal/values/numeric"
 	"github.com/pgsparkd/pgsparkd/sql/expr"
 	"github.com/pgsparkd/pgsparkd/sql/types"
@@ -29,14 +30,9 @@ func Inject(x *ext.Extensions) {
 		}, func(into, from *int64) error { *into += *from; return nil }, func(_ *ext.Context, n *int64) (int64, error) { return *n, nil }).
 			Doc("The number of true values.").Example("count_if(n > 1)"+Numbers, "3"),
 		ext.Builder("sum", Sum).Signature(types.Any, types.Any).Doc("The sum, which for integers must fit a bigint.").Example("sum(n::bigint) / 5"+Numbers, "2"),
-		ext.Builder("listagg", Delegate("string_agg")).Signature(types.Text, types.Text, types.Text).Defaults("").
+		scalars.Postgres("listagg", "string_agg", types.Text, types.Text, types.Text).Defaults("").
 			Doc("The texts, joined by a separator.").Example("listagg(k, '-') WITHIN GROUP (ORDER BY n)"+Pairs, "a-a-b"))
 	injectStatistics(x)
-}
-
-// Delegate builds a call of one of PostgreSQL's functions.
-func Delegate(name string) func(expr.Binder, []expr.Expr) (expr.Expr, error) {
-	return func(b expr.Binder, args []expr.Expr) (expr.Expr, error) { return b.Call(name, args...) }
 }
 
 // OrNull makes a finish that gives NULL for a state that has seen nothing.

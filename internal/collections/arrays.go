@@ -6,6 +6,7 @@ import (
 
 	ext "github.com/pgsparkd/pgsparkd/extensions"
 	"github.com/pgsparkd/pgsparkd/internal/kernel"
+	"github.com/pgsparkd/pgsparkd/internal/scalars"
 	"github.com/pgsparkd/pgsparkd/sql/expr"
 	"github.com/pgsparkd/pgsparkd/sql/pgerr"
 	"github.com/pgsparkd/pgsparkd/sql/types"
@@ -118,7 +119,7 @@ func ElementAt(a vector.Array, position int64) (vector.Ref, error) {
 
 func slice(c *ext.Context, a vector.Array, position, length int64) (ext.Built, error) {
 	if length < 0 {
-		return ext.Built{}, Invalid("the length of a slice must not be negative")
+		return ext.Built{}, scalars.Invalid("the length of a slice must not be negative")
 	}
 	start, err := FromEitherEnd(a, position)
 	if list, left := c.BuildArray(), int64(a.Len())-start; start >= 0 && left > 0 {
@@ -201,8 +202,15 @@ func Zip(arrays []expr.Expr, fieldName func(i int) string) (expr.Expr, error) {
 	return zip.Call(types.ListOf(types.StructOf(fields...)), arrays...), nil
 }
 
-// Join makes the overloads of array_join. Text builds an element's text.
-func Join(text func(b expr.Binder, elem expr.Expr) (expr.Expr, error)) []*ext.Function {
+// Join makes the overloads of array_join, which write floats with floatText.
+func Join(floatText func(f float64, bits int) string) []*ext.Function {
+	ofFloat := ext.Func1("text", func(f vector.Ref) (string, error) { return floatText(f.Float(), 8*int(f.Type().Size)), nil })
+	text := func(b expr.Binder, elem expr.Expr) (expr.Expr, error) {
+		if elem.Type().Kind == types.KindFloat {
+			return ofFloat.Call(types.Text, elem), nil
+		}
+		return b.Cast(elem, types.Text)
+	}
 	build := func(b expr.Binder, args []expr.Expr) (_ expr.Expr, err error) {
 		if args[0].Type().Elem != types.Text {
 			if args[0], err = expr.Transform(args[0], func(elem expr.Expr) (expr.Expr, error) { return text(b, elem) }); err != nil {

@@ -27,11 +27,6 @@ func Inject(x *ext.Extensions) {
 	injectLambdas(x)
 }
 
-// Invalid is the error of an argument that a function refuses.
-func Invalid(format string, args ...any) error {
-	return pgerr.New(pgerr.InvalidParameterValue, format, args...)
-}
-
 // CheckLength refuses an array that is too long to make.
 func CheckLength(n uint64) error {
 	const longest = 1 << 25

@@ -6,6 +6,7 @@ import (
 
 	ext "github.com/pgsparkd/pgsparkd/extensions"
 	"github.com/pgsparkd/pgsparkd/internal/kernel"
+	"github.com/pgsparkd/pgsparkd/internal/scalars"
 	"github.com/pgsparkd/pgsparkd/sql/expr"
 	"github.com/pgsparkd/pgsparkd/sql/pgerr"
 	"github.com/pgsparkd/pgsparkd/sql/types"
@@ -87,7 +88,7 @@ func SortWith(largest int64) *ext.Function {
 			result, err := compare(a, b)
 			sign, ok := result.(int64)
 			if failure = err; err == nil && (!ok || sign < -largest || sign > largest) {
-				failure = Invalid("the comparator must give a number from %d to %d", -largest, largest)
+				failure = scalars.Invalid("the comparator must give a number from %d to %d", -largest, largest)
 			}
 			return cmp.Compare(sign, 0)
 		})

@@ -41,13 +41,14 @@ func (q *query) holdsQuery(c call) bool {
 	for q.is(first, "(") {
 		first++
 	}
-	return q.is(first, "select", "with", "values", "table") && (first == c.open+1 || q.directly(c, ",") == nil || q.directly(c, "order") != nil)
+	return q.is(first, "select", "with", "values", "table") && (first == c.open+1 || q.directly(c, ",") == nil ||
+		q.directly(c, "select") != nil || q.directly(c, "order") != nil)
 }
 
 // namedFields writes struct(x AS a, b) as named_struct('a', x, 'b', b), since only the text has
 // the names. The arguments of arrays_zip, which name its fields likewise, become one such struct.
 func namedFields(q *query, c call) {
-	if c.close == c.open+1 {
+	if c.close == c.open+1 || q.is(c.name-1, "as", ".", "function", "table", "into") {
 		return
 	}
 	isZip := q.is(c.name, "arrays_zip")
