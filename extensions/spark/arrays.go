@@ -20,7 +20,7 @@ import (
 func injectArrays(x *ext.Extensions) {
 	list, element := collections.List, collections.Element
 	collections.Inject(x)
-	collections.Sequences{CheckLength: collections.CheckLength, AllowsZeroStep: true}.Inject(x, types.Int4, types.Int8)
+	collections.Sequences{CheckLength: collections.CheckLength, AllowsZeroStep: true}.Inject(x, types.Int2, types.Int4, types.Int8)
 	x.InjectFunction(collections.Join(floatText)...)
 	for _, name := range []string{"size", "cardinality", "array_size"} {
 		size := ext.Func1(name, func(a vector.Array) (int32, error) { return int32(a.Len()), nil }).Infallible()

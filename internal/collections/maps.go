@@ -1,8 +1,6 @@
 package collections
 
 import (
-	"maps"
-
 	ext "github.com/pgsparkd/pgsparkd/extensions"
 	"github.com/pgsparkd/pgsparkd/internal/kernel"
 	"github.com/pgsparkd/pgsparkd/internal/scalars"
