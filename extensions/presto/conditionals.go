@@ -48,8 +48,16 @@ func strictExtreme(name string, compare func(a, b vector.Ref) int) *ext.Function
 
 // describeValue gives a literal the length or the precision that it is written with.
 func describeValue(e expr.Expr) string {
+	if call, ok := e.(*expr.Call); ok && call.Fn.Op == expr.OpTypmod && call.T == types.Interval {
+		e = call.Args[0]
+	}
 	if literal, ok := e.(*expr.Const); ok {
 		switch value := literal.Value.(type) {
+		case types.IntervalValue:
+			if value.Months != 0 {
+				return "interval year to month"
+			}
+			return "interval day to second"
 		case string:
 			if literal.T == types.Unknown {
 				return fmt.Sprintf("varchar(%d)", utf8.RuneCountInString(value))

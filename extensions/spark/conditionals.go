@@ -94,8 +94,8 @@ func describeType(t *types.Type, typmod int32) string {
 		return "struct<" + strings.Join(fields, ",") + ">"
 	case t.Category == types.CategoryString:
 		return "string"
-	case t == types.Numeric && typmod >= 0:
-		return "decimal" + t.Modifier.Format(typmod)
+	case (t == types.Numeric || t == types.Interval) && typmod >= 0:
+		return cmp.Or(sparkTypeNames[t], t.String()) + t.Modifier.Format(typmod)
 	}
 	return cmp.Or(sparkTypeNames[t], t.String())
 }

@@ -22,21 +22,60 @@ func InjectWindows(x *ext.Extensions, anyOffset bool) {
 	x.InjectFunction(
 		shifted("lag", -1, anyOffset).Doc("The value some rows earlier, or a default.").Example("lag(n) IGNORE NULLS"+Gaps, "NULL\n10\n10"),
 		shifted("lead", 1, anyOffset).Doc("The value some rows later, or a default.").Example("lead(n, 1, 0) IGNORE NULLS"+Gaps, "30\n30\n0"),
-		ext.Window("nth_value", func(w expr.Window) (vector.Ref, error) {
+		valueWindow("nth_value", func(w expr.Window, nulls *gap) (vector.Ref, error) {
 			n := w.Arg(1, w.Position())
 			if n.IsNull() {
 				return vector.Ref{}, nil
 			} else if n.Int() < 1 {
 				return vector.Ref{}, pgerr.New(pgerr.InvalidArgumentForNthValueFunction, "argument of nth_value must be greater than zero")
 			}
-			return nthInFrame(w, int(n.Int()), 0, 1, isSet(w.Arg(2, w.Position()))), nil
-		}, types.AnyCompatible, types.Int8, types.Bool).Signature(types.AnyCompatible, types.AnyCompatible, types.Int8, types.Bool).
+			return nthInFrame(w, nulls, int(n.Int()), 0, 1, isSet(w.Arg(2, w.Position()))), nil
+		}, types.AnyCompatible, types.Int8, types.Bool).
 			Params("value", "offset", IgnoreNulls).Defaults("false").
 			Doc("The value at the frame's nth row.").Example("nth_value(n, 2) IGNORE NULLS"+Gaps, "NULL\nNULL\n30"))
 }
 
+// gap is the last run of NULLs that was met. Remembering it keeps IGNORE NULLS from walking it again for each row.
+type gap struct{ start, end int }
+
+// ahead counts the NULLs from a position on, in the direction of step.
+func (g *gap) ahead(w expr.Window, position, step int) int {
+	isNull := func(position int) bool { return position >= 0 && position < w.Len() && w.Arg(0, position).IsNull() }
+	if !isNull(position) {
+		return 0
+	}
+	if position < g.start || position >= g.end {
+		for *g = (gap{position, position}); isNull(g.start - 1); {
+			g.start--
+		}
+		for isNull(g.end) {
+			g.end++
+		}
+	}
+	if step < 0 {
+		return position - g.start + 1
+	}
+	return g.end - position
+}
+
+// valueWindow makes a window function that gives values of its first argument's type.
+func valueWindow(name string, body func(expr.Window, *gap) (vector.Ref, error), params ...*types.Type) *ext.Function {
+	fresh := func() *ext.Function {
+		var nulls gap
+		return ext.Window(name, func(w expr.Window) (vector.Ref, error) {
+			if w.Position() == 0 {
+				nulls = gap{}
+			}
+			return body(w, &nulls)
+		}, params...)
+	}
+	f := fresh().Signature(params[0], params...)
+	f.Definition.Window = func(call *expr.Call, env expr.Env) expr.WindowKernel { return fresh().Definition.Window(call, env) }
+	return f
+}
+
 // nthInFrame counts n values from one end of the frame.
-func nthInFrame(w expr.Window, n, start, step int, ignoresNulls bool) vector.Ref {
+func nthInFrame(w expr.Window, nulls *gap, n, start, step int, ignoresNulls bool) vector.Ref {
 	if !ignoresNulls {
 		start, n = start+min(n-1, w.Len())*step, 1
 	}
@@ -49,14 +88,22 @@ func nthInFrame(w expr.Window, n, start, step int, ignoresNulls bool) vector.Ref
 			if n--; n == 0 {
 				return value
 			}
+			continue
+		}
+		// Rows that the frame excludes would carry the leap past the gap's end.
+		leap := (nulls.ahead(w, position, step) - 1) * step
+		if last, ok := w.InFrame(start + leap); ok && last == position+leap {
+			start += leap
+		} else if end, _ := w.InFrame(min(-step, 0)); (position+leap-end)*step >= 0 {
+			return vector.Ref{}
 		}
 	}
 }
 
 func frameEnd(name string, start, step int) *ext.Function {
-	return ext.Window(name, func(w expr.Window) (vector.Ref, error) {
-		return nthInFrame(w, 1, start, step, isSet(w.Arg(1, w.Position()))), nil
-	}, types.AnyCompatible, types.Bool).Signature(types.AnyCompatible, types.AnyCompatible, types.Bool).Params("value", IgnoreNulls).Defaults("false")
+	return valueWindow(name, func(w expr.Window, nulls *gap) (vector.Ref, error) {
+		return nthInFrame(w, nulls, 1, start, step, isSet(w.Arg(1, w.Position()))), nil
+	}, types.AnyCompatible, types.Bool).Params("value", IgnoreNulls).Defaults("false")
 }
 
 // First makes the window function that gives the frame's first value.
@@ -71,7 +118,7 @@ func Last(name string) *ext.Function {
 
 func shifted(name string, direction int, anyOffset bool) *ext.Function {
 	params := []*types.Type{types.AnyCompatible, types.Int8, types.AnyCompatible, types.Bool}
-	return ext.Window(name, func(w expr.Window) (vector.Ref, error) {
+	return valueWindow(name, func(w expr.Window, nulls *gap) (vector.Ref, error) {
 		position, offset, step := w.Position(), w.Arg(1, w.Position()), direction
 		if offset.IsNull() || offset.Int() < 0 && !anyOffset {
 			return vector.Ref{}, scalars.Invalid("the offset of %s must not be negative or NULL", name)
@@ -84,14 +131,12 @@ func shifted(name string, direction int, anyOffset bool) *ext.Function {
 			position, left = position+left*step, 0
 		}
 		inside := func() bool { return position >= 0 && position < w.Len() }
-		for left > 0 && inside() {
-			if position += step; inside() && !w.Arg(0, position).IsNull() {
-				left--
-			}
+		for ; left > 0 && inside(); left-- {
+			position += step * (1 + nulls.ahead(w, position+step, step))
 		}
 		if inside() {
 			return w.Arg(0, position), nil
 		}
 		return w.Arg(2, w.Position()), nil
-	}, params...).Signature(types.AnyCompatible, params...).Params("value", "offset", "default", IgnoreNulls).Defaults("1", nil, "false")
+	}, params...).Params("value", "offset", "default", IgnoreNulls).Defaults("1", nil, "false")
 }

@@ -115,7 +115,7 @@ func (a *analyzer) windowCall(s *scope, n *pg.FuncCall, call *expr.Call) (_ expr
 		return nil, pgerr.New(pgerr.FeatureNotSupported, "DISTINCT is not implemented for window functions")
 	case n.AggOrder != nil:
 		return nil, pgerr.New(pgerr.FeatureNotSupported, "aggregate ORDER BY is not implemented for window functions")
-	case n.AggFilter != nil && call.Fn.Aggregate == nil:
+	case n.AggFilter != nil && call.Fn.Window != nil:
 		return nil, pgerr.New(pgerr.FeatureNotSupported, "FILTER is not implemented for non-aggregate window functions")
 	case slices.ContainsFunc(call.Args, returnsSet):
 		return nil, pgerr.New(pgerr.FeatureNotSupported, "window function calls cannot contain set-returning function calls")
