@@ -98,7 +98,10 @@ func injectRandom(x *ext.Extensions) {
 }
 
 func widthBucket(value, start, end float64, count int64) (int64, error) {
-	if bucket, ok := scalars.Bucket(value, start, end, count); ok {
+	if bucket, ok := scalars.Bucket(value, min(start, end), max(start, end), count); ok {
+		if start > end {
+			return count + 1 - bucket, nil
+		}
 		return bucket, nil
 	}
 	return 0, pgerr.New(pgerr.InvalidArgumentForWidthBucketFunction, "width_bucket needs a number, two finite bounds that differ, and a count above 0")

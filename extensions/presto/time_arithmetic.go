@@ -80,10 +80,6 @@ func unitAndMoment(c *ext.Context, name string, value vector.Ref, zone string) (
 	return *unit, m, err
 }
 
-func monthsIn(unit datetime.Unit) int {
-	return [...]int{1, 3, 12}[unit-datetime.Month]
-}
-
 func dateTrunc(c *ext.Context, name string, value vector.Ref, zone string) (int64, error) {
 	unit, m, err := unitAndMoment(c, name, value, zone)
 	if err != nil {
@@ -94,27 +90,10 @@ func dateTrunc(c *ext.Context, name string, value vector.Ref, zone string) (int6
 
 func dateAdd(c *ext.Context, name string, n int64, value vector.Ref, zone string) (int64, error) {
 	unit, m, err := unitAndMoment(c, name, value, zone)
-	switch t := value.Type(); {
-	case err != nil:
+	if err != nil {
 		return 0, err
-	case t == types.Time:
-		length := javatime.Micros(unit)
-		return int64(m.Time.Add(types.IntervalValue{Micros: n % (datetime.MicrosPerDay / length) * length})), nil
-	case unit < datetime.Day:
-		length := javatime.Micros(unit)
-		if n > math.MaxInt64/length || n < math.MinInt64/length {
-			return 0, javatime.ErrOutOfRange
-		}
-		sum, err := types.TimestampValue(value.Int()).Add(types.IntervalValue{Micros: n * length})
-		return int64(sum), err
-	case n != int64(int32(n)):
-		return 0, javatime.ErrOutOfRange
-	case unit <= datetime.Week:
-		m.Date += datetime.Date(n * (javatime.Micros(unit) / datetime.MicrosPerDay))
-	default:
-		m.Date = m.Date.AddMonths(int(n) * monthsIn(unit))
 	}
-	return scalars.Held(m, value.Type())
+	return scalars.AddUnits(m, value.Type(), unit, n)
 }
 
 func dateDiff(c *ext.Context, name string, start, end vector.Ref, zone string) (int64, error) {
@@ -142,5 +121,5 @@ func dateDiff(c *ext.Context, name string, start, end vector.Ref, zone string) (
 	if reached := from.Date.AddMonths(months); reached > to.Date || reached == to.Date && from.Time > to.Time {
 		months--
 	}
-	return sign * int64(months/monthsIn(unit)), nil
+	return sign * int64(months/javatime.Months(unit)), nil
 }

@@ -1,11 +1,12 @@
 package presto
 
 import (
+	"strings"
+
 	ext "github.com/pgsparkd/pgsparkd/extensions"
 	"github.com/pgsparkd/pgsparkd/internal/scalars"
 	"github.com/pgsparkd/pgsparkd/internal/values/datetime"
 	"github.com/pgsparkd/pgsparkd/internal/values/javatime"
-	"github.com/pgsparkd/pgsparkd/sql/expr"
 	"github.com/pgsparkd/pgsparkd/sql/types"
 	"github.com/pgsparkd/pgsparkd/vector"
 )
@@ -63,7 +64,10 @@ func injectTimeFields(x *ext.Extensions) {
 	}
 	scalars.Define(x, "The date of a timestamp or a text.", "date(TIMESTAMP '2030-08-09 10:00')", "2030-08-09",
 		append(dateOf("date", func(d types.DateValue) types.DateValue { return d }),
-			ext.Builder("date", func(b expr.Binder, args []expr.Expr) (expr.Expr, error) { return b.Cast(args[0], types.Date) }).Signature(types.Date, types.Text))...)
+			ext.Func2("date", func(c *ext.Context, s string) (types.DateValue, error) {
+				m, err := patternLanguage(javatime.Joda).read(c, strings.TrimSpace(s), "yyyy-MM-dd")
+				return m.Date, err
+			}))...)
 	scalars.Define(x, "The last day of the month.", "last_day_of_month(DATE '2030-02-09')", "2030-02-28", dateOf("last_day_of_month", javatime.LastDay)...)
 	scalars.Define(x, "The milliseconds of an interval without months.", "to_milliseconds(INTERVAL '2' SECOND)", "2000",
 		ext.Func1("to_milliseconds", func(v types.IntervalValue) (int64, error) {

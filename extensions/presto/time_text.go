@@ -10,6 +10,7 @@ import (
 	"github.com/pgsparkd/pgsparkd/internal/values/datetime"
 	"github.com/pgsparkd/pgsparkd/internal/values/javatime"
 	"github.com/pgsparkd/pgsparkd/sql/expr"
+	"github.com/pgsparkd/pgsparkd/sql/pgerr"
 	"github.com/pgsparkd/pgsparkd/sql/types"
 	"github.com/pgsparkd/pgsparkd/vector"
 )
@@ -91,6 +92,8 @@ func isoReader(name string, precision datetime.Unit) *ext.Function {
 		m, err := javatime.ReadISO(s, c.Settings().Zone)
 		if err != nil {
 			return 0, err
+		} else if precision == datetime.Microsecond && !strings.Contains(s, ":") {
+			return 0, pgerr.New(pgerr.InvalidDatetimeFormat, `"%s" lacks its hour and minute`, s)
 		}
 		return m.Truncate(precision).Instant()
 	}).Stable()

@@ -119,9 +119,9 @@ func injectBitwise(x *ext.Extensions) {
 		return int16(n.Int() >> place & 1), nil
 	}), 0, scalars.Integers...)...).Alias("getbit")
 	scalars.Define(x, "An integer in binary digits.", "bin(5)", "101",
-		ext.Func2("bin", func(c *ext.Context, n int64) (string, error) {
+		ofTruncated(ext.Func2("bin", func(c *ext.Context, n int64) (string, error) {
 			return c.Text(strconv.AppendUint(c.Buffer(), uint64(n), 2)), nil
-		}).Infallible())
+		}).Infallible())...)
 	scalars.Define(x, "Converts digits from one base to another, which is negative for a signed result.", "conv('ff', 16, 10)", "255", ext.Func3("conv", convertBase))
 }
 

@@ -26,9 +26,9 @@ import (
 
 func injectBinary(x *ext.Extensions) {
 	scalars.Define(x, "An integer or a string in hexadecimal.", "hex(255)", "FF", slices.Concat(
-		scalars.Over(ext.Func2("hex", func(c *ext.Context, n int64) (string, error) {
+		ofTruncated(ext.Func2("hex", func(c *ext.Context, n int64) (string, error) {
 			return c.Text(fmt.Appendf(c.Buffer(), "%X", uint64(n))), nil
-		}).Infallible(), 0, scalars.Integers...),
+		}).Infallible()),
 		textOrBinary(ext.Func2("hex", func(c *ext.Context, data types.ByteaValue) (string, error) { return binaryToText(c, data, "hex") })))...)
 	scalars.Define(x, "The bytes of hexadecimal digits, or NULL.", "unhex('6869')", `\x6869`,
 		ext.Func2("unhex", func(c *ext.Context, s string) (types.ByteaValue, error) {
@@ -40,8 +40,9 @@ func injectBinary(x *ext.Extensions) {
 	scalars.Define(x, "The bytes that text stands for as hex, base64 or utf-8.", "to_binary('aGk=', 'base64')", `\x6869`, ext.Func3("to_binary", toBinary).Defaults("hex"))
 	scalars.Define(x, "The bytes that text stands for as hex, base64 or utf-8, or NULL.", "try_to_binary('x')", "NULL", tryForms(ext.Func3("to_binary", toBinary).Defaults("hex"))...)
 	scalars.Define(x, "The bytes of text in a character set.", "encode('ñ', 'UTF-16BE')", `\x00f1`, ext.Func3("encode", encodeText))
-	scalars.Define(x, "The text of bytes in a character set; with more arguments, the result that follows the first match, or the last.", "decode(2, 1, 'a', 2, 'b', 'c')", "b",
-		append(textOrBinary(ext.Func3("decode", decodeText)), scalars.Variadic(ext.Builder("decode", decodeByCases), types.Any, types.Any, types.Any, types.Any))...)
+	scalars.Define(x, "The text of bytes in a character set.", "decode(unhex('F1'), 'ISO-8859-1')", "ñ", textOrBinary(ext.Func3("decode", decodeText))...)
+	scalars.Define(x, "The result after the first search that equals a value, or the default that comes last.", "decode(2, 1, 'a', 2, 'b', 'c')", "b",
+		scalars.Variadic(ext.Builder("decode", decodeByCases), types.Any, types.Any, types.Any, types.Any))
 }
 
 func binaryToText(c *ext.Context, data types.ByteaValue, format string) (string, error) {

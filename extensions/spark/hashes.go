@@ -95,6 +95,8 @@ func (h hasher) value(c *ext.Context, value vector.Ref, seed int64) (_ int64, er
 	t := value.Type()
 	word, size := int64(0), max(4, t.Size)
 	switch {
+	case t.Nesting == types.Map:
+		return 0, scalars.Invalid("a map has no hash, as its entries have no order")
 	case t.Kind == types.KindArray:
 		return h.all(c, value.Array().Len(), value.Array().At, seed)
 	case t.Kind == types.KindRecord:

@@ -90,7 +90,7 @@ func schemaType(args []expr.Expr) (*types.Type, error) {
 	if !ok {
 		return nil, scalars.Invalid("the schema of from_json must be a literal")
 	}
-	if parsed, ok := syntax.ParseSchema(fmt.Sprint(schema.Value)); ok && parsed.Parts != nil {
+	if parsed, ok := syntax.ParseSchema(fmt.Sprint(schema.Value)); ok && parsed.Parts != nil && (parsed.Name != "struct" || parsed.Parts[0].Field != "") {
 		field, err := schemaField(parsed)
 		return field.Type, err
 	}
@@ -194,7 +194,7 @@ func jsonScalar(c *ext.Context, v jsontext.Value, t *types.Type, typmod int32) (
 	var err error
 	switch {
 	case t == types.Text:
-		return s, true
+		return jsonAsText(v), true
 	case t == types.Bool:
 		return v == "true", v == "true" || v == "false"
 	case t.Kind == types.KindFloat && (number || slices.Contains([]string{"NaN", "Infinity", "-Infinity"}, s)):

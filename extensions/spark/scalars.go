@@ -4,6 +4,7 @@ import (
 	ext "github.com/pgsparkd/pgsparkd/extensions"
 	"github.com/pgsparkd/pgsparkd/internal/scalars"
 	"github.com/pgsparkd/pgsparkd/sql/expr"
+	"github.com/pgsparkd/pgsparkd/sql/types"
 	"github.com/pgsparkd/pgsparkd/vector"
 )
 
@@ -58,4 +59,16 @@ func copyUnmarked(from, out *vector.Vector) {
 			out.SetRef(row, from.At(row))
 		}
 	}
+}
+
+// ofTruncated lets a first parameter that is a bigint take any number, without its fraction. PostgreSQL's cast would round.
+func ofTruncated(f *ext.Function) []*ext.Function {
+	fn := f.Definition
+	truncated := ext.Builder(fn.Name, func(b expr.Binder, args []expr.Expr) (_ expr.Expr, err error) {
+		if args[0], err = b.Call("trunc", args[0]); err == nil {
+			args[0], err = b.Cast(args[0], types.Int8)
+		}
+		return f.Call(fn.Result, args...), err
+	}).Signature(fn.Result, fn.Params...).Defaults(fn.Defaults...)
+	return append(scalars.Over(f, 0, scalars.Integers...), scalars.Over(truncated, 0, types.Float8, types.Numeric)...)
 }

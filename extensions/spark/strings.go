@@ -44,6 +44,7 @@ func injectStrings(x *ext.Extensions) {
 	scalars.Define(x, "Replaces or removes each occurrence of a substring.", "replace('a-b', '-')", "ab", scalars.Postgres("replace", "replace", str, str, str, str).Defaults(""))
 	scalars.Define(x, "Joins texts and arrays of them with a separator, and skips NULLs.", "concat_ws('-', 'a', NULL, 'b')", "a-b",
 		ext.Func3("concat_ws", concatWithSeparator).Stable(), ext.Func1("concat_ws", func(string) (string, error) { return "", nil }).Infallible())
+	x.InjectFunction(ext.Func0("concat", func() (string, error) { return "", nil }).Infallible().Doc("An empty text."))
 	scalars.Define(x, "The nth of the other arguments.", "elt(2, 'a', 'b')", "b", scalars.Variadic(ext.Func2("elt", nthArgument), str, types.Int4, str),
 		scalars.Variadic(ext.Func2("elt", nthArgument), types.Bytea, types.Int4, types.Bytea))
 	scalars.Define(x, "Hides upper case, lower case, digits and the rest, each by a character or, for NULL, not at all.", "mask('Ab-1')", "Xx-n",

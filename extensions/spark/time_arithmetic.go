@@ -41,9 +41,9 @@ func injectTimeArithmetic(x *ext.Extensions) {
 			to, err := dateOf(c, end)
 			from, startErr := dateOf(c, start)
 			return int32(to - from), cmp.Or(err, startErr)
-		}))).Alias("date_diff")
+		}), 0)).Alias("date_diff")
 	scalars.Define(x, "The months from the second timestamp to the first, with 31 days to a month, by default to 8 decimals.", "months_between('2030-03-15', '2030-01-15')", "2",
-		ofTwoMoments(ext.Func4("months_between", monthsBetween).Defaults("true")))
+		ofTwoMoments(ext.Func4("months_between", monthsBetween).Defaults("true"), 0))
 	scalars.Define(x, "The first day of a date's year, quarter, month or week, or NULL for another unit.", "trunc(DATE '2030-08-09', 'MM')", "2030-08-01",
 		ofMoments(ext.Func3("trunc", func(c *ext.Context, value vector.Ref, name string) (types.DateValue, error) {
 			unit, known := truncationUnit(c, name)
@@ -53,18 +53,24 @@ func injectTimeArithmetic(x *ext.Extensions) {
 			d, err := dateOf(c, value)
 			return d.Truncate(unit), err
 		}), 0)...)
+	add := ext.Func4("timestampadd", timestampAdd).Stable()
+	scalars.Define(x, "Adds so many of a unit to a timestamp.", "timestampadd('hour', 2, TIMESTAMP '2030-08-09 10:00')", "2030-08-09 12:00:00", append(
+		scalars.Over(add.Signature(types.Timestamp, types.Text, types.Int8, nil), 2, types.Text, types.Date, types.Timestamp),
+		add.Named("timestampadd").Signature(types.TimestampTZ, types.Text, types.Int8, types.TimestampTZ))...).Alias("dateadd", "date_add")
+	scalars.Define(x, "Counts the whole units from one timestamp to another.", "timestampdiff('day', '2030-01-01', '2030-02-01')", "31",
+		ofTwoMoments(ext.Func4("timestampdiff", timestampDiff), 1)).Alias("datediff", "date_diff")
 	truncate := ext.Func3("date_trunc", dateTrunc).Stable()
 	scalars.Define(x, "The start of the unit that holds a timestamp, or NULL for an unknown unit.", "date_trunc('hour', TIMESTAMP '2030-08-09 10:11')", "2030-08-09 10:00:00", append(
 		scalars.Over(truncate.Signature(types.Timestamp, types.Text, nil), 1, types.Text, types.Date, types.Timestamp),
 		truncate.Named("date_trunc").Signature(types.TimestampTZ, types.Text, types.TimestampTZ))...)
 }
 
-// ofTwoMoments lets the first two parameters each take any of momentTypes.
-func ofTwoMoments(f *ext.Function) *ext.Function {
+// ofTwoMoments lets two parameters in a row each take any of momentTypes.
+func ofTwoMoments(f *ext.Function, first int) *ext.Function {
 	fn := f.Stable().Definition
-	fn.Params[0], fn.Params[1] = types.Any, types.Any
+	fn.Params[first], fn.Params[first+1] = types.Any, types.Any
 	fn.ResultOf = func(args []expr.Expr) (*types.Type, error) {
-		for _, arg := range args[:2] {
+		for _, arg := range args[first:][:2] {
 			if t := arg.Type(); !slices.Contains(momentTypes, t) && t.Category != types.CategoryString && t != types.Unknown {
 				return nil, pgerr.New(pgerr.DatatypeMismatch, "%s takes dates and timestamps, not the type %s", fn.Name, t)
 			}
@@ -128,4 +134,48 @@ func dateTrunc(c *ext.Context, name string, value vector.Ref) (int64, error) {
 		return 0, err
 	}
 	return scalars.Held(m.Truncate(unit), c.ResultType())
+}
+
+func unitAndMoment(c *ext.Context, name string, value vector.Ref) (datetime.Unit, javatime.Moment, error) {
+	unit, known := truncationUnit(c, name)
+	if strings.EqualFold(name, "dayofyear") {
+		unit = datetime.Day
+	} else if !known {
+		return 0, javatime.Moment{}, scalars.Invalid(`"%s" is not a unit of time`, name)
+	}
+	m, err := momentOf(c, value)
+	return unit, m, err
+}
+
+func timestampAdd(c *ext.Context, name string, n int64, value vector.Ref) (int64, error) {
+	unit, m, err := unitAndMoment(c, name, value)
+	if err != nil {
+		return 0, err
+	}
+	return scalars.AddUnits(m, c.ResultType(), unit, n)
+}
+
+// timestampDiff counts on the clock, and takes a month for whole only once its day and time come round.
+func timestampDiff(c *ext.Context, name string, start, end vector.Ref) (int64, error) {
+	unit, from, err := unitAndMoment(c, name, start)
+	to, endErr := momentOf(c, end)
+	if err = cmp.Or(err, endErr); err != nil {
+		return 0, err
+	}
+	days, micros := int64(to.Date-from.Date), int64(to.Time-from.Time)
+	switch {
+	case max(days, -days) >= math.MaxInt64/datetime.MicrosPerDay:
+		return 0, javatime.ErrOutOfRange
+	case unit <= datetime.Week:
+		return (days*datetime.MicrosPerDay + micros) / javatime.Micros(unit), nil
+	case days > 0 && micros < 0:
+		to.Date--
+	case days < 0 && micros > 0:
+		to.Date++
+	}
+	packed := func(d types.DateValue) int {
+		year, month, day := d.Civil()
+		return (year*12+month)*32 + day
+	}
+	return int64((packed(to.Date) - packed(from.Date)) / 32 / javatime.Months(unit)), nil
 }

@@ -64,13 +64,13 @@ func injectUnixTime(x *ext.Extensions) {
 			return scalars.ToUnix(c.StatementTime(), datetime.MicrosPerSecond)
 		}).Stable())...)
 	scalars.Define(x, "Writes seconds since the start of 1970 by a pattern.", "from_unixtime(90)", "1970-01-01 00:01:30",
-		ext.Func3("from_unixtime", func(c *ext.Context, seconds int64, pattern string) (string, error) {
+		ofTruncated(ext.Func3("from_unixtime", func(c *ext.Context, seconds int64, pattern string) (string, error) {
 			t, err := scalars.FromUnix(seconds, datetime.MicrosPerSecond)
 			if err != nil {
 				return "", err
 			}
 			return writeMoment(c, javatime.At(t, c.Settings().Zone), pattern)
-		}).Defaults(defaultTimePattern).Stable())
+		}).Defaults(defaultTimePattern).Stable())...)
 }
 
 func injectZoneShifts(x *ext.Extensions) {

@@ -58,6 +58,9 @@ func appendJSONToken(dst []byte, token jsontext.Value) []byte {
 			return javaformat.AppendFloat(dst, f, 64)
 		}
 	}
+	if token == "-0" {
+		token = "0"
+	}
 	return append(dst, token...)
 }
 

@@ -59,6 +59,30 @@ func Held(m javatime.Moment, t *types.Type) (int64, error) {
 	return int64(instant), err
 }
 
+// AddUnits moves a moment, by elapsed time below a day and by the calendar from there, and returns it as a vector holds the type t.
+func AddUnits(m javatime.Moment, t *types.Type, unit datetime.Unit, n int64) (int64, error) {
+	switch {
+	case t == types.Time:
+		length := javatime.Micros(unit)
+		return int64(m.Time.Add(types.IntervalValue{Micros: n % (datetime.MicrosPerDay / length) * length})), nil
+	case unit < datetime.Day:
+		length := javatime.Micros(unit)
+		start, err := Held(m, t)
+		if err != nil || n > math.MaxInt64/2/length || n < math.MinInt64/2/length {
+			return 0, javatime.ErrOutOfRange
+		}
+		sum, err := types.TimestampValue(start).Add(types.IntervalValue{Micros: n * length})
+		return int64(sum), err
+	case n != int64(int32(n)):
+		return 0, javatime.ErrOutOfRange
+	case unit <= datetime.Week:
+		m.Date += datetime.Date(n * (javatime.Micros(unit) / datetime.MicrosPerDay))
+	default:
+		m.Date = m.Date.AddMonths(int(n) * javatime.Months(unit))
+	}
+	return Held(m, t)
+}
+
 // FromUnix returns the instant that is n units, of so many microseconds, after the start of 1970.
 func FromUnix(n, unit int64) (types.TimestampTZValue, error) {
 	t := types.TimestampTZValue(n*unit - datetime.UnixEpochMicros)

@@ -1,6 +1,7 @@
 package scalars
 
 import (
+	"math/bits"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -127,7 +128,7 @@ func ValidText(c *ext.Context, data, replacement string) (string, error) {
 		if r != utf8.RuneError || size > 1 {
 			out = append(out, data[:size]...)
 		} else {
-			for out = append(out, replacement...); size < len(data) && !utf8.FullRuneInString(data[:size+1]); {
+			for out = append(out, replacement...); size < min(len(data), bits.LeadingZeros8(^data[0])) && !utf8.RuneStart(data[size]); {
 				size++
 			}
 		}

@@ -1,9 +1,7 @@
 package javaformat
 
 import (
-	"bytes"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/pgsparkd/pgsparkd/internal/values/numeric"
@@ -44,9 +42,6 @@ func (p Picture) Format(n numeric.Numeric) string {
 	whole, decimals, _ := strings.Cut(n.Abs().String(), ".")
 	whole, decimals = strings.TrimLeft(whole, "0"), strings.TrimRight(decimals, "0")
 	room, negative := len(p.whole)-strings.Count(p.whole, ","), n.Sign() < 0
-	if whole == "" && !p.point {
-		whole = "0"
-	}
 	if len(whole) > room || len(decimals) > len(p.decimals) {
 		whole, decimals = strings.Repeat("#", room), strings.Repeat("#", len(p.decimals))
 	}
@@ -86,8 +81,8 @@ func (p Picture) Format(n numeric.Numeric) string {
 		}
 	}
 	if p.point {
-		if i := bytes.IndexByte(out, ' '); i >= 0 && p.whole != "" && !bytes.ContainsAny(out, "0123456789#") {
-			out = append(slices.Delete(out, i, i+1), '0')
+		if last := len(out) - 1; last >= 0 && out[last] == ' ' {
+			out[last] = '0'
 		}
 		out = append(append(out, '.'), decimals+strings.Repeat("0", len(p.decimals)-len(decimals))...)
 	}

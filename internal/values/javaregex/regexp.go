@@ -33,7 +33,7 @@ type Regexp struct {
 // Java compiles a pattern as java.util.regex does.
 func Java(pattern string) (*Regexp, error) { return compile(pattern, translator{}) }
 
-// Joni compiles a pattern as Trino does: classes such as \w know Unicode, and only \n ends a line.
+// Joni compiles a pattern as Trino does: case and classes such as \p{Alpha} know Unicode, and only \n ends a line.
 func Joni(pattern string) (*Regexp, error) {
 	return compile(pattern, translator{unicode: true, flags: "d"})
 }

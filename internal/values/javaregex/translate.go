@@ -12,7 +12,7 @@ import (
 // translator rewrites Java's syntax in that of regexp2, which is .NET's.
 type translator struct {
 	rest    string
-	unicode bool // \w, \d and \s take in all of Unicode
+	unicode bool // named classes and case take in all of Unicode
 	// flags are the letters that are on.
 	flags  string
 	groups int
@@ -136,6 +136,8 @@ func (t *translator) atom() string {
 	default:
 		if r == '{' && !t.on("d") {
 			return t.fail("a { starts no repetition")
+		} else if r >= utf8.RuneSelf && t.on("i") && !t.unicode && !t.on("u") && !t.on("U") {
+			return "(?-i:" + string(r) + ")"
 		}
 		return quoted(r)
 	}
@@ -287,7 +289,7 @@ func (t *translator) namedSet() (members string, negated bool) {
 		return "", false
 	}
 	letter := t.next()
-	name, wide := string(unicode.ToLower(letter)), t.unicode || t.on("U")
+	name, wide := string(unicode.ToLower(letter)), t.unicode && unicode.ToLower(letter) == 'p' || t.on("U")
 	if name == "p" && t.skip("{") {
 		name = t.until("}")
 	} else if name == "p" {

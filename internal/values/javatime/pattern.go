@@ -294,7 +294,7 @@ func MySQL(pattern string) (*Pattern, error) {
 
 var teradataWords = map[string]element{
 	"yyyy": digits(year, 4, 4), "yy": shortYear(year, 2000), "mm": digits(month, 2, 2), "dd": digits(day, 2, 2),
-	"hh24": digits(hour, 2, 2), "hh": digits(halfDayHourFrom1, 2, 2), "mi": digits(minute, 2, 2), "ss": digits(second, 2, 2),
+	"hh24": digits(hour, 2, 2), "hh": digits(halfDayHour, 2, 2), "mi": digits(minute, 2, 2), "ss": digits(second, 2, 2),
 }
 
 // Teradata compiles a pattern of Presto's Teradata functions.

@@ -223,7 +223,7 @@ func (p *Pattern) readNumber(s *scanner, elements []element, r *reading) bool {
 		// A number of free width leaves their digits to those that follow it directly.
 		left := s.run()
 		for _, next := range elements[1:] {
-			if next.field > fraction || next.fewest != next.most && next.field != fraction && next.width < 2 {
+			if next.field >= fraction || next.fewest != next.most && next.width < 2 {
 				break
 			}
 			left -= next.width
@@ -292,8 +292,6 @@ func (r *reading) date(strict bool) (d datetime.Date, ok bool) {
 		_, found := d.ISOWeek()
 		if ok = found == r.or(week, 1); !r.has[weekYear] {
 			d += datetime.Date(datetime.DateOf(y, 1, 1).ISOWeekday() - 1)
-		} else if !r.has[week] {
-			d += 3 // Joda-Time starts from 1970-01-01, a Thursday
 		}
 	default:
 		d = datetime.DateOf(y, r.or(month, 1), r.or(day, 1))

@@ -76,6 +76,9 @@ func Micros(unit datetime.Unit) int64 {
 		datetime.MicrosPerDay, 7 * datetime.MicrosPerDay}[unit-datetime.Microsecond]
 }
 
+// Months returns the length of a month, a quarter or a year.
+func Months(unit datetime.Unit) int { return [...]int{1, 3, 12}[unit-datetime.Month] }
+
 // LastDay returns the last day of the month that holds d.
 func LastDay(d datetime.Date) datetime.Date {
 	year, month, _ := d.Civil()
