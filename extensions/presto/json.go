@@ -64,10 +64,12 @@ func jsonParse(c *ext.Context, document string) (types.JSONValue, error) {
 	return types.JSONValue(c.Text(scalars.AppendSortedJSON(c.Buffer(), jsontext.Of(document)))), nil
 }
 
+var sortedJSONText = ext.Func2("json_format", jsonParse)
+
 // jsonFormat puts a literal in order, as Presto does when it reads one. Other JSON is written as it is.
 func jsonFormat(b expr.Binder, args []expr.Expr) (expr.Expr, error) {
 	if expr.Is[*expr.Const](args[0]) {
-		return ext.Func2("json_format", jsonParse).Call(types.Text, args[0]), nil
+		return sortedJSONText.Call(types.Text, args[0]), nil
 	}
 	return b.Cast(args[0], types.Text)
 }

@@ -85,6 +85,11 @@ func regexpSplit(c *ext.Context, s, pattern string) (ext.Built, error) {
 	return ext.Built{}, err
 }
 
+var (
+	regexpGroups = ext.Func3("regexp_groups", groupsOfMatches)
+	regexpSplice = ext.Func4("regexp_replace", replaceInTurn)
+)
+
 // replaceByLambda runs the lambda over the groups of all matches, and then puts its results between the rest of the text.
 func replaceByLambda(b expr.Binder, args []expr.Expr) (expr.Expr, error) {
 	lambda, _ := args[2].(*expr.Lambda)
@@ -93,7 +98,7 @@ func replaceByLambda(b expr.Binder, args []expr.Expr) (expr.Expr, error) {
 	}
 	return expr.Once(args[0], func(s expr.Expr) (expr.Expr, error) {
 		return expr.Once(args[1], func(pattern expr.Expr) (expr.Expr, error) {
-			matches := ext.Func3("regexp_groups", groupsOfMatches).Call(types.ListOf(types.Text.Array()), s, pattern)
+			matches := regexpGroups.Call(types.ListOf(types.Text.Array()), s, pattern)
 			replacements, err := expr.Transform(matches, func(groups expr.Expr) (expr.Expr, error) {
 				body, err := lambda.Apply(groups)
 				if err != nil {
@@ -104,7 +109,7 @@ func replaceByLambda(b expr.Binder, args []expr.Expr) (expr.Expr, error) {
 			if err != nil {
 				return nil, err
 			}
-			return ext.Func4("regexp_replace", replaceInTurn).Call(types.Text, s, pattern, replacements), nil
+			return regexpSplice.Call(types.Text, s, pattern, replacements), nil
 		})
 	})
 }

@@ -29,12 +29,10 @@ func injectTimeText(x *ext.Extensions) {
 		patternLanguage(javatime.Teradata).reader("to_timestamp", types.Timestamp))
 	scalars.Define(x, "Reads a date by a Teradata pattern.", "to_date('2030/08/09', 'yyyy/mm/dd')", "2030-08-09", patternLanguage(javatime.Teradata).reader("to_date", types.Date))
 	scalars.Define(x, "Reads an instant by a Joda-Time pattern.", "parse_datetime('2030-08-09 +02', 'yyyy-MM-dd Z')", "2030-08-08 22:00:00+00",
-		ext.Builder("parse_datetime", parseDatetime).Signature(types.TimestampTZ, types.Text, types.Text))
+		jodaReader())
 
 	scalars.Define(x, "Writes a date or a timestamp in ISO 8601.", "to_iso8601(TIMESTAMP '2030-08-09 10:11:12.5')", "2030-08-09T10:11:12.500",
-		ext.Builder("to_iso8601", toISO8601).Signature(types.Text, types.Timestamp))
-	x.InjectFunction(ext.Builder("to_iso8601", toISO8601).Signature(types.Text, types.Date).Doc("Writes a date in ISO 8601."),
-		ext.Builder("to_iso8601", toISO8601).Signature(types.Text, types.TimestampTZ).Doc("Writes an instant in ISO 8601, with its offset."))
+		isoWriters()...)
 	scalars.Define(x, "Reads a calendar, ordinal or week date of ISO 8601.", "from_iso8601_date('2030-W01-1')", "2029-12-31", ext.Func1("from_iso8601_date", javatime.ReadISODate))
 	scalars.Define(x, "Reads a timestamp of ISO 8601, to the millisecond.", "from_iso8601_timestamp('2030-08-09T10:00+02:00')", "2030-08-09 08:00:00+00",
 		isoReader("from_iso8601_timestamp", datetime.Millisecond))
@@ -74,17 +72,20 @@ func (compile patternLanguage) reader(name string, t *types.Type) *ext.Function 
 	}).Signature(t, types.Text, types.Text).Stable()
 }
 
-func parseDatetime(_ expr.Binder, args []expr.Expr) (expr.Expr, error) {
+func jodaReader() *ext.Function {
 	joda := patternLanguage(javatime.Joda)
-	instant := joda.reader("parse_datetime", types.TimestampTZ).Call(types.TimestampTZ, args...)
-	if pattern, ok := args[1].(*expr.Const); ok && !strings.ContainsAny(fmt.Sprint(pattern.Value), "zZ") {
-		return instant, nil
-	}
+	instant := joda.reader("parse_datetime", types.TimestampTZ)
 	zone := ext.Func3("parsed_zone", func(c *ext.Context, s, pattern string) (string, error) {
 		m, err := joda.read(c, s, pattern)
 		return javatime.ZoneName(m.Zone), err
 	}).Stable()
-	return atTimezone.Call(types.TimestampTZ, instant, zone.Call(types.Text, args...)), nil
+	return ext.Builder("parse_datetime", func(_ expr.Binder, args []expr.Expr) (expr.Expr, error) {
+		read := instant.Call(types.TimestampTZ, args...)
+		if pattern, ok := args[1].(*expr.Const); ok && !strings.ContainsAny(fmt.Sprint(pattern.Value), "zZ") {
+			return read, nil
+		}
+		return atTimezone.Call(types.TimestampTZ, read, zone.Call(types.Text, args...)), nil
+	}).Signature(types.TimestampTZ, types.Text, types.Text)
 }
 
 func isoReader(name string, precision datetime.Unit) *ext.Function {
@@ -106,14 +107,21 @@ func isoReader(name string, precision datetime.Unit) *ext.Function {
 	}).Signature(types.TimestampTZ, types.Text)
 }
 
-// toISO8601 writes the decimals of a precision that values here do not have. It takes Presto's default of three,
+// isoWriters write the decimals of a precision that values here do not have. They take Presto's default of three,
 // but none for a constant of whole seconds, whose literal has none.
-func toISO8601(b expr.Binder, args []expr.Expr) (expr.Expr, error) {
-	decimals := 3
-	if expr.Is[*expr.Const](args[0]) && args[0].Type() == types.Timestamp {
-		decimals = 0
-	}
-	write := ext.Func3("to_iso8601", func(c *ext.Context, value vector.Ref, zone string) (string, error) {
+func isoWriters() []*ext.Function {
+	usual, ofConstant := isoWriter(3), inOwnZone(isoWriter(0), 0, types.Timestamp)[0]
+	ofOthers := inOwnZone(usual, 0, types.Timestamp)[0]
+	return append(inOwnZone(usual, 0, types.Date, types.TimestampTZ), ext.Builder("to_iso8601", func(b expr.Binder, args []expr.Expr) (expr.Expr, error) {
+		if expr.Is[*expr.Const](args[0]) {
+			return ofConstant.Definition.Build(b, args)
+		}
+		return ofOthers.Definition.Build(b, args)
+	}).Signature(types.Text, types.Timestamp))
+}
+
+func isoWriter(decimals int) *ext.Function {
+	return ext.Func3("to_iso8601", func(c *ext.Context, value vector.Ref, zone string) (string, error) {
 		m, err := momentIn(c, value, zone)
 		switch {
 		case err != nil:
@@ -125,7 +133,6 @@ func toISO8601(b expr.Binder, args []expr.Expr) (expr.Expr, error) {
 		}
 		return c.Text(append(scalars.AppendISO(c.Buffer(), m, decimals), isoOffset(m)...)), nil
 	})
-	return inOwnZone(write, 0, args[0].Type())[0].Definition.Build(b, args)
 }
 
 func isoOffset(m javatime.Moment) string {

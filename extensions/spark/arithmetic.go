@@ -5,6 +5,7 @@ import (
 	"math/bits"
 	"strconv"
 	"strings"
+	"sync"
 
 	ext "github.com/pgsparkd/pgsparkd/extensions"
 	"github.com/pgsparkd/pgsparkd/internal/kernel"
@@ -68,6 +69,7 @@ func triedOperator(name, symbol string, float func(a, b float64) float64) *ext.F
 		}
 		return float(a, b), nil
 	}).Infallible()
+	var forms sync.Map // one for each operator, so that equal calls are equal expressions
 	return ext.Builder(name, func(b expr.Binder, args []expr.Expr) (_ expr.Expr, err error) {
 		left, right := args[0].Type(), args[1].Type()
 		either := func(test func(*types.Type) bool) bool { return test(left) || test(right) }
@@ -87,6 +89,8 @@ func triedOperator(name, symbol string, float func(a, b float64) float64) *ext.F
 		if call, ok := result.(*expr.Call); ok && err == nil && call.Fn.Scalar != nil {
 			tried := tryForms(&ext.Function{Definition: call.Fn})[0]
 			tried.Definition.Simplify = nil
+			kept, _ := forms.LoadOrStore(call.Fn, tried)
+			tried, _ = kept.(*ext.Function)
 			return tried.Call(call.T, call.Args...), nil
 		} else if err != nil {
 			return nil, err

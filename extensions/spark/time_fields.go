@@ -120,6 +120,17 @@ func injectTimeFields(x *ext.Extensions) {
 	scalars.Define(x, "A field by its name, as in date_part. The form with FROM is PostgreSQL's.", "spark.extract('dow', DATE '2030-08-09')", "6", parts("extract")...)
 }
 
+var (
+	exactSecond = ext.Func2("date_part", func(c *ext.Context, value vector.Ref) (types.NumericValue, error) {
+		m, err := momentOf(c, value)
+		return numeric.New(int64(m.Time%datetime.MicrosPerMinute), datetime.MaxPrecision), err
+	}).Stable()
+	namedField = ext.Func3("date_part", func(c *ext.Context, key string, value vector.Ref) (int32, error) {
+		d, err := dateOf(c, value)
+		return int32(calendarFields[key].read(d)), err
+	}).Stable()
+)
+
 func datePart(b expr.Binder, args []expr.Expr) (expr.Expr, error) {
 	literal, ok := args[0].(*expr.Const)
 	if !ok {
@@ -144,18 +155,12 @@ func datePart(b expr.Binder, args []expr.Expr) (expr.Expr, error) {
 		case field != "second":
 			return b.Call("spark."+field, value)
 		default:
-			return ext.Func2("date_part", func(c *ext.Context, value vector.Ref) (types.NumericValue, error) {
-				m, err := momentOf(c, value)
-				return numeric.New(int64(m.Time%datetime.MicrosPerMinute), datetime.MaxPrecision), err
-			}).Stable().Call(types.Numeric, value), nil
+			return exactSecond.Call(types.Numeric, value), nil
 		}
 	}
 	for key, field := range calendarFields {
 		if among(field.names) && value.Type() != types.Interval {
-			return ext.Func2("date_part_"+key, func(c *ext.Context, value vector.Ref) (int32, error) {
-				d, err := dateOf(c, value)
-				return int32(field.read(d)), err
-			}).Stable().Call(types.Int4, value), nil
+			return namedField.Call(types.Int4, &expr.Const{T: types.Text, Value: key}, value), nil
 		} else if among(field.names) && (key == "year" || key == "month" || key == "day") {
 			return ofInterval(key)
 		}

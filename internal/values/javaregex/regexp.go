@@ -149,7 +149,8 @@ func (re *Regexp) expand(dst []byte, replacement string, m Match) (_ []byte, err
 		if i < 0 {
 			return text.AppendAll(dst, rest)
 		}
-		before, escaped, part := rest[:i], rest[i] == '\\', ""
+		var part string
+		before, escaped := rest[:i], rest[i] == '\\'
 		if rest = rest[i+1:]; escaped && rest != "" {
 			part, rest = rest[:1], rest[1:]
 		} else {

@@ -24,7 +24,8 @@ func (p *Pattern) append(dst []byte, elements []element, m Moment) (_ []byte, er
 	y, mon, d := m.Date.Civil()
 	h, minutes, seconds, micro := m.Time.Clock()
 	for i := range elements {
-		e, n := &elements[i], 0
+		var n int
+		e := &elements[i]
 		switch e.field {
 		case literal:
 			dst = append(dst, e.text...)
