@@ -1,240 +1,170 @@
-// Package catalog holds schemas, tables and views as immutable snapshots, and
-// the registry of what packs inject.
+// Package catalog holds what SQL has made as immutable snapshots, and the registry of what packs inject.
 //
 // This package is not API: it may change in any release.
 package catalog
 
 import (
 	"cmp"
+	"context"
 	"maps"
 	"slices"
+	"strings"
 	"sync/atomic"
 
-	"github.com/pgsparkd/pgsparkd/sql/expr"
 	"github.com/pgsparkd/pgsparkd/sql/pgerr"
 	"github.com/pgsparkd/pgsparkd/sql/plan"
-	"github.com/pgsparkd/pgsparkd/sql/types"
 )
 
-// The schemas that every catalog starts with.
+// The schemas that every catalog has.
 const (
-	SystemSchema = "pg_catalog"
-	PublicSchema = "public"
+	SystemSchema      = "pg_catalog"
+	InformationSchema = "information_schema"
+	ProductSchema     = "pgspark"
+	PublicSchema      = "public"
 )
 
-// OID identifies a relation through renames.
-type OID uint32
-
-// PostgreSQL gives the OIDs below this to built-in objects.
-const firstUserOID = 16384
-
-var oidsGiven atomic.Uint32
-
-// NewOID returns an OID that no object has. The next two are free too, for a type and its arrays.
-func NewOID() OID { return OID(firstUserOID + 3*(oidsGiven.Add(1)-1)) }
-
-// Relation is a table or a view. It is never changed once it is in a catalog.
-type Relation struct {
-	OID          OID
-	Schema, Name string
-	// Columns is nil for a table of files, whose columns are whatever they have now.
-	Columns []Column
-	Source  plan.Source
-	View    *View
+// IsSystemSchema reports whether a schema holds only what the server puts there.
+func IsSystemSchema(name string) bool {
+	return name == SystemSchema || name == InformationSchema || name == ProductSchema
 }
 
-// Column is a column of a relation made with SQL.
-type Column struct {
-	types.Field
-	Default expr.Expr
-	NotNull bool
+// IsTemporary reports whether an object lasts only as long as a session.
+func (o *Object) IsTemporary() bool {
+	return strings.HasPrefix(o.Schema, "pg_temp_") || o.Kind == Schema && strings.HasPrefix(o.Name, "pg_temp_")
 }
 
-// View is a query with what its names meant when it was created.
-type View struct {
-	// SQL is the CREATE VIEW statement.
-	SQL   string
-	Packs []string
-	// Uses has an entry for each relation that the query names, in the order in which it does.
-	Uses []Use
-}
-
-// Use binds a name in a view to a relation and to the names that its columns had.
-type Use struct {
-	Relation OID
-	Columns  []string
-}
-
-// RowType returns the type of the relation's rows, which have these fields now.
-func (r *Relation) RowType(fields []types.Field) *types.Type {
-	return types.Composite(r.Name, uint32(r.OID)+1, fields...)
-}
-
-// Kind returns "table" or "view".
-func (r *Relation) Kind() string {
-	if r.View != nil {
-		return "view"
+// Open returns a table of files as it is now.
+func (o *Object) Open(ctx context.Context) (plan.Table, error) {
+	if o.Source == nil {
+		return nil, pgerr.New(pgerr.UndefinedFile, `the files of table "%s" are not among the paths that the server was started with`, o.Name)
 	}
-	return "table"
+	return o.Source.Open(ctx)
 }
 
-type qualifiedName struct{ schema, name string }
+// FirstUserOID is above those that PostgreSQL gives to built-in objects.
+const FirstUserOID = 16384
+
+type key struct {
+	class        Class
+	schema, name string
+}
+
+func (o *Object) key() key { return key{o.Kind.Class(), o.Schema, o.Name} }
 
 // Catalog is one snapshot. It is safe to share: a [Change] works on a copy.
 type Catalog struct {
-	schemas   map[string]bool
-	relations map[OID]*Relation
-	names     map[qualifiedName]OID
+	objects map[OID]*Object
+	names   map[key][]OID
+	// lastOID is shared by all snapshots, so that two transactions never take the same.
+	lastOID *atomic.Uint32
+	// counts has the number of objects of each kind, so that a search for one that is rare can be skipped.
+	counts map[Kind]int
 }
 
 // Change edits a catalog. A transaction applies its changes again to each newer
 // snapshot, so a change checks for itself that it can be made.
 type Change func(*Editor) error
 
-// New returns a catalog without relations.
+// New returns the catalog of a new database.
 func New() *Catalog {
-	return &Catalog{map[string]bool{SystemSchema: true, PublicSchema: true}, map[OID]*Relation{}, map[qualifiedName]OID{}}
+	const publicOID = 2200
+	return Of([]*Object{{OID: publicOID, Kind: Schema, Name: PublicSchema}}, 0)
 }
 
-// Apply returns the catalog with the changes made.
-func (c *Catalog) Apply(changes ...Change) (*Catalog, error) {
-	e := &Editor{Catalog{maps.Clone(c.schemas), maps.Clone(c.relations), maps.Clone(c.names)}}
+// Of returns the catalog of objects that were stored.
+func Of(objects []*Object, lastOID OID) *Catalog {
+	e := &Editor{Catalog: Catalog{map[OID]*Object{}, map[key][]OID{}, &atomic.Uint32{}, map[Kind]int{}}}
+	e.lastOID.Store(uint32(max(lastOID, FirstUserOID)))
+	for _, o := range objects {
+		e.put(o)
+	}
+	return &e.Catalog
+}
+
+// NewOID returns an OID that no object has had. The next two are free too, for a type and its arrays.
+func (c *Catalog) NewOID() OID { return OID(c.lastOID.Add(3)) }
+
+// LastOID returns the highest that NewOID has given.
+func (c *Catalog) LastOID() OID { return OID(c.lastOID.Load()) }
+
+// Apply returns the catalog with the changes made, and the objects that they made, altered or dropped.
+func (c *Catalog) Apply(changes ...Change) (_ *Catalog, touched []OID, _ error) {
+	e := &Editor{Catalog: *c}
+	e.objects = maps.Clone(c.objects)
 	for _, change := range changes {
 		if err := change(e); err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 	}
-	return &e.Catalog, nil
+	slices.Sort(e.touched)
+	return &e.Catalog, slices.Compact(e.touched), nil
 }
 
 // HasSchema reports whether the schema exists.
-func (c *Catalog) HasSchema(name string) bool { return c.schemas[name] }
+func (c *Catalog) HasSchema(name string) bool {
+	return IsSystemSchema(name) || c.Find(Schema.Class(), name, "") != nil
+}
 
-// Relation returns the relation that has the OID, or nil.
-func (c *Catalog) Relation(oid OID) *Relation { return c.relations[oid] }
+// Object returns the object that has the OID, or nil.
+func (c *Catalog) Object(oid OID) *Object { return c.objects[oid] }
 
-// Find returns the relation of that name in the first of the schemas that has one, or nil.
-func (c *Catalog) Find(name string, schemas ...string) *Relation {
+// Find returns the object of that name in the first of the schemas that has one, or nil. Some kinds are in the schema "".
+func (c *Catalog) Find(class Class, name string, schemas ...string) *Object {
 	for _, schema := range schemas {
-		if oid, ok := c.names[qualifiedName{schema, name}]; ok {
-			return c.relations[oid]
+		if oids := c.names[key{class, schema, name}]; len(oids) > 0 {
+			return c.objects[oids[0]]
 		}
 	}
 	return nil
 }
 
-// Relations returns those that pass a test, oldest first.
-func (c *Catalog) Relations(test func(*Relation) bool) (found []*Relation) {
-	for _, r := range c.relations {
-		if test(r) {
-			found = append(found, r)
+// Overloads returns all the objects of that name in the schemas, in their order.
+func (c *Catalog) Overloads(class Class, name string, schemas ...string) (found []*Object) {
+	for _, schema := range schemas {
+		for _, oid := range c.names[key{class, schema, name}] {
+			found = append(found, c.objects[oid])
 		}
 	}
-	slices.SortFunc(found, func(a, b *Relation) int { return cmp.Compare(a.OID, b.OID) })
 	return found
 }
 
-// Editor is a private copy of a catalog that a [Change] is working on.
-type Editor struct{ Catalog }
-
-// NoSuchSchema is the error for a schema that does not exist.
-func NoSuchSchema(name string) error {
-	return pgerr.New(pgerr.InvalidSchemaName, `schema "%s" does not exist`, name)
-}
-
-var errConcurrentDrop = pgerr.New(pgerr.SerializationFailure, "could not serialize access: a relation was dropped concurrently")
-
-// CreateSchema adds a schema.
-func (e *Editor) CreateSchema(name string) error {
-	if e.schemas[name] {
-		return pgerr.New(pgerr.DuplicateSchema, `schema "%s" already exists`, name)
-	}
-	e.schemas[name] = true
-	return nil
-}
-
-// RenameSchema moves a schema's relations to a new name.
-func (e *Editor) RenameSchema(from, to string) error {
-	if err := e.CreateSchema(to); err != nil {
-		return err
-	}
-	for _, r := range e.Relations(func(r *Relation) bool { return r.Schema == from }) {
-		if err := e.Alter(r.OID, func(r *Relation) { r.Schema = to }); err != nil {
-			return err
+// All returns the objects that pass a test, oldest first.
+func (c *Catalog) All(test func(*Object) bool) (found []*Object) {
+	for _, o := range c.objects {
+		if test(o) {
+			found = append(found, o)
 		}
 	}
-	return e.DropSchema(from, false)
+	slices.SortFunc(found, func(a, b *Object) int { return cmp.Compare(a.OID, b.OID) })
+	return found
 }
 
-// DropSchema removes a schema, and with cascade what is in it.
-func (e *Editor) DropSchema(name string, cascade bool) error {
-	contents := e.Relations(func(r *Relation) bool { return r.Schema == name })
-	switch {
-	case !e.schemas[name]:
-		return NoSuchSchema(name)
-	case contents != nil && !cascade:
-		return stillNeeded("schema", name, contents[0])
+// OfKind returns the objects of a kind, oldest first.
+func (c *Catalog) OfKind(kind Kind) []*Object {
+	if c.counts[kind] == 0 {
+		return nil
 	}
-	delete(e.schemas, name)
-	return e.Drop(contents, true)
+	return c.All(func(o *Object) bool { return o.Kind == kind })
 }
 
-// Create adds a relation.
-func (e *Editor) Create(r *Relation) error {
-	switch {
-	case !e.schemas[r.Schema]:
-		return NoSuchSchema(r.Schema)
-	case r.Schema == SystemSchema:
-		return pgerr.New(pgerr.InsufficientPrivilege, `permission denied to create "%s.%s"`, r.Schema, r.Name)
-	case e.Find(r.Name, r.Schema) != nil:
-		return pgerr.New(pgerr.DuplicateTable, `relation "%s" already exists`, r.Name)
-	case r.View != nil && slices.ContainsFunc(r.View.Uses, func(u Use) bool { return u.Relation != r.OID && e.relations[u.Relation] == nil }):
-		return errConcurrentDrop
+// Reference is a foreign key, with the table that has it.
+type Reference struct {
+	Child *Object
+	Constraint
+}
+
+// ReferencesTo returns the foreign keys that refer to a table.
+func (c *Catalog) ReferencesTo(parent *Object) (found []Reference) {
+	if !slices.ContainsFunc(parent.Constraints, Constraint.IsKey) {
+		return nil
 	}
-	e.relations[r.OID], e.names[qualifiedName{r.Schema, r.Name}] = r, r.OID
-	return nil
-}
-
-// Alter replaces a relation with an edited copy.
-func (e *Editor) Alter(oid OID, edit func(*Relation)) error {
-	old := e.relations[oid]
-	if old == nil {
-		return errConcurrentDrop
-	}
-	edited := *old
-	edit(&edited)
-	e.remove(old)
-	return e.Create(&edited)
-}
-
-func (e *Editor) remove(r *Relation) {
-	delete(e.relations, r.OID)
-	delete(e.names, qualifiedName{r.Schema, r.Name})
-}
-
-// Drop removes relations, and with cascade the views that use them.
-func (e *Editor) Drop(relations []*Relation, cascade bool) error {
-	for _, r := range relations {
-		if current := e.relations[r.OID]; current != nil {
-			e.remove(current)
+	refers := func(constraint Constraint) bool { return constraint.Parent == parent.OID }
+	for _, child := range c.All(func(o *Object) bool { return slices.ContainsFunc(o.Constraints, refers) }) {
+		for _, constraint := range child.Constraints {
+			if refers(constraint) {
+				found = append(found, Reference{child, constraint})
+			}
 		}
 	}
-	for _, dropped := range relations {
-		users := e.Relations(func(r *Relation) bool {
-			return r.View != nil && slices.ContainsFunc(r.View.Uses, func(u Use) bool { return u.Relation == dropped.OID })
-		})
-		if users != nil && !cascade {
-			return stillNeeded(dropped.Kind(), dropped.Name, users[0])
-		}
-		if err := e.Drop(users, true); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func stillNeeded(kind, name string, user *Relation) error {
-	return pgerr.New(pgerr.DependentObjectsStillExist, "cannot drop %s %s because other objects depend on it", kind, name).
-		WithDetail("%s %s depends on %s %s", user.Kind(), user.Name, kind, name).
-		WithHint("Use DROP ... CASCADE to drop the dependent objects too.")
+	return found
 }

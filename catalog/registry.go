@@ -3,6 +3,9 @@ package catalog
 import (
 	"fmt"
 	"slices"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
 
 	"github.com/pgsparkd/pgsparkd/extensions"
 	"github.com/pgsparkd/pgsparkd/sql/expr"
@@ -19,6 +22,7 @@ const (
 // Registry indexes what the packs injected. It never changes.
 type Registry struct {
 	packs     []string
+	atStart   []string
 	loaded    map[string]*Pack
 	packOf    map[*expr.Function]*Pack
 	functions map[packAndName][]*expr.Function
@@ -36,10 +40,10 @@ type Pack struct {
 
 type packAndName struct{ pack, name string }
 
-// NewRegistry loads the packs.
-func NewRegistry(packs []extensions.Pack) (*Registry, error) {
+// NewRegistry loads the packs. AtStart names those that the server was started with.
+func NewRegistry(packs []extensions.Pack, atStart []string) (*Registry, error) {
 	r := &Registry{
-		loaded: map[string]*Pack{}, packOf: map[*expr.Function]*Pack{},
+		atStart: atStart, loaded: map[string]*Pack{}, packOf: map[*expr.Function]*Pack{},
 		functions: map[packAndName][]*expr.Function{}, operators: map[string][]*expr.Function{},
 		casts: map[[2]*types.Type]extensions.Cast{}, types: map[string]*types.Type{}, oids: map[uint32]*types.Type{},
 	}
@@ -80,7 +84,7 @@ func (r *Registry) add(pack string, contents extensions.Contents) error {
 	}
 	for _, t := range contents.Types {
 		for ; t != nil; t = t.Array() {
-			r.types[t.Name], r.oids[t.OID] = t, t
+			r.types[strings.Trim(t.Name, `"`)], r.oids[t.OID] = t, t
 		}
 	}
 	return nil
@@ -94,6 +98,9 @@ func (r *Registry) CheckPacks(names []string) error {
 	for _, name := range names {
 		if !r.HasPack(name) {
 			return pgerr.New(pgerr.InvalidParameterValue, "there is no pack named %q", name).WithHint("The packs are %v.", r.packs)
+		}
+		if err := r.CheckSwitchable(name); err != nil {
+			return err
 		}
 	}
 	return nil
@@ -109,7 +116,8 @@ func (r *Registry) Functions(name string, packs ...string) (overloads []*expr.Fu
 
 // Tiers returns the overloads of a name for each pack that is on, in the order
 // in which they are tried. Core shares the tier of postgres, or else comes last.
-func (r *Registry) Tiers(name string, on []string) (tiers [][]*expr.Function) {
+// Own is the place of that tier, which functions made with SQL join.
+func (r *Registry) Tiers(name string, on []string) (tiers [][]*expr.Function, own int) {
 	for _, pack := range on {
 		if pack == PostgresPack {
 			tiers = append(tiers, r.Functions(name, CorePack, PostgresPack))
@@ -117,7 +125,44 @@ func (r *Registry) Tiers(name string, on []string) (tiers [][]*expr.Function) {
 			tiers = append(tiers, r.Functions(name, pack))
 		}
 	}
-	return append(tiers, r.Functions(name, CorePack))
+	if own = slices.Index(on, PostgresPack); own < 0 {
+		own, tiers = len(tiers), append(tiers, r.Functions(name, CorePack))
+	}
+	return tiers, own
+}
+
+// Similar returns the function whose name is nearest to one that may be misspelt, or "".
+func (r *Registry) Similar(name string, on []string) (nearest string) {
+	least := min(len(name)/3, 2) + 1
+	for _, pack := range r.On(on) {
+		for _, fn := range pack.Functions {
+			if distance := levenshtein.ComputeDistance(name, fn.Name); distance < least {
+				nearest, least = fn.Name, distance
+			}
+		}
+	}
+	return nearest
+}
+
+// Language returns what compiles functions in a language. Its pack must be one that the server was started with.
+func (r *Registry) Language(name string) (extensions.Language, error) {
+	for _, pack := range r.loaded {
+		if language := pack.Languages[name]; language != nil {
+			return language, r.CheckSwitchable(pack.Name)
+		}
+	}
+	if name == "plpgsql" || name == "c" || name == "internal" {
+		return nil, pgerr.Unsupported("the language %s", name)
+	}
+	return nil, pgerr.New(pgerr.UndefinedObject, `language "%s" does not exist`, name)
+}
+
+// CheckSwitchable fails for a pack that only --packs can switch on, and did not.
+func (r *Registry) CheckSwitchable(name string) error {
+	if r.loaded[name].RunsUserCode && !slices.Contains(r.atStart, name) {
+		return pgerr.New(pgerr.InsufficientPrivilege, "the pack %s runs users' code, so only --packs can switch it on", name)
+	}
+	return nil
 }
 
 // PacksWith returns the packs that have a function of that name.

@@ -141,10 +141,17 @@ func (sel selection) row(i int) int32 {
 
 func (s *scanner) applyMasks(start, n int) selection {
 	sel := selection{start: start, n: n}
-	if s.rows = slices.Grow(s.rows[:0], n); len(s.masks) > 0 {
+	var deleted []bool
+	if segment, ok := s.morsel.segment.(plan.PartlyDeleted); ok {
+		deleted = segment.Deleted()
+	}
+	if s.rows = slices.Grow(s.rows[:0], n); len(s.masks) > 0 || deleted != nil {
 		s.keep = slices.Grow(s.keep[:0], n)[:n]
 		for filled := copy(s.keep, []bool{true}); filled < n; filled *= 2 {
 			copy(s.keep[filled:], s.keep[:filled])
+		}
+		if deleted != nil {
+			simd.AndNot(s.keep, deleted[start:])
 		}
 		for _, mask := range s.masks {
 			mask.packed.MaskRange(s.keep, start, mask.low, mask.high)

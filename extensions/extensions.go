@@ -13,6 +13,8 @@ type Pack struct {
 	Name        string
 	Description string
 	Inject      func(*Extensions)
+	// RunsUserCode marks a pack that only the server's --packs can switch on.
+	RunsUserCode bool
 }
 
 // Extensions takes what a pack injects.
@@ -27,6 +29,7 @@ type Contents struct {
 
 	Dialect     Dialect
 	ParserHooks []ParserHook
+	Languages   map[string]Language
 
 	ResolutionRules, OptimizerRules, Strategies []NamedRule
 	CheckRules                                  []func(plan.Node) error

@@ -14,7 +14,7 @@ const sharedBodies = "extensions/"
 
 // layers is the order in which imports point. A folder's sub-folders belong to its layer.
 var layers = []string{
-	"cmd", "server", "wire", "internal/session", "internal/syscat", "exec", "internal/storage",
+	"cmd", "server", "wire", "internal/session", "internal/syscat", "internal/write", "exec", "internal/storage",
 	"sql/optimizer", "sql/analyzer", "sql/parser", "catalog", sharedBodies, "extensions",
 	"sql/plan", "sql/expr", "vector", "sql/types",
 	"internal/backend", "internal/memory", "internal/simd", "internal/values", "sql/pgerr",

@@ -141,9 +141,9 @@ func TestStartUpRefusals(t *testing.T) {
 }
 
 func TestShutdownTellsClients(t *testing.T) {
-	p := launch(t, "--data", t.TempDir())
-	if !strings.Contains(p.startUp, "nothing is kept") {
-		t.Errorf("--data gave no warning:\n%s", p.startUp)
+	p := launch(t)
+	if !strings.Contains(p.startUp, "lasts until exit") {
+		t.Errorf("a server without --data gave no warning:\n%s", p.startUp)
 	}
 	running := p.connect(t).PgConn().Exec(t.Context(), "SELECT pg_sleep(600)")
 	if err := p.Process.Signal(syscall.SIGTERM); err != nil {

@@ -28,7 +28,7 @@ Flags, each of which is also PGSPARKD_<FLAG> in the environment:
   --packs LIST           packs on in each new session, first wins; default postgres; "" for none
   --memory-limit SIZE    such as 512MB; default half of the machine or container
   --threads N            default all cores
-  --data DIR             accepted, but nothing is kept there yet
+  --data DIR             keeps tables, views and functions made with SQL
   --spark URL            not supported yet
 `
 
@@ -37,7 +37,6 @@ const leastMemoryLimit = 16 << 20
 // options are what the command line and the environment say.
 type options struct {
 	Config
-	dataDir string
 }
 
 func parseOptions(arguments []string, packs []extensions.Pack) (options, error) {
@@ -49,7 +48,7 @@ func parseOptions(arguments []string, packs []extensions.Pack) (options, error) 
 	flags.SetOutput(io.Discard)
 	flags.StringVar(&o.Listen, "listen", defaultListen, "")
 	flags.StringVar(&o.DefaultPacks, "packs", o.DefaultPacks, "")
-	flags.StringVar(&o.dataDir, "data", "", "")
+	flags.StringVar(&o.DataDir, "data", "", "")
 	flags.Func("password-file", "", o.readPassword)
 	flags.Func("memory-limit", "", o.setMemoryLimit)
 	flags.Func("threads", "", o.setThreads)

@@ -51,10 +51,8 @@ func serve(o options) error {
 	} else if err != nil {
 		return err
 	}
-	if o.dataDir != "" {
-		o.Log.Warn().Msg("nothing is kept in --data yet: tables and views made with SQL last until exit")
-	} else {
-		o.Log.Info().Msg("tables and views made with SQL last until exit")
+	if o.DataDir == "" {
+		o.Log.Warn().Msg("without --data, what is made with SQL lasts until exit")
 	}
 	o.Log.Info().Stringer("listen", s.Addr()).Msg("ready: " + psqlCommand(s.Addr().(*net.TCPAddr)))
 

@@ -32,6 +32,9 @@ type Config struct {
 	// Paths are files, folders and NAME=PATH, as on the command line.
 	Paths []string
 
+	// DataDir keeps what is made with SQL. Without it, that lasts until the server stops.
+	DataDir string
+
 	// Packs are all that a session may switch on, besides core.
 	Packs []extensions.Pack
 	// DefaultPacks names those that are on in a new session, between commas. The first wins.
@@ -46,6 +49,7 @@ type Config struct {
 
 // Server is a running server.
 type Server struct {
+	engine   *session.Engine
 	wire     *wire.Server
 	listener net.Listener
 	served   chan struct{}
@@ -64,12 +68,12 @@ func Start(config Config) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Server{served: make(chan struct{})}
+	s := &Server{engine: engine, served: make(chan struct{})}
 	if s.wire, err = wire.NewServer(wire.Config{Open: engine.Open, Password: config.Password, Log: config.Log}); err != nil {
-		return nil, err
+		return nil, errors.Join(err, engine.Close())
 	}
 	if s.listener, err = net.ListenTCP("tcp", address); err != nil {
-		return nil, err
+		return nil, errors.Join(err, engine.Close())
 	}
 	go func() {
 		defer close(s.served)
@@ -86,7 +90,8 @@ func newEngine(config Config) (*session.Engine, error) {
 	}
 	// The rest of the limit is for what is not charged: plans, connections, and garbage.
 	budget := memory.NewBudget(config.memoryLimit() / 4 * 3)
-	tables, err := findTables(config, storage.NewCache(budget))
+	cache := storage.NewCache(budget)
+	tables, err := findTables(config, cache)
 	if err != nil {
 		return nil, err
 	}
@@ -96,6 +101,8 @@ func newEngine(config Config) (*session.Engine, error) {
 		Threads:      cmp.Or(config.Threads, runtime.GOMAXPROCS(0)),
 		Budget:       budget,
 		Tables:       tables,
+		DataDir:      config.DataDir,
+		Cache:        cache,
 		Log:          config.Log,
 	})
 }
@@ -126,5 +133,5 @@ func (s *Server) Addr() net.Addr { return s.listener.Addr() }
 func (s *Server) Shutdown(ctx context.Context) error {
 	err := s.wire.Shutdown(ctx)
 	<-s.served
-	return err
+	return errors.Join(err, s.engine.Close())
 }

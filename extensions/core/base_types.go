@@ -43,8 +43,11 @@ func injectBaseTypes(x *ext.Extensions) {
 	kernel.InjectComparisons(x, "textname", types.Text, types.Name)
 	kernel.InjectComparisons(x, "array_", types.AnyArray, types.AnyArray)
 	kernel.InjectComparisons(x, "record_", types.AnyRecord, types.AnyRecord)
+	kernel.InjectComparisons(x, "enum_", types.AnyEnum, types.AnyEnum)
 	x.InjectType(append(ordered, types.Varchar, types.Unknown, types.Void)...)
-	kernel.InjectMinMax(x, append(ordered, types.Int2, types.Int4, types.Int8, types.Float4, types.Float8, types.Text, types.Bpchar, types.AnyArray)...)
+	x.InjectType(types.AnyRecord, types.Any, types.AnyElement, types.AnyArray, types.AnyNonArray, types.AnyEnum, types.AnyRange,
+		types.AnyCompatible, types.AnyCompatibleArray, types.AnyCompatibleNonArray)
+	kernel.InjectMinMax(x, append(ordered, types.Int2, types.Int4, types.Int8, types.Float4, types.Float8, types.Text, types.Bpchar, types.AnyArray, types.AnyEnum)...)
 
 	injectMixedMoments(x, func(_ *ext.Context, d datetime.Date, t datetime.Timestamp) int { return d.CompareTimestamp(t) })
 	injectMixedMoments(x, func(c *ext.Context, d datetime.Date, t datetime.TimestampTZ) int {

@@ -41,6 +41,8 @@ func injectSystem(x *ext.Extensions) {
 		ext.Func1("num_nonnulls", func(values ext.Rest) (int32, error) { return countNulls(values, false) }).
 			Doc("How many of the arguments are not NULL.").Example("num_nonnulls(1, NULL, 2)", "2"))
 	injectTypeInquiries(x)
+	injectSequences(x)
+	injectEnums(x)
 }
 
 func sessionName(name string, get func(expr.Session) []string) *ext.Function {

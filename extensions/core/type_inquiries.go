@@ -4,18 +4,27 @@ import (
 	"fmt"
 
 	ext "github.com/pgsparkd/pgsparkd/extensions"
+	"github.com/pgsparkd/pgsparkd/internal/kernel"
 	"github.com/pgsparkd/pgsparkd/sql/expr"
 	"github.com/pgsparkd/pgsparkd/sql/pgerr"
 	"github.com/pgsparkd/pgsparkd/sql/types"
 )
 
 func injectTypeInquiries(x *ext.Extensions) {
-	x.InjectType(types.RegType)
-	x.InjectRelabel(ext.Implicit, types.RegType, types.OID)
-	x.InjectRelabel(ext.Implicit, types.OID, types.RegType)
-	x.InjectCast(ext.Implicit, ext.Func1("regtype", func(n int32) (int64, error) { return int64(uint32(n)), nil }).Signature(types.RegType, types.Int4).Infallible())
-	x.InjectRelabel(ext.Assignment, types.RegType, types.Int8)
-	x.InjectCast(ext.Assignment, ext.Func1("int4", func(oid int64) (int32, error) { return int32(oid), nil }).Signature(types.Int4, types.RegType).Infallible())
+	for _, t := range []*types.Type{types.RegType, types.RegClass} {
+		x.InjectType(t)
+		x.InjectRelabel(ext.Implicit, t, types.OID)
+		for _, number := range []*types.Type{types.OID, types.Int4, types.Int8} {
+			x.InjectRelabel(ext.Implicit, number, t)
+		}
+		x.InjectRelabel(ext.Assignment, t, types.Int8)
+		x.InjectRelabel(ext.Assignment, t, types.Int4)
+	}
+	for _, text := range []*types.Type{types.Text, types.Varchar} {
+		x.InjectCast(ext.Implicit, ext.Builder("regclass", func(_ expr.Binder, args []expr.Expr) (expr.Expr, error) {
+			return kernel.CastViaText(args[0], types.RegClass), nil
+		}).Signature(types.RegClass, text))
+	}
 	x.InjectFunction(
 		ext.Builder("pg_typeof", func(_ expr.Binder, args []expr.Expr) (expr.Expr, error) {
 			return &expr.Const{T: types.RegType, Value: int64(args[0].Type().OID)}, nil

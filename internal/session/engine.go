@@ -5,6 +5,7 @@ package session
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -16,6 +17,8 @@ import (
 	"github.com/pgsparkd/pgsparkd/internal/backend"
 	"github.com/pgsparkd/pgsparkd/internal/memory"
 	"github.com/pgsparkd/pgsparkd/internal/settings"
+	"github.com/pgsparkd/pgsparkd/internal/storage"
+	"github.com/pgsparkd/pgsparkd/internal/storage/managed"
 	"github.com/pgsparkd/pgsparkd/sql/expr"
 	"github.com/pgsparkd/pgsparkd/sql/pgerr"
 	"github.com/pgsparkd/pgsparkd/sql/plan"
@@ -30,7 +33,10 @@ type Config struct {
 	Budget       *memory.Budget
 	// Tables are those of files, by their names in public.
 	Tables map[string]plan.Source
-	Log    zerolog.Logger
+	// DataDir is where what is made with SQL is kept. Without it, that lasts until the engine ends.
+	DataDir string
+	Cache   *storage.Cache
+	Log     zerolog.Logger
 }
 
 // Engine is what all sessions share.
@@ -39,28 +45,40 @@ type Engine struct {
 	registry *catalog.Registry
 	defaults *settings.Values
 
-	committed  atomic.Pointer[catalog.Catalog]
-	committing sync.Mutex
-	sessions   atomic.Int64
+	store    *managed.Store
+	locks    locks
+	sessions atomic.Int64
 }
 
-// NewEngine loads the packs and names the tables.
+// NewEngine loads the packs, opens the data folder and names the tables.
 func NewEngine(config Config) (_ *Engine, err error) {
-	e := &Engine{config: config}
-	if e.registry, err = catalog.NewRegistry(config.Packs); err != nil {
+	e := &Engine{config: config, locks: locks{queues: map[catalog.OID][]*transaction{}}}
+	if e.defaults, err = settings.Defaults().With("pgspark.packs", config.DefaultPacks); err != nil {
 		return nil, err
 	}
-	if e.defaults, err = e.withSetting(settings.Defaults(), "pgspark.packs", config.DefaultPacks); err != nil {
+	if e.registry, err = catalog.NewRegistry(append(slices.Clip(config.Packs), e.ownPack()), e.defaults.Packs); err != nil {
 		return nil, err
 	}
-	e.committed.Store(catalog.New())
-	var changes []catalog.Change
-	for name, source := range config.Tables {
-		table := &catalog.Relation{OID: catalog.NewOID(), Schema: catalog.PublicSchema, Name: name, Source: source}
-		changes = append(changes, func(e *catalog.Editor) error { return e.Create(table) })
+	if err := e.registry.CheckPacks(e.defaults.Packs); err != nil {
+		return nil, err
 	}
-	return e, e.commit(changes)
+	var folder managed.Folder
+	if config.DataDir != "" {
+		if folder, err = managed.OpenFolder(config.DataDir); err != nil {
+			return nil, err
+		}
+	}
+	if e.store, err = managed.Open(folder, config.Budget, config.Cache); err != nil {
+		return nil, err
+	}
+	if err := e.bindFiles(); err != nil { // as on a full disk, where the rest must still be served
+		config.Log.Error().Err(err).Msg("new tables of files are not served")
+	}
+	return e, nil
 }
+
+// Close closes the data folder, once the sessions have ended.
+func (e *Engine) Close() error { return e.store.Close() }
 
 func (e *Engine) withSetting(values *settings.Values, name, value string) (*settings.Values, error) {
 	values, err := values.With(name, value)
@@ -70,24 +88,12 @@ func (e *Engine) withSetting(values *settings.Values, name, value string) (*sett
 	return values, e.registry.CheckPacks(values.Packs)
 }
 
-func (e *Engine) commit(changes []catalog.Change) error {
-	if len(changes) == 0 {
-		return nil
-	}
-	e.committing.Lock()
-	defer e.committing.Unlock()
-	next, err := e.committed.Load().Apply(changes...)
-	if err == nil {
-		e.committed.Store(next)
-	}
-	return err
-}
-
 // Open implements [backend.Opener].
 func (e *Engine) Open(processID uint32, parameters map[string]string, client backend.Client) (backend.Session, error) {
 	user := parameters["user"]
 	s := &Session{
 		engine: e, client: client, prepared: map[string]*prepared{}, portals: map[string]*portal{},
+		taken:      takenValues{last: map[catalog.OID]int64{}, moved: map[catalog.OID]bool{}},
 		identity:   expr.Session{User: user, Database: cmp.Or(parameters["database"], user), ProcessID: processID, State: &sync.Map{}},
 		tempSchema: fmt.Sprintf("pg_temp_%d", e.sessions.Add(1)),
 	}

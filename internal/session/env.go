@@ -9,11 +9,11 @@ import (
 	"github.com/pgsparkd/pgsparkd/catalog"
 	"github.com/pgsparkd/pgsparkd/exec"
 	"github.com/pgsparkd/pgsparkd/internal/settings"
-	"github.com/pgsparkd/pgsparkd/internal/storage/memtable"
+	"github.com/pgsparkd/pgsparkd/internal/syscat"
 	"github.com/pgsparkd/pgsparkd/internal/values/datetime"
+	"github.com/pgsparkd/pgsparkd/internal/values/text"
 	"github.com/pgsparkd/pgsparkd/sql/analyzer"
 	"github.com/pgsparkd/pgsparkd/sql/expr"
-	"github.com/pgsparkd/pgsparkd/sql/pgerr"
 	"github.com/pgsparkd/pgsparkd/sql/plan"
 	"github.com/pgsparkd/pgsparkd/sql/types"
 )
@@ -21,16 +21,18 @@ import (
 // env is the session as one statement sees it. It implements [expr.Env].
 type env struct {
 	session *Session
+	tx      *transaction
 	ctx     context.Context
 	values  *settings.Values
 	types   types.Settings
 	catalog *catalog.Catalog
+	packs   []string
 	started types.TimestampTZValue
 }
 
 func (s *Session) newEnv(ctx context.Context) *env {
 	tx := s.begin()
-	e := &env{session: s, ctx: ctx, values: s.current(), catalog: tx.catalog, started: datetime.FromTime(time.Now())}
+	e := &env{session: s, tx: tx, ctx: ctx, values: s.current(), catalog: tx.catalog, packs: s.packs(tx.catalog), started: datetime.FromTime(time.Now())}
 	e.types = e.values.Types
 	e.types.Now, e.types.Objects = tx.started, e
 	return e
@@ -50,12 +52,11 @@ func (e *env) SetSetting(name string, value *string, local bool) error {
 }
 
 func (e *env) TypeOf(oid uint32) *types.Type {
-	for _, t := range []*types.Type{types.AnyRecord, types.RecordOf().Array()} {
-		if t.OID == oid {
-			return t
-		}
+	if records := types.RecordOf().Array(); oid == records.OID {
+		return records
 	}
-	return e.session.engine.registry.TypeOf(oid)
+	f, _ := catalog.Resolver{Context: e.ctx, Registry: e.session.engine.registry, Catalog: e.catalog}.Type(oid)
+	return f.Type
 }
 
 func (e *env) Session() expr.Session {
@@ -82,26 +83,57 @@ func (e *env) Reader(typeName string) (func(string) (types.Value, error), error)
 }
 
 // ObjectName implements [types.Objects].
-func (e *env) ObjectName(_ string, oid uint32) string {
+func (e *env) ObjectName(class string, oid uint32) string {
+	if class == types.RegClass.Name {
+		return e.visibleName(e.catalog.Object(catalog.OID(oid)))
+	}
+	if o := e.catalog.Object(catalog.OID(oid - 1)); o != nil {
+		return e.visibleName(o)
+	}
 	if t := e.TypeOf(oid); t != nil {
 		return t.String()
 	}
 	return ""
 }
 
-// ObjectOID implements [types.Objects].
-func (e *env) ObjectOID(_, name string) (uint32, error) {
-	t, _, err := analyzer.LookupType(e.names(nil), name)
-	if err != nil {
-		return 0, pgerr.From(err).At(0)
+// visibleName returns an object's name, with its schema unless the search path finds it.
+func (e *env) visibleName(o *catalog.Object) string {
+	switch {
+	case o == nil:
+		return ""
+	case e.catalog.Find(o.Kind.Class(), o.Name, append([]string{e.session.tempSchema}, e.Session().Schemas...)...) == o:
+		return text.QuoteIdent(o.Name)
 	}
-	return t.OID, nil
+	return text.QuoteIdent(o.Schema) + "." + text.QuoteIdent(o.Name)
+}
+
+// ObjectOID implements [types.Objects].
+func (e *env) ObjectOID(class, name string) (uint32, error) {
+	if class == types.RegClass.Name {
+		o, err := analyzer.LookupRelation(e.names(nil), name)
+		if err != nil {
+			return 0, err
+		}
+		return uint32(o.OID), nil
+	}
+	f, err := analyzer.LookupType(e.names(nil), name)
+	if err != nil {
+		return 0, err
+	}
+	return cmp.Or(f.Domain, f.Type.OID), nil
 }
 
 func (e *env) names(params *analyzer.Params) analyzer.Context {
+	c, registry := e.catalog, e.session.engine.registry
 	return analyzer.Context{
-		Env: e, Registry: e.session.engine.registry, Catalog: e.catalog, Packs: e.values.Packs, TempSchema: e.session.tempSchema, Params: params,
-		NewTable: func(fields []types.Field) plan.Source { return memtable.New(fields) },
+		Env: e, Registry: registry, Catalog: c, Packs: e.packs, TempSchema: e.session.tempSchema, Params: params, Run: e.Run,
+		Open: func(o *catalog.Object) (plan.Table, error) {
+			e.tx.read.Store(o.OID, true)
+			return e.open(c, o)
+		},
+		System: func(schema, name string) *catalog.Object {
+			return syscat.Find(syscat.State{Registry: registry, Catalog: c, Packs: e.packs}, schema, name)
+		},
 	}
 }
 

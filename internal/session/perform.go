@@ -7,9 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/pgsparkd/pgsparkd/catalog"
 	"github.com/pgsparkd/pgsparkd/exec"
-	"github.com/pgsparkd/pgsparkd/internal/storage/memtable"
 	"github.com/pgsparkd/pgsparkd/sql/analyzer"
 	"github.com/pgsparkd/pgsparkd/sql/pgerr"
 	"github.com/pgsparkd/pgsparkd/sql/plan"
@@ -19,15 +17,21 @@ import (
 
 // perform carries out a portal's command, but for making the rows of its result.
 func (s *Session) perform(ctx context.Context, p *portal) (r result, err error) {
+	if p.command, err = p.settle(p.command, p.analyze); err != nil {
+		return r, err
+	}
 	switch c := p.command.(type) {
 	case *analyzer.Query:
-		return s.query(p, c.Plan), nil
-	case *analyzer.Insert:
-		return s.insert(p, c, s.query(p, c.Plan))
+		return s.query(p, c.Plan), p.modifyAll(c.Before, nil)
+	case *analyzer.Modify:
+		return p.modify(c, p.Run)
 	case *analyzer.Explain:
 		return s.explain(p, c)
-	case *analyzer.Define:
-		return result{tag: c.Tag}, s.define(c)
+	case *analyzer.Script:
+		if r.tag, err = p.script(c); !c.Counted || r.tag == "" {
+			r.tag = c.Tag
+		}
+		return r, err
 	case *analyzer.Set:
 		if c.Local && !s.tx.explicit && !s.tx.several {
 			s.notify("WARNING", outsideBlock("SET LOCAL or SET TRANSACTION"))
@@ -63,13 +67,7 @@ func (s *Session) perform(ctx context.Context, p *portal) (r result, err error) 
 
 func (s *Session) query(p *portal, root plan.Node) result {
 	s.tx.hasQueried = true
-	root, _, err := p.optimize(root)
-	return result{"SELECT", true, func(push func(*vector.Batch) error) error {
-		if err != nil {
-			return err
-		}
-		return exec.Run(root, p.options(), push)
-	}}
+	return result{"SELECT", true, func(push func(*vector.Batch) error) error { return p.Run(root, push) }}
 }
 
 func textResult(tag string, rows [][]string) result {
@@ -85,65 +83,22 @@ func textResult(tag string, rows [][]string) result {
 	return result{tag: tag, rows: func(push func(*vector.Batch) error) error { return push(b) }}
 }
 
-func (s *Session) define(c *analyzer.Define) error {
-	for _, notice := range c.Notices {
-		s.notify("NOTICE", notice)
-	}
-	if err := s.checkWritable(c.Tag); err != nil || c.Change == nil {
-		return err
-	}
-	return s.change(c.Change)
-}
-
-// insert stores all the rows before it gives any of RETURNING.
-func (s *Session) insert(p *portal, c *analyzer.Insert, query result) (result, error) {
-	if err := s.checkWritable("INSERT"); err != nil {
-		return result{}, err
-	}
-	fields := c.Table.Source.(*memtable.Table).Fields()
-	stored, returned, count := memtable.NewWriter(fields, s.engine.config.Budget), memtable.NewWriter(c.Returning, s.engine.config.Budget), 0
-	err := query.rows(func(b *vector.Batch) error {
-		if count += b.Len; c.Returning != nil {
-			if err := returned.Write(&vector.Batch{Len: b.Len, Columns: b.Columns[len(fields):]}); err != nil {
-				return err
-			}
-		}
-		return stored.Write(b)
-	})
-	if err != nil {
-		return result{}, err
-	}
-	rows, err := stored.Finish()
-	if err != nil {
-		return result{}, err
-	}
-	r, changes := result{tag: fmt.Sprintf("INSERT 0 %d", count)}, []catalog.Change{func(e *catalog.Editor) error {
-		return e.Alter(c.Table.OID, func(r *catalog.Relation) { r.Source = r.Source.(*memtable.Table).Append(rows) })
-	}}
-	if c.Create != nil {
-		r.tag, changes = fmt.Sprintf("SELECT %d", count), slices.Insert(changes, 0, c.Create)
-	}
-	if c.Returning != nil {
-		table, err := returned.Finish()
-		if err != nil {
-			return r, err
-		}
-		r.rows = s.query(p, plan.ScanOf("returning", table)).rows
-	}
-	return r, s.change(changes...)
-}
-
 func (s *Session) explain(p *portal, c *analyzer.Explain) (result, error) {
 	var root plan.Node
 	switch inner := c.Command.(type) {
 	case *analyzer.Query:
 		root = inner.Plan
-	case *analyzer.Insert:
+	case *analyzer.Modify:
 		root = inner.Plan
 	case *analyzer.Execute:
 		bound, err := s.bindArguments(p, inner)
 		if err != nil {
 			return result{}, err
+		}
+		if c.Analyze {
+			if bound.command, err = bound.settle(bound.command, bound.analyze); err != nil {
+				return result{}, err
+			}
 		}
 		return s.explain(bound, &analyzer.Explain{Command: bound.command, Analyze: c.Analyze, Verbose: c.Verbose})
 	default:
@@ -158,11 +113,13 @@ func (s *Session) explain(p *portal, c *analyzer.Explain) (result, error) {
 	var times []string
 	if c.Analyze {
 		explainer.Profile = &exec.Profile{}
-		run := result{rows: func(push func(*vector.Batch) error) error { return exec.Run(root, explainer.Options, push) }}
-		if insert, ok := c.Command.(*analyzer.Insert); ok {
-			_, err = s.insert(p, insert, run)
-		} else {
-			err = run.rows(discard)
+		run := func(_ plan.Node, push func(*vector.Batch) error) error {
+			return exec.Run(root, explainer.Options, push)
+		}
+		if m, ok := c.Command.(*analyzer.Modify); ok {
+			_, err = p.modify(m, run)
+		} else if err = p.modifyAll(c.Command.(*analyzer.Query).Before, nil); err == nil {
+			err = run(root, discard)
 		}
 		if err != nil {
 			return result{}, err
@@ -250,10 +207,13 @@ func (s *Session) discard(what string) error {
 		}
 		s.closePortals(func(p *portal) bool { return !p.running })
 		clear(s.prepared)
+		clear(s.taken.last)
 		s.resetAll()
 		fallthrough
 	case "TEMP":
 		return s.change(s.dropTemporary()...)
+	case "SEQUENCES":
+		clear(s.taken.last)
 	}
-	return nil // no plans or sequences are kept
+	return nil // no plans are kept
 }

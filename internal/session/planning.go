@@ -44,7 +44,7 @@ func (p *planning) guarded(rules []extensions.NamedRule) (list []extensions.Rule
 
 func (e *env) optimize(root plan.Node) (plan.Node, *optimizer.Estimator, error) {
 	p := &planning{}
-	for _, pack := range e.session.engine.registry.On(e.values.Packs) {
+	for _, pack := range e.session.engine.registry.On(e.packs) {
 		p.resolution, p.checks = append(p.resolution, p.guarded(pack.ResolutionRules)...), append(p.checks, pack.CheckRules...)
 		p.optimization, p.strategies = append(p.optimization, p.guarded(pack.OptimizerRules)...), append(p.strategies, p.guarded(pack.Strategies)...)
 	}

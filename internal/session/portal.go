@@ -21,6 +21,8 @@ type portal struct {
 	*env
 	cancel  context.CancelCauseFunc
 	command analyzer.Command // nil if the statement is empty
+	// analyze gives the command anew, for the catalog that the portal has now.
+	analyze func() (analyzer.Command, error)
 	// fields is nil if the statement has no result.
 	fields  []types.Field
 	formats []int16
@@ -52,8 +54,9 @@ func (s *Session) newPortal(ctx context.Context, statement parser.Statement, par
 	if statement.Node == nil {
 		return p, nil
 	}
+	p.analyze = func() (analyzer.Command, error) { return analyzer.Analyze(p.names(params), statement) }
 	err := p.during(ctx, func() (err error) {
-		if p.command, err = analyzer.Analyze(p.names(params), statement); err == nil {
+		if p.command, err = p.analyze(); err == nil {
 			p.fields, err = s.fieldsOf(p.command)
 		}
 		return err
@@ -87,7 +90,7 @@ func (s *Session) fieldsOf(command analyzer.Command) (fields []types.Field, err 
 	switch c := command.(type) {
 	case *analyzer.Query:
 		return c.Fields, nil
-	case *analyzer.Insert:
+	case *analyzer.Modify:
 		return c.Returning, nil
 	case *analyzer.Explain:
 		return textFields("QUERY PLAN"), nil

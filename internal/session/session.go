@@ -3,8 +3,10 @@ package session
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync"
 
+	"github.com/pgsparkd/pgsparkd/catalog"
 	"github.com/pgsparkd/pgsparkd/exec"
 	"github.com/pgsparkd/pgsparkd/internal/backend"
 	"github.com/pgsparkd/pgsparkd/internal/settings"
@@ -27,6 +29,7 @@ type Session struct {
 	settings          settingsState
 	initial, reported *settings.Values
 
+	taken    takenValues
 	tx       *transaction
 	prepared map[string]*prepared
 	portals  map[string]*portal
@@ -50,7 +53,7 @@ func (s *Session) timed(ctx context.Context) (context.Context, context.CancelFun
 
 // Query implements [backend.Session].
 func (s *Session) Query(ctx context.Context, sql string) error {
-	statements, err := parser.Parse(sql, s.engine.registry.ParserHooks(s.current().Packs)...)
+	statements, err := parser.Parse(sql, s.engine.registry.ParserHooks(s.packs(s.begin().catalog))...)
 	if err != nil {
 		return err
 	}
@@ -88,7 +91,7 @@ func (s *Session) simple(ctx context.Context, statement parser.Statement) error 
 
 // Parse implements [backend.Session].
 func (s *Session) Parse(ctx context.Context, name, sql string, parameterOIDs []uint32) error {
-	statements, err := parser.Parse(sql, s.engine.registry.ParserHooks(s.current().Packs)...)
+	statements, err := parser.Parse(sql, s.engine.registry.ParserHooks(s.packs(s.begin().catalog))...)
 	if err != nil {
 		return err
 	}
@@ -100,7 +103,7 @@ func (s *Session) Parse(ctx context.Context, name, sql string, parameterOIDs []u
 		if oid == 0 || oid == types.Unknown.OID {
 			continue
 		}
-		if declared[i] = s.engine.registry.TypeOf(oid); declared[i] == nil {
+		if declared[i] = s.newEnv(ctx).TypeOf(oid); declared[i] == nil || declared[i].IsPseudo() {
 			return pgerr.New(pgerr.UndefinedObject, "type with OID %d does not exist", oid)
 		}
 	}
@@ -218,6 +221,9 @@ func every(*portal) bool { return true }
 func (s *Session) Fail() {
 	if s.tx != nil && s.tx.explicit {
 		s.tx.failed = true
+		if len(s.tx.savepoints) == 1 { // nothing of it can be kept, so others need not wait
+			s.engine.locks.release(s.tx, 0)
+		}
 	} else if s.tx != nil {
 		s.rollback()
 	}
@@ -242,8 +248,11 @@ func (s *Session) Sync() (status byte, err error) {
 // Close implements [backend.Session].
 func (s *Session) Close() {
 	s.closePortals(every)
-	if s.engine.committed.Load().HasSchema(s.tempSchema) {
-		if err := s.engine.commit(s.dropTemporary()); err != nil {
+	if s.tx != nil {
+		s.rollback()
+	}
+	if newest := s.engine.store.Newest(); newest.HasSchema(s.tempSchema) {
+		if err := s.engine.store.Commit(newest, s.dropTemporary(), func() {}); err != nil {
 			s.engine.config.Log.Error().Err(err).Msg("could not drop a session's temporary tables")
 		}
 	}
@@ -261,4 +270,15 @@ func (s *Session) logged(err error) error {
 		s.engine.config.Log.Error().Err(failure.Cause).Bytes("stack", failure.Stack).Msg("a statement panicked")
 	}
 	return err
+}
+
+// packs returns those that are on: the session's, and then the database's extensions.
+func (s *Session) packs(c *catalog.Catalog) []string {
+	on := s.current().Packs
+	for _, extension := range c.OfKind(catalog.Extension) {
+		if !slices.Contains(on, extension.Name) && s.engine.registry.CheckPacks([]string{extension.Name}) == nil {
+			on = append(slices.Clip(on), extension.Name)
+		}
+	}
+	return on
 }

@@ -3,10 +3,12 @@ package session
 import (
 	"context"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/pgsparkd/pgsparkd/catalog"
 	"github.com/pgsparkd/pgsparkd/internal/settings"
+	"github.com/pgsparkd/pgsparkd/internal/storage/managed"
 	"github.com/pgsparkd/pgsparkd/internal/values/datetime"
 	"github.com/pgsparkd/pgsparkd/sql/analyzer"
 	"github.com/pgsparkd/pgsparkd/sql/pgerr"
@@ -21,8 +23,14 @@ type transaction struct {
 	hasQueried bool
 	started    types.TimestampTZValue
 
-	base, catalog *catalog.Catalog
-	changes       []catalog.Change
+	base    *managed.Snapshot
+	catalog *catalog.Catalog
+	changes []catalog.Change
+	// lastRows is the table whose rows the last change set, if a later one may take that change's place.
+	lastRows catalog.OID
+	// read has the OIDs of the tables that it has opened.
+	read sync.Map
+	lockState
 	// savepoints starts with one for the transaction itself.
 	savepoints []*savepoint
 }
@@ -30,6 +38,7 @@ type transaction struct {
 type savepoint struct {
 	name     string
 	changes  int
+	locks    int
 	settings settingsState
 	portals  []*portal // those that were open
 }
@@ -39,8 +48,8 @@ var errFailedTransaction = pgerr.New(pgerr.InFailedSQLTransaction, "current tran
 // begin returns the transaction, which it starts if there is none.
 func (s *Session) begin() *transaction {
 	if s.tx == nil {
-		committed := s.engine.committed.Load()
-		s.tx = &transaction{started: datetime.FromTime(time.Now()), base: committed, catalog: committed}
+		committed := s.engine.store.Lasting()
+		s.tx = &transaction{started: datetime.FromTime(time.Now()), base: committed, catalog: committed.Catalog}
 		s.addSavepoint("")
 		s.setModes(transactionModes(s.current(), "default_"))
 	}
@@ -66,17 +75,17 @@ func (s *Session) setModes(modes [len(modeNames)]string) {
 
 // refresh lets the next statement see what others have committed, if the isolation level allows.
 func (s *Session) refresh() error {
-	tx, committed := s.begin(), s.engine.committed.Load()
-	if committed == tx.base || tx.failed || tx.hasQueried && s.current().KeepsSnapshot {
+	tx, committed := s.begin(), s.engine.store.Lasting()
+	if committed.Number <= tx.base.Number || tx.failed || tx.hasQueried && s.current().KeepsSnapshot {
 		return nil
 	}
 	return tx.rebase(committed)
 }
 
-func (tx *transaction) rebase(base *catalog.Catalog) (err error) {
-	own := base
+func (tx *transaction) rebase(base *managed.Snapshot) (err error) {
+	own := base.Catalog
 	if len(tx.changes) > 0 {
-		if own, err = base.Apply(tx.changes...); err != nil {
+		if own, _, err = base.Apply(tx.changes...); err != nil {
 			return err
 		}
 	}
@@ -84,32 +93,61 @@ func (tx *transaction) rebase(base *catalog.Catalog) (err error) {
 	return nil
 }
 
-func (s *Session) checkWritable(what string) error {
-	if s.current().ReadOnly {
-		return pgerr.New(pgerr.ReadOnlySQLTransaction, "cannot execute %s in a read-only transaction", what)
-	}
-	return nil
-}
-
 func (s *Session) change(changes ...catalog.Change) error {
-	changed, err := s.tx.catalog.Apply(changes...)
+	changed, _, err := s.tx.catalog.Apply(changes...)
 	if err == nil {
-		s.tx.catalog, s.tx.changes = changed, append(s.tx.changes, changes...)
+		s.tx.catalog, s.tx.changes, s.tx.lastRows = changed, append(s.tx.changes, changes...), 0
 	}
 	return err
 }
 
+// setRows keeps only the last of a run of changes to one table, so that a long transaction does not hold every version.
+func (s *Session) setRows(table catalog.OID, rows any) error {
+	tx := s.tx
+	replaces := tx.lastRows == table && len(tx.changes) > tx.savepoints[len(tx.savepoints)-1].changes
+	if err := s.change(func(e *catalog.Editor) error { return e.SetRows(table, rows) }); err != nil {
+		return err
+	}
+	if tx.lastRows = table; replaces {
+		tx.changes = slices.Delete(tx.changes, len(tx.changes)-2, len(tx.changes)-1)
+	}
+	return nil
+}
+
 func (s *Session) dropTemporary() []catalog.Change {
 	return []catalog.Change{func(e *catalog.Editor) error {
-		if !e.HasSchema(s.tempSchema) {
-			return nil
-		}
-		return e.DropSchema(s.tempSchema, true)
+		return e.Drop(e.Overloads(catalog.Schema.Class(), s.tempSchema, ""), true)
 	}}
 }
 
+// onCommit returns what ON COMMIT asks for the session's temporary tables.
+func (s *Session) onCommit() (changes []catalog.Change) {
+	if !s.tx.catalog.HasSchema(s.tempSchema) {
+		return nil
+	}
+	for _, table := range s.tx.catalog.All(func(o *catalog.Object) bool { return o.Schema == s.tempSchema && o.OnCommit != "" }) {
+		if table.OnCommit == "drop" {
+			changes = append(changes, func(e *catalog.Editor) error { return e.Drop([]*catalog.Object{table}, true) })
+		} else if table.Rows != nil {
+			changes = append(changes, func(e *catalog.Editor) error { return e.SetRows(table.OID, nil) })
+		}
+	}
+	return changes
+}
+
+// unchanged is the first change of a serializable transaction that writes: it fails unless all the tables that it read are still so.
+func (tx *transaction) unchanged(e *catalog.Editor) (err error) {
+	tx.read.Range(func(oid, _ any) bool {
+		if e.Object(oid.(catalog.OID)) != tx.base.Object(oid.(catalog.OID)) {
+			err = pgerr.New(pgerr.SerializationFailure, "could not serialize access due to read/write dependencies among transactions")
+		}
+		return err == nil
+	})
+	return err
+}
+
 func (s *Session) addSavepoint(name string) {
-	point := &savepoint{name: name, changes: len(s.tx.changes), settings: s.settings}
+	point := &savepoint{name: name, changes: len(s.tx.changes), locks: len(s.tx.held), settings: s.settings}
 	for _, p := range s.portals {
 		point.portals = append(point.portals, p)
 	}
@@ -119,7 +157,8 @@ func (s *Session) addSavepoint(name string) {
 func (s *Session) undo(to *savepoint) {
 	s.closePortals(func(p *portal) bool { return !p.running && !slices.Contains(to.portals, p) })
 	s.restore(to.settings)
-	s.tx.changes, s.tx.failed = s.tx.changes[:to.changes], false
+	s.tx.changes, s.tx.failed, s.tx.lastRows = s.tx.changes[:to.changes], false, 0
+	s.engine.locks.release(s.tx, to.locks)
 }
 
 func (s *Session) rollback() {
@@ -133,9 +172,15 @@ func (s *Session) commit(ctx context.Context) (err error) {
 			err = p.during(ctx, p.cursor.readAll)
 		}
 	}
-	if err == nil {
-		err = s.engine.commit(s.tx.changes)
+	tx := s.tx
+	changes := slices.Concat(tx.changes, s.onCommit(), s.taken.storeMoved())
+	if transactionModes(s.current(), "")[0] == "serializable" && len(tx.changes) > 0 {
+		changes = slices.Insert(changes, 0, tx.unchanged)
 	}
+	if err == nil && len(changes) > 0 {
+		err = s.engine.store.Commit(tx.base, changes, func() { s.engine.locks.release(tx, 0) })
+	}
+	s.engine.locks.release(tx, 0)
 	if err != nil {
 		s.rollback()
 		return err

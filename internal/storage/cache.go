@@ -15,7 +15,7 @@ type Cache struct {
 	budget *memory.Budget
 
 	mu      sync.Mutex
-	entries map[chunkKey]*entry
+	entries map[any]*entry
 	recent  list.List // of the entries that are loaded, the latest first
 }
 
@@ -26,7 +26,7 @@ type chunkKey struct {
 }
 
 type entry struct {
-	key    chunkKey
+	key    any
 	loaded chan struct{} // closed when loading ends, well or badly
 	pieces []*vector.Packed
 	size   int64
@@ -35,17 +35,19 @@ type entry struct {
 
 // NewCache returns a cache that gives way when the budget runs short.
 func NewCache(budget *memory.Budget) *Cache {
-	c := &Cache{budget: budget, entries: map[chunkKey]*entry{}}
+	c := &Cache{budget: budget, entries: map[any]*entry{}}
 	budget.Reclaim = c.reclaim
 	return c
 }
 
 // get returns the pieces of a column chunk, which only one of the callers that want it at once decodes.
-func (c *Cache) get(ctx context.Context, key chunkKey) ([]*vector.Packed, error) {
+func (c *Cache) get(ctx context.Context, key any, load func() ([]*vector.Packed, error)) (_ []*vector.Packed, err error) {
 	for {
 		e, isNew := c.touch(key)
 		if isNew {
-			return c.load(ctx, e)
+			defer c.admit(e)
+			e.pieces, err = load()
+			return e.pieces, err
 		}
 		select {
 		case <-e.loaded:
@@ -59,7 +61,7 @@ func (c *Cache) get(ctx context.Context, key chunkKey) ([]*vector.Packed, error)
 	}
 }
 
-func (c *Cache) touch(key chunkKey) (_ *entry, isNew bool) {
+func (c *Cache) touch(key any) (_ *entry, isNew bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	e, found := c.entries[key]
@@ -72,16 +74,32 @@ func (c *Cache) touch(key chunkKey) (_ *entry, isNew bool) {
 	return e, !found
 }
 
-func (c *Cache) load(ctx context.Context, e *entry) (_ []*vector.Packed, err error) {
-	defer c.admit(e)
-	key := e.key
+// Column returns a column that is kept under a key of the caller's own type, and loads it if it is not.
+func (c *Cache) Column(ctx context.Context, key any, load func() (*vector.Packed, error)) (*vector.Packed, error) {
+	pieces, err := c.get(ctx, key, func() ([]*vector.Packed, error) {
+		packed, err := load()
+		if err != nil {
+			return nil, err
+		}
+		return []*vector.Packed{packed}, nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return pieces[0], nil
+}
+
+func (c *Cache) chunk(ctx context.Context, key chunkKey) ([]*vector.Packed, error) {
+	return c.get(ctx, key, func() ([]*vector.Packed, error) { return c.decode(ctx, key) })
+}
+
+func (c *Cache) decode(ctx context.Context, key chunkKey) ([]*vector.Packed, error) {
 	working := key.file.WorkingBytes(key.group, key.column)
 	if err := c.budget.Reserve(working); err != nil {
 		return nil, key.file.columnError(key.column, err)
 	}
 	defer c.budget.Release(working)
-	e.pieces, err = key.file.read(ctx, key.group, key.column)
-	return e.pieces, err
+	return key.file.read(ctx, key.group, key.column)
 }
 
 // admit ends an entry's loading, and keeps the entry if there is room.
@@ -116,7 +134,7 @@ func (c *Cache) forget(files map[*file]bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for key, e := range c.entries {
-		if files[key.file] && e.place != nil {
+		if chunk, ok := key.(chunkKey); ok && files[chunk.file] && e.place != nil {
 			c.drop(e)
 		}
 	}

@@ -128,7 +128,7 @@ func (s *segment) Stats(column int) plan.Stats {
 }
 
 func (s *segment) Column(ctx context.Context, column int) (*vector.Packed, error) {
-	pieces, err := s.cache.get(ctx, chunkKey{s.file, s.group, s.columns[column]})
+	pieces, err := s.cache.chunk(ctx, chunkKey{s.file, s.group, s.columns[column]})
 	if err != nil {
 		return nil, err
 	}

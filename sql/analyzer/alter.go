@@ -10,120 +10,208 @@ import (
 	"github.com/pgsparkd/pgsparkd/sql/pgerr"
 )
 
-func objectKind(t pg.ObjectType) string {
-	return strings.ReplaceAll(strings.TrimPrefix(t.String(), "OBJECT_"), "_", " ")
+// unlessMissing applies IF EXISTS.
+func unlessMissing(err error, missingOK bool) (Command, error) {
+	missing := []pgerr.Code{pgerr.UndefinedTable, pgerr.UndefinedObject, pgerr.UndefinedFunction, pgerr.UndefinedColumn, pgerr.InvalidSchemaName}
+	if missingOK && slices.Contains(missing, pgerr.From(err).Code) {
+		return skipped(err), nil
+	}
+	return nil, err
 }
 
-// findKind finds a relation that must be of the kind TABLE or VIEW.
-func (a *analyzer) findKind(name []string, kind string) (*catalog.Relation, error) {
-	r, err := a.findRelation(name)
-	if err == nil && !strings.EqualFold(r.Kind(), kind) {
-		return r, pgerr.New(pgerr.WrongObjectType, `"%s" is not a %s`, r.Name, strings.ToLower(kind))
+func wrongKind(o *catalog.Object, kind any) error {
+	return pgerr.New(pgerr.WrongObjectType, `"%s" is not a %s`, o.Name, kind)
+}
+
+// findKind finds a relation or a type that must be of one kind.
+func (a *analyzer) findKind(kind catalog.Kind, name []string) (o *catalog.Object, err error) {
+	if kind.Class() == catalog.Types {
+		o, err = a.findType(name)
+	} else if o, err = a.findRelation(name); err != nil && kind == catalog.Index {
+		err = pgerr.New(pgerr.UndefinedObject, `index "%s" does not exist`, strings.Join(name, "."))
 	}
-	return r, err
+	if err == nil && o.Kind != kind {
+		return nil, wrongKind(o, kind)
+	}
+	return o, err
+}
+
+func (a *analyzer) findType(name []string) (*catalog.Object, error) {
+	found, err := a.lookUp(catalog.Types, name)
+	if err == nil && found == nil {
+		err = pgerr.New(pgerr.UndefinedObject, `type "%s" does not exist`, strings.Join(name, "."))
+	}
+	return append(found, nil)[0], err
+}
+
+// findObject finds what DROP, ALTER or COMMENT names.
+func (a *analyzer) findObject(t pg.ObjectType, n *pg.Node) (*catalog.Object, error) {
+	name := slices.Concat(names(n.GetList().GetItems()), names(n.GetTypeName().GetNames()))
+	if n.GetRangeVar() != nil {
+		name = nameParts(n.GetRangeVar())
+	}
+	switch kind := catalog.Kind(strings.ToLower(objectKind(t))); kind {
+	case catalog.Table, catalog.View, catalog.MaterializedView, catalog.Sequence, catalog.Index, catalog.Domain:
+		return a.findKind(kind, name)
+	case "type":
+		return a.findType(name)
+	case catalog.Function, catalog.Aggregate, catalog.Operator, "routine":
+		return a.findRoutine(kind, n.GetObjectWithArgs())
+	case catalog.Cast:
+		return a.findCastObject(n.GetList().Items)
+	case catalog.Schema, catalog.Extension:
+		o := a.Catalog.Find(kind.Class(), n.GetString_().GetSval(), "")
+		switch {
+		case o != nil:
+			return o, nil
+		case kind == catalog.Extension:
+			return nil, pgerr.New(pgerr.UndefinedObject, `extension "%s" does not exist`, n.GetString_().Sval)
+		case catalog.IsSystemSchema(n.GetString_().Sval):
+			return nil, pgerr.New(pgerr.DependentObjectsStillExist, "the schema %s is required by the database system", n.GetString_().Sval)
+		}
+		return nil, catalog.NoSuchSchema(n.GetString_().Sval)
+	}
+	return nil, pgerr.Unsupported("an object of the kind %s", objectKind(t))
+}
+
+// checkOwn refuses to rename or drop what SQL did not make.
+func checkOwn(o *catalog.Object) error {
+	if o.Source != nil {
+		return pgerr.New(pgerr.WrongObjectType, `table "%s" is served from files, so SQL cannot rename, move or drop it`, o.Name)
+	}
+	return nil
 }
 
 func (a *analyzer) drop(n *pg.DropStmt) (Command, error) {
-	kind, cascade := objectKind(n.RemoveType), n.Behavior == pg.DropBehavior_DROP_CASCADE
-	define := &Define{Tag: "DROP " + kind}
-	var relations []*catalog.Relation
-	var schemas []string
-	for _, object := range n.Objects {
-		var missing error
-		switch name := object.GetString_().GetSval(); {
-		case kind == "TABLE" || kind == "VIEW":
-			r, err := a.findKind(names(object.GetList().Items), kind)
-			if r == nil {
-				missing = err
-				break
-			}
+	define := &Define{}
+	var objects []*catalog.Object
+	for _, name := range n.Objects {
+		o, err := a.findObject(n.RemoveType, name)
+		if err == nil {
+			objects, err = append(objects, o), checkOwn(o)
+		}
+		if err != nil {
+			skip, err := unlessMissing(err, n.MissingOk)
 			if err != nil {
 				return nil, err
 			}
-			relations = append(relations, r)
-		case kind != "SCHEMA":
-			return nil, pgerr.Unsupported("%s", define.Tag)
-		case name == catalog.SystemSchema:
-			return nil, pgerr.New(pgerr.DependentObjectsStillExist, "cannot drop schema %s because it is required by the database system", name)
-		case a.Catalog.HasSchema(name):
-			schemas = append(schemas, name)
-		default:
-			missing = catalog.NoSuchSchema(name)
-		}
-		if missing != nil && !n.MissingOk {
-			return nil, missing
-		} else if missing != nil {
-			define.Notices = append(define.Notices, skipping(missing))
+			define.Notices = append(define.Notices, skip.(*Define).Notices...)
 		}
 	}
-	define.Change = func(e *catalog.Editor) error {
-		for _, schema := range schemas {
-			if err := e.DropSchema(schema, cascade); err != nil {
-				return err
-			}
-		}
-		return e.Drop(relations, cascade)
-	}
+	define.Change = func(e *catalog.Editor) error { return e.Drop(objects, n.Behavior == pg.DropBehavior_DROP_CASCADE) }
 	return define, nil
 }
 
-// alter edits a relation. ALTER TABLE takes views too, as in PostgreSQL.
-func (a *analyzer) alter(kind string, name *pg.RangeVar, missingOK bool, plan func(*catalog.Relation) (func(*catalog.Relation), error)) (Command, error) {
-	tag := "ALTER " + kind
-	if kind != "TABLE" && kind != "VIEW" {
-		return nil, pgerr.Unsupported("%s", tag)
-	}
-	r, err := a.findKind(nameParts(name), kind)
+// findAltered finds what ALTER names. ALTER TABLE takes any relation, as in PostgreSQL.
+func (a *analyzer) findAltered(t pg.ObjectType, relation *pg.RangeVar, object *pg.Node) (o *catalog.Object, err error) {
 	switch {
-	case r == nil && missingOK:
-		return skipped(tag, err), nil
-	case r == nil || err != nil && kind == "VIEW":
+	case t == pg.ObjectType_OBJECT_TABLE:
+		o, err = a.findRelation(nameParts(relation))
+	case relation != nil:
+		o, err = a.findObject(t, &pg.Node{Node: &pg.Node_RangeVar{RangeVar: relation}})
+	default:
+		o, err = a.findObject(t, object)
+	}
+	if err != nil {
 		return nil, err
 	}
-	edit, err := plan(r)
-	return &Define{Tag: tag, Change: func(e *catalog.Editor) error { return e.Alter(r.OID, edit) }}, err
+	return o, checkOwn(o)
 }
 
-func (a *analyzer) rename(n *pg.RenameStmt) (Command, error) {
+// renamedType returns the kind of object that RENAME is about, or is about a part of.
+func renamedType(n *pg.RenameStmt) pg.ObjectType {
 	switch n.RenameType {
-	case pg.ObjectType_OBJECT_SCHEMA:
-		if strings.HasPrefix(n.Newname, "pg_") || strings.HasPrefix(n.Subname, "pg_") {
-			return nil, pgerr.New(pgerr.ReservedName, `the prefix "pg_" is reserved for system schemas`)
-		}
-		return &Define{Tag: "ALTER SCHEMA", Change: func(e *catalog.Editor) error { return e.RenameSchema(n.Subname, n.Newname) }}, nil
-	case pg.ObjectType_OBJECT_COLUMN:
-		return a.alter(objectKind(n.RelationType), n.Relation, n.MissingOk, func(r *catalog.Relation) (func(*catalog.Relation), error) {
-			columns, err := renameColumn(r, n.Subname, n.Newname)
-			return func(r *catalog.Relation) { r.Columns = columns }, err
-		})
+	case pg.ObjectType_OBJECT_COLUMN, pg.ObjectType_OBJECT_ATTRIBUTE:
+		return n.RelationType
+	case pg.ObjectType_OBJECT_TABCONSTRAINT:
+		return pg.ObjectType_OBJECT_TABLE
+	case pg.ObjectType_OBJECT_DOMCONSTRAINT:
+		return pg.ObjectType_OBJECT_DOMAIN
 	}
-	return a.alter(objectKind(n.RenameType), n.Relation, n.MissingOk, func(r *catalog.Relation) (func(*catalog.Relation), error) {
-		return func(r *catalog.Relation) { r.Name = n.Newname }, a.exists(&catalog.Relation{Schema: r.Schema, Name: n.Newname})
+	return n.RenameType
+}
+
+func renamedKind(n *pg.RenameStmt) string { return objectKind(renamedType(n)) }
+
+func (a *analyzer) rename(n *pg.RenameStmt) (Command, error) {
+	object := n.Object
+	if n.RenameType == pg.ObjectType_OBJECT_SCHEMA {
+		object = pg.MakeStrNode(n.Subname)
+	}
+	o, err := a.findAltered(renamedType(n), n.Relation, object)
+	if err != nil {
+		return unlessMissing(err, n.MissingOk)
+	}
+	if o.Kind == catalog.Schema {
+		return &Define{Change: func(e *catalog.Editor) error { return e.RenameSchema(o, n.Newname) }}, checkSchemaName(n.Newname)
+	}
+	return a.edit(o, func(edited *catalog.Object) error {
+		switch isColumn := n.RenameType == pg.ObjectType_OBJECT_COLUMN || n.RenameType == pg.ObjectType_OBJECT_ATTRIBUTE; {
+		case n.Subname == "":
+			edited.Name = n.Newname
+			return a.Catalog.Clash(edited)
+		case isColumn && o.ColumnNamed(n.Subname) < 0:
+			return noSuchColumn(o, n.Subname)
+		case isColumn && o.ColumnNamed(n.Newname) >= 0:
+			return pgerr.New(pgerr.DuplicateColumn, `column "%s" of relation "%s" already exists`, n.Newname, o.Name)
+		case isColumn && o.Kind == catalog.Composite && a.Catalog.IsNamedInText(o):
+			return pgerr.Unsupported("renaming an attribute of a type that a view or a function uses")
+		case isColumn:
+			edited.Columns[o.ColumnNamed(n.Subname)].Name = n.Newname
+		case constraintNamed(o, n.Subname) < 0:
+			return pgerr.New(pgerr.UndefinedObject, `constraint "%s" for "%s" does not exist`, n.Subname, o.Name)
+		case constraintNamed(o, n.Newname) >= 0:
+			return pgerr.New(pgerr.DuplicateObject, `constraint "%s" for "%s" already exists`, n.Newname, o.Name)
+		default:
+			edited.Constraints[constraintNamed(o, n.Subname)].Name = n.Newname
+		}
+		return nil
 	})
 }
 
-func renameColumn(r *catalog.Relation, from, to string) ([]catalog.Column, error) {
-	named := func(name string) int {
-		return slices.IndexFunc(r.Columns, func(c catalog.Column) bool { return c.Name == name })
+func (a *analyzer) setSchema(n *pg.AlterObjectSchemaStmt) (Command, error) {
+	o, err := a.findAltered(n.ObjectType, n.Relation, n.Object)
+	if err != nil {
+		return unlessMissing(err, n.MissingOk)
 	}
-	switch {
-	case r.Columns == nil:
-		return nil, pgerr.Unsupported("renaming a column of a table that is read from files")
-	case named(from) < 0:
-		return nil, pgerr.New(pgerr.UndefinedColumn, `column "%s" does not exist`, from)
-	case named(to) >= 0:
-		return nil, pgerr.New(pgerr.DuplicateColumn, `column "%s" of relation "%s" already exists`, to, r.Name)
+	if o.IsTemporary() || o.Schema == "" || strings.HasPrefix(n.Newschema, "pg_temp") {
+		return nil, pgerr.New(pgerr.FeatureNotSupported, "cannot move this object, or any into or out of a temporary schema")
 	}
-	columns := slices.Clone(r.Columns)
-	columns[named(from)].Name = to
-	return columns, nil
+	return &Define{Change: func(e *catalog.Editor) error { return e.Move(o.OID, n.Newschema) }}, nil
 }
 
-func (a *analyzer) setSchema(n *pg.AlterObjectSchemaStmt) (Command, error) {
-	return a.alter(objectKind(n.ObjectType), n.Relation, n.MissingOk, func(r *catalog.Relation) (func(*catalog.Relation), error) {
-		if r.Schema == a.TempSchema || strings.HasPrefix(n.Newschema, "pg_temp") {
-			return nil, pgerr.New(pgerr.FeatureNotSupported, "cannot move objects into or out of temporary schemas")
+func (a *analyzer) comment(n *pg.CommentStmt) (Command, error) {
+	if n.Objtype != pg.ObjectType_OBJECT_COLUMN && n.Objtype != pg.ObjectType_OBJECT_TABCONSTRAINT {
+		o, err := a.findObject(n.Objtype, n.Object)
+		if err != nil {
+			return nil, err
 		}
-		return func(r *catalog.Relation) { r.Schema = n.Newschema }, nil
+		return a.edit(o, func(o *catalog.Object) error {
+			o.Comment = n.Comment
+			return nil
+		})
+	}
+	path := names(n.Object.GetList().Items)
+	if len(path) < 2 {
+		return nil, syntaxError("column name must be qualified")
+	}
+	table, err := a.findRelation(path[:len(path)-1])
+	if err != nil {
+		return nil, err
+	}
+	return a.edit(table, func(o *catalog.Object) error {
+		switch name := path[len(path)-1]; {
+		case o.FromFiles:
+			return pgerr.Unsupported("a comment on a part of a table that is read from files")
+		case n.Objtype == pg.ObjectType_OBJECT_COLUMN && o.ColumnNamed(name) < 0:
+			return noSuchColumn(o, name)
+		case n.Objtype == pg.ObjectType_OBJECT_COLUMN:
+			o.Columns[o.ColumnNamed(name)].Comment = n.Comment
+		case constraintNamed(o, name) < 0:
+			return pgerr.New(pgerr.UndefinedObject, `constraint "%s" for table "%s" does not exist`, name, o.Name)
+		default:
+			o.Constraints[constraintNamed(o, name)].Comment = n.Comment
+		}
+		return nil
 	})
 }

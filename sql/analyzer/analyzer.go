@@ -16,6 +16,7 @@ import (
 	"github.com/pgsparkd/pgsparkd/sql/pgerr"
 	"github.com/pgsparkd/pgsparkd/sql/plan"
 	"github.com/pgsparkd/pgsparkd/sql/types"
+	"github.com/pgsparkd/pgsparkd/vector"
 )
 
 // Context is what a statement's names are looked up in.
@@ -27,8 +28,13 @@ type Context struct {
 	Packs []string
 	// TempSchema holds the session's temporary relations, once it exists.
 	TempSchema string
-	// NewTable returns the storage of a table without rows.
-	NewTable func([]types.Field) plan.Source
+	// Open returns the rows of a table that was made with SQL.
+	Open func(*catalog.Object) (plan.Table, error)
+	// System returns a relation of the server's own, or nil.
+	System func(schema, name string) *catalog.Object
+	// Run runs a plan, for a function that calls itself. Depth counts such calls.
+	Run   func(plan.Node, func(*vector.Batch) error) error
+	depth int
 	// Params is nil if the statement may have none.
 	Params *Params
 }
@@ -44,28 +50,44 @@ type analyzer struct {
 	Context
 	statement parser.Statement
 
-	tables map[catalog.OID]plan.Table // opened once, so that a self-join sees one version
-	// uses records the relations that are named. While a view is expanded, replay gives them instead.
-	uses, replay []catalog.Use
-	viewPath     []catalog.OID
+	searchPath []string
+	tables     map[*catalog.Object]plan.Table
+	// bound is the stored text that is being analyzed again, and recording one that is to be stored.
+	bound     *catalog.Text
+	recording *recording
+	// expanding lists the views and functions that the analyzer is inside. Body has the parameters of the innermost function.
+	expanding []catalog.OID
+	body      []expr.Expr
+	// routines leads from an overload to the object that it stands for.
+	routines          map[*expr.Function]*catalog.Object
+	expansions        map[string]expansion
+	withoutSubqueries bool
+	// writes gathers the statement's data-modifying CTEs, where it may have some.
+	writes *[]*Modify
+	// locks, where it is allowed, is set by FOR UPDATE.
+	locks *bool
 
 	typmods   map[expr.ColumnID]int32
 	spellings map[expr.ColumnID]string    // of file columns, which answer to lower case too
 	literals  map[expr.ColumnID]expr.Expr // behind columns of the type unknown
 	locations map[expr.Expr]int32         // of literals
 	owners    map[expr.ColumnID]*level
+	// writtenRows has, for the type of each ROW(...), its fields before literals were taken for text.
+	writtenRows map[*types.Type][]expr.Expr
+	primaryKeys map[expr.ColumnID][]expr.Expr
 
 	// nestsLists means that ARRAY[...] is read as Presto and Spark read it.
-	nestsLists    bool
-	subqueryNames map[*pg.SubLink]string
+	nestsLists bool
+	subqueries map[*pg.SubLink]writtenSubquery
 }
 
 func newAnalyzer(ctx Context, statement parser.Statement) *analyzer {
 	return &analyzer{
 		nestsLists: nestsLists(ctx.Registry, ctx.Packs),
-		Context:    ctx, statement: statement, tables: map[catalog.OID]plan.Table{},
+		Context:    ctx, statement: statement, tables: map[*catalog.Object]plan.Table{}, searchPath: ctx.Env.Session().Schemas,
+		routines: map[*expr.Function]*catalog.Object{}, expansions: map[string]expansion{},
 		typmods: map[expr.ColumnID]int32{}, spellings: map[expr.ColumnID]string{}, literals: map[expr.ColumnID]expr.Expr{},
-		locations: map[expr.Expr]int32{}, owners: map[expr.ColumnID]*level{}, subqueryNames: map[*pg.SubLink]string{},
+		locations: map[expr.Expr]int32{}, owners: map[expr.ColumnID]*level{}, writtenRows: map[*types.Type][]expr.Expr{}, primaryKeys: map[expr.ColumnID][]expr.Expr{}, subqueries: map[*pg.SubLink]writtenSubquery{},
 	}
 }
 
@@ -85,7 +107,7 @@ func Analyze(ctx Context, statement parser.Statement) (Command, error) {
 
 // at points an error at a location, unless it points somewhere already.
 func (a *analyzer) at(location int32, err error) error {
-	if err == nil || pgerr.From(err).Position != 0 {
+	if err == nil || pgerr.From(err).Position != 0 || a.statement.Node == nil {
 		return err
 	}
 	return pgerr.From(err).At(a.statement.Position(location))
@@ -189,4 +211,17 @@ func nestsLists(registry *catalog.Registry, on []string) bool {
 		}
 	}
 	return false
+}
+
+// anyNode reports whether test holds for a node of a syntax tree.
+func anyNode(m protoreflect.Message, test func(node any) bool) bool {
+	found := test(m.Interface())
+	m.Range(func(f protoreflect.FieldDescriptor, value protoreflect.Value) bool {
+		for i := 0; f.Message() != nil && f.IsList() && i < value.List().Len(); i++ {
+			found = found || anyNode(value.List().Get(i).Message(), test)
+		}
+		found = found || f.Message() != nil && !f.IsList() && anyNode(value.Message(), test)
+		return !found
+	})
+	return found
 }

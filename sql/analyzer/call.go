@@ -1,6 +1,7 @@
 package analyzer
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -71,6 +72,14 @@ func (a *analyzer) call(s *scope, n *pg.FuncCall, args []expr.Expr) (expr.Expr, 
 			call, built = chosen, nil
 		}
 	}
+	if a.routines[c.fn] != nil {
+		e, err := a.expand(call)
+		if expanded, ok := e.(*expr.Call); err != nil || !ok || expanded.Fn.Scalar != nil {
+			return e, cmp.Or(err, checkCallSyntax(n, call))
+		} else {
+			call, c.fn = expanded, expanded.Fn
+		}
+	}
 	if err := checkCallSyntax(n, call); err != nil {
 		return nil, err
 	}
@@ -114,7 +123,12 @@ func argumentNames(args []*pg.Node) (list []string, err error) {
 // after a conversion gives way only to a cast that needs no function.
 func (a *analyzer) callAsCastOrField(name []string, arg expr.Expr, hasFunction bool) (_ expr.Expr, ok bool, _ error) {
 	last, builtin, _ := a.builtinName(name)
-	if t := a.Registry.Type(last); t != nil && builtin && a.findCast(arg.Type(), t, extensions.Explicit) != nil {
+	if to, err := a.namedType(name); err == nil && !hasFunction && to.Type.OID+to.Domain > catalog.FirstUserOID && to.Type.Kind != types.KindRecord &&
+		a.findCast(arg.Type(), to.Type, extensions.Explicit) != nil {
+		e, err := a.convert(arg, to, extensions.Explicit)
+		return e, true, err
+	}
+	if t := a.Registry.Type(last); t != nil && builtin && !t.IsPseudo() && a.findCast(arg.Type(), t, extensions.Explicit) != nil {
 		if cast, _ := a.Registry.Cast(arg.Type(), t); (cast.Fn == nil || !hasFunction) && arg.Type().Kind != types.KindRecord {
 			e, err := a.coerce(arg, t, extensions.Explicit)
 			return e, true, err
@@ -130,19 +144,23 @@ func (a *analyzer) callAsCastOrField(name []string, arg expr.Expr, hasFunction b
 
 // tiers returns the overloads that a name may mean, in the order in which they are tried.
 func (a *analyzer) tiers(qualified []string) ([][]*expr.Function, error) {
-	switch schema, name, err := a.splitName(qualified); {
+	schema, name, err := a.splitName(qualified)
+	switch {
 	case err != nil:
 		return nil, err
 	case schema == "":
-		return a.Registry.Tiers(name, a.Packs), nil
+		tiers, own := a.Registry.Tiers(name, a.Packs)
+		tiers[own], err = a.userRoutines(catalog.Routines, qualified, tiers[own])
+		return tiers, err
 	case schema == catalog.SystemSchema:
 		return [][]*expr.Function{a.Registry.Functions(name, catalog.CorePack, catalog.PostgresPack)}, nil
 	case a.Registry.HasPack(schema):
 		return [][]*expr.Function{a.Registry.Functions(name, schema)}, nil
-	case !a.Catalog.HasSchema(schema):
+	case !a.Catalog.HasSchema(schema) && a.bound == nil:
 		return nil, catalog.NoSuchSchema(schema)
 	}
-	return nil, nil
+	overloads, err := a.userRoutines(catalog.Routines, qualified, nil)
+	return [][]*expr.Function{overloads}, err
 }
 
 // earlierPack returns the first pack before postgres that has a function, or "".
@@ -176,6 +194,7 @@ func (a *analyzer) findFunction(qualified []string, call callShape) (candidate, 
 	for _, tier := range tiers {
 		switch found := a.choose(tier, call); {
 		case len(found) == 1:
+			a.noteRoutine(qualified, found[0].fn)
 			return found[0], nil
 		case len(found) > 1:
 			return candidate{}, pgerr.New(pgerr.AmbiguousFunction, "function %s is not unique", describeCall(qualified, call)).
@@ -188,6 +207,9 @@ func (a *analyzer) findFunction(qualified []string, call callShape) (candidate, 
 			return candidate{}, missing.WithHint("It is in the pack %s, which is off. Run SET pgspark.packs = '%s', or call %s.%s.",
 				pack, strings.Join(append(slices.Clone(a.Packs), pack), ","), pack, name)
 		}
+	}
+	if similar := a.Registry.Similar(name, a.Packs); similar != "" && len(slices.Concat(tiers...)) == 0 {
+		return candidate{}, missing.WithHint("Perhaps you meant %s.", similar)
 	}
 	return candidate{}, missing.WithHint("No function matches the given name and argument types. You might need to add explicit type casts.")
 }
@@ -238,6 +260,9 @@ func (a *analyzer) apply(fn *expr.Function, result *types.Type, args []expr.Expr
 	if fn.Build != nil {
 		return fn.Build(binder{a}, args)
 	}
+	if a.routines[fn] != nil {
+		return a.expand(&expr.Call{T: result, Fn: fn, Args: args})
+	}
 	for len(args) < len(fn.Params) && !fn.Variadic {
 		args = append(args, &expr.Const{T: types.Int4, Value: int64(types.NoTypmod)})
 	}
@@ -258,15 +283,19 @@ func (a *analyzer) bind(name []string, args []expr.Expr) (*expr.Call, error) {
 	return &expr.Call{T: result, Fn: c.fn, Args: args}, err
 }
 
-func (a *analyzer) findOperator(qualified []string, args []*types.Type) (candidate, error) {
+func (a *analyzer) findOperator(qualified []string, args []*types.Type) (c candidate, err error) {
 	symbol, builtin, err := a.builtinName(qualified)
-	if err != nil {
-		return candidate{}, err
+	if err != nil && a.bound == nil {
+		return c, err
 	}
 	var overloads []*expr.Function
 	if builtin {
 		overloads = a.Registry.Operators(symbol)
 	}
+	if overloads, err = a.userRoutines(catalog.Operators, qualified, overloads); err != nil {
+		return c, err
+	}
+	defer func() { a.noteRoutine(qualified, c.fn) }()
 	// A literal beside a typed operand is first taken for that type.
 	exact := args
 	if i := slices.Index(args, types.Unknown); i >= 0 && len(args) == 2 {
@@ -274,7 +303,7 @@ func (a *analyzer) findOperator(qualified []string, args []*types.Type) (candida
 	}
 	for _, fn := range overloads {
 		if slices.EqualFunc(fn.Params, exact, func(param, arg *types.Type) bool {
-			return param == arg || param == types.AnyRange && arg.Subtype != nil && exact[0] == exact[len(exact)-1]
+			return param == arg || param.OID > catalog.FirstUserOID && param.OID == arg.OID || param == types.AnyRange && arg.Subtype != nil && exact[0] == exact[len(exact)-1]
 		}) {
 			return candidate{fn: fn, params: fn.Params}, nil
 		}

@@ -1,11 +1,15 @@
 package analyzer
 
 import (
+	"cmp"
 	"slices"
+	"strings"
 
+	"github.com/pgsparkd/pgsparkd/catalog"
 	"github.com/pgsparkd/pgsparkd/extensions"
 	"github.com/pgsparkd/pgsparkd/internal/kernel"
 	"github.com/pgsparkd/pgsparkd/sql/expr"
+	"github.com/pgsparkd/pgsparkd/sql/parser"
 	"github.com/pgsparkd/pgsparkd/sql/pgerr"
 	"github.com/pgsparkd/pgsparkd/sql/types"
 )
@@ -24,6 +28,9 @@ func (a *analyzer) findCast(from, to *types.Type, context extensions.CastContext
 		return func(e expr.Expr) (expr.Expr, error) {
 			return a.typeLiteral(e, types.Field{Type: to, Typmod: types.NoTypmod})
 		}
+	}
+	if convert := a.userCast(from, to, context); convert != nil {
+		return convert
 	}
 	if cast, ok := a.injectedCast(from, to); ok {
 		if cast.Context > context {
@@ -78,17 +85,31 @@ func mapElements(array expr.Expr, to *types.Type, convert conversion) (expr.Expr
 }
 
 func (a *analyzer) findRowCast(from, to *types.Type, context extensions.CastContext) conversion {
-	if types.SameFields(from, to) {
+	if from.Category == types.CategoryComposite && to.Category == types.CategoryComposite && from.OID != to.OID {
+		return nil
+	}
+	if types.SameFields(from, to) && !slices.ContainsFunc(to.Fields, func(f types.Field) bool { return from.OID != to.OID && (f.Typmod >= 0 || f.Domain != 0) }) {
 		return func(e expr.Expr) (expr.Expr, error) { return kernel.Relabel(e, to), nil }
 	}
-	if !slices.EqualFunc(from.Fields, to.Fields, func(f, t types.Field) bool { return a.findCast(f.Type, t.Type, context) != nil }) {
+	literal := func(i int) expr.Expr {
+		if written := a.writtenRows[from]; written != nil && written[i].Type() == types.Unknown && expr.Is[*expr.Const](written[i]) {
+			return written[i]
+		}
 		return nil
+	}
+	if len(from.Fields) != len(to.Fields) {
+		return nil
+	}
+	for i, f := range from.Fields {
+		if literal(i) == nil && a.findCast(f.Type, to.Fields[i].Type, context) == nil {
+			return nil
+		}
 	}
 	return func(e expr.Expr) (expr.Expr, error) {
 		return expr.Once(e, func(row expr.Expr) (_ expr.Expr, err error) {
 			parts := values(fieldsOf(row))
 			for i := 0; i < len(parts) && err == nil; i++ {
-				parts[i], err = a.convert(parts[i], to.Fields[i], context)
+				parts[i], err = a.convert(cmp.Or(literal(i), parts[i]), to.Fields[i], context)
 			}
 			return &expr.Case{Args: []expr.Expr{kernel.IsNull(row), expr.Null(to), kernel.MakeRecord(to, parts)}}, err
 		})
@@ -108,6 +129,8 @@ func (a *analyzer) typeLiteral(e expr.Expr, to types.Field) (expr.Expr, error) {
 			return expr.Null(t), nil
 		case t.IsPseudo():
 			return nil, pgerr.New(pgerr.FeatureNotSupported, "input of anonymous composite types is not implemented")
+		case t == types.RegClass && strings.Trim(text, "0123456789") != "" && text != "-":
+			return a.relationLiteral(text)
 		case to.Typmod >= 0 && t.Elem == nil && t.Modifier.ParseLiteral != nil:
 			value, err := t.Modifier.ParseLiteral(text, to.Typmod, a.Env.Settings())
 			return &expr.Const{T: t, Value: value}, err
@@ -123,7 +146,7 @@ func (a *analyzer) typeLiteral(e expr.Expr, to types.Field) (expr.Expr, error) {
 		}
 		if e.ID < 0 {
 			slot := &a.Params.Types[-e.ID-1]
-			if *slot != nil && *slot != t {
+			if *slot != nil && !types.Same(*slot, t) {
 				return nil, pgerr.New(pgerr.AmbiguousParameter, "inconsistent types deduced for parameter %s", e.Name).WithDetail("%s versus %s", *slot, t)
 			}
 			*slot = t
@@ -147,10 +170,16 @@ func (a *analyzer) convert(e expr.Expr, to types.Field, context extensions.CastC
 	default:
 		converted, err = convert(e)
 	}
-	if err != nil || to.Typmod < 0 {
-		return converted, err
+	if err == nil && to.Typmod >= 0 {
+		converted, err = a.fit(converted, to.Typmod, context)
 	}
-	return a.fit(converted, to.Typmod, context)
+	switch {
+	case err != nil || to.Domain == 0:
+		return converted, err
+	case to.InArray:
+		return mapElements(converted, to.Type, func(elem expr.Expr) (expr.Expr, error) { return a.checkDomain(elem, to.Domain) })
+	}
+	return a.checkDomain(converted, to.Domain)
 }
 
 func (a *analyzer) fit(e expr.Expr, typmod int32, context extensions.CastContext) (expr.Expr, error) {
@@ -223,4 +252,18 @@ func (a *analyzer) unify(list []expr.Expr, construct string) ([]expr.Expr, error
 		}
 		return a.coerce(e, common, extensions.Implicit)
 	})
+}
+
+// relationLiteral reads a regclass, which a stored text keeps through renames as it does any name.
+func (a *analyzer) relationLiteral(text string) (expr.Expr, error) {
+	parts, err := parser.SplitName(text)
+	if err != nil {
+		return nil, err
+	}
+	o, err := a.findRelation(parts)
+	if err != nil {
+		return nil, err
+	}
+	a.note(catalog.Relations, parts, o, nil)
+	return &expr.Const{T: types.RegClass, Value: int64(o.OID)}, nil
 }

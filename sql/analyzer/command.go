@@ -7,6 +7,7 @@ import (
 	"github.com/pgsparkd/pgsparkd/sql/pgerr"
 	"github.com/pgsparkd/pgsparkd/sql/plan"
 	"github.com/pgsparkd/pgsparkd/sql/types"
+	"github.com/pgsparkd/pgsparkd/vector"
 )
 
 // Command is a pointer to one of the types of this file.
@@ -16,25 +17,52 @@ type Command any
 type Query struct {
 	Plan   plan.Node
 	Fields []types.Field
+	// Before are the data-modifying CTEs. Locks are the tables of FOR UPDATE.
+	Before []*Modify
+	Locks  []*catalog.Object
 }
 
-// Insert adds the rows of Plan to a table. The plan has the table's columns, and then those of Returning.
-type Insert struct {
-	Table     *catalog.Relation
+// Modify changes a table's rows. Plan has the table's columns; the position of
+// a row to remove, or NULL; whether to add the row; and the columns of Returning.
+type Modify struct {
+	// Tag comes before the number of rows.
+	Tag       string
+	Table     *catalog.Object
 	Plan      plan.Node
 	Returning []types.Field
-	// Create, for CREATE TABLE AS, makes the table first.
-	Create catalog.Change
+	Before    []*Modify
+	onlyAdds  bool
+	// Replace removes all the rows that there are.
+	Replace bool
+	// OnceOnly names the command, if it is an error for it to reach a row twice. Otherwise the first counts.
+	OnceOnly string
+	// Arbiters are the keys of ON CONFLICT. Without OnceOnly, a row that repeats one is left out.
+	Arbiters []catalog.Constraint
+	// Returned, which whoever runs a data-modifying CTE sets, gives its rows.
+	Returned func(push func(*vector.Batch) error) error
+}
+
+// OnlyAdds reports that the statement removes no row.
+func (m *Modify) OnlyAdds() bool {
+	return m.onlyAdds
 }
 
 // Define changes the catalog.
 type Define struct {
-	Tag     string
-	Change  catalog.Change
-	Notices []*pgerr.Error
+	Change            catalog.Change
+	Notices, Warnings []*pgerr.Error
 }
 
-// Explain shows the plan of a *Query or an *Insert.
+// Script is steps that are each analyzed once those before them have been carried out.
+// A step gives a *Define, a *Modify, a *Script or nil.
+type Script struct {
+	Tag string
+	// Counted means that if a step stores rows, its tag is the statement's.
+	Counted bool
+	Steps   []func(Context) (Command, error)
+}
+
+// Explain shows the plan of a *Query or an *Modify.
 type Explain struct {
 	Command          Command
 	Analyze, Verbose bool

@@ -304,10 +304,13 @@ func (a *analyzer) rowExpr(s *scope, n *pg.RowExpr) (expr.Expr, error) {
 	if err != nil {
 		return nil, err
 	}
-	if parts, err = each(parts, a.resolveUnknown); err != nil {
+	typed, err := each(parts, a.resolveUnknown)
+	if err != nil {
 		return nil, err
 	}
-	return a.row(parts), nil
+	row := a.row(typed)
+	a.writtenRows[row.Type()] = parts
+	return row, nil
 }
 
 func (a *analyzer) row(parts []expr.Expr) expr.Expr {

@@ -76,7 +76,7 @@ func (a *analyzer) functionItem(s *scope, n *pg.RangeFunction) (source, error) {
 	if it.fields = r.fields; len(it.fields) == 1 && generate.Out[0].T.Kind != types.KindRecord {
 		it.whole = it.fields[0].value
 	}
-	return aliased(r.node, it, n.Alias)
+	return a.aliased(s, r.node, it, n.Alias)
 }
 
 // setCall returns a function in FROM as a set-returning call. A scalar one is a set of one row.

@@ -283,7 +283,7 @@ func (q *selectQuery) planGrouping() error {
 	if q.sets == nil && q.having == nil && l.aggregates == nil && l.groupings == nil {
 		return nil
 	}
-	g := &grouper{ungrouped: plan.SetOf(q.input.Columns()...), groupings: map[expr.ColumnID]expr.Expr{}}
+	g := &grouper{ungrouped: plan.SetOf(q.input.Columns()...), groupings: map[expr.ColumnID]expr.Expr{}, primaryKeys: q.primaryKeys}
 	for _, target := range q.groups {
 		g.keys = append(g.keys, q.targets[target].value)
 	}
@@ -329,11 +329,19 @@ type grouper struct {
 	keys      []expr.Expr
 	ungrouped plan.ColumnSet
 	groupings map[expr.ColumnID]expr.Expr
-	err       error
+	// primaryKeys has, for each column of a table, those of the table's primary key.
+	primaryKeys map[expr.ColumnID][]expr.Expr
+	err         error
 }
 
 func (g *grouper) keyOf(e expr.Expr) int {
 	return slices.IndexFunc(g.keys, func(key expr.Expr) bool { return expr.Equal(key, e) })
+}
+
+// isDetermined reports that the groups are by a table's primary key, so that its other columns can be grouped by too.
+func (g *grouper) isDetermined(c *expr.Column) bool {
+	key := g.primaryKeys[c.ID]
+	return key != nil && g.node.Sets == nil && !c.T.Incomparable && !slices.ContainsFunc(key, func(e expr.Expr) bool { return g.keyOf(e) < 0 })
 }
 
 func (g *grouper) rewrite(e expr.Expr) expr.Expr {
@@ -349,6 +357,9 @@ func (g *grouper) rewrite(e expr.Expr) expr.Expr {
 		return expr.MapChildren(e, g.rewrite)
 	case g.groupings[c.ID] != nil:
 		return g.groupings[c.ID]
+	case g.ungrouped.Has(c) && g.isDetermined(c):
+		g.node.Keys = append(g.node.Keys, c)
+		g.keys = append(g.keys, c)
 	case g.ungrouped.Has(c) && g.err == nil:
 		g.err = pgerr.New(pgerr.GroupingError, `column "%s" must appear in the GROUP BY clause or be used in an aggregate function`, c.Name)
 	}

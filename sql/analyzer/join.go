@@ -51,7 +51,7 @@ func (a *analyzer) join(s *scope, n *pg.JoinExpr) (source, error) {
 	if err != nil {
 		return right, err
 	}
-	condition, merged, rest, err := a.using(n, visible(left.fields()), visible(right.fields()))
+	condition, merged, rest, err := a.using(s, n, visible(left.fields()), visible(right.fields()))
 	if n.Quals != nil {
 		condition, err = a.condition(s.seeing(slices.Concat(left.items, right.items)).in(clause{name: "JOIN conditions"}), n.Quals, "JOIN/ON")
 	}
@@ -76,7 +76,7 @@ func (a *analyzer) join(s *scope, n *pg.JoinExpr) (source, error) {
 	hidden := slices.DeleteFunc(slices.Concat(left.fields(), right.fields()), func(f field) bool { return !f.hidden })
 	whole := item{fields: slices.Concat(merged, rest, hidden)}
 	if n.Alias != nil {
-		return aliased(node, whole, n.Alias)
+		return a.aliased(s, node, whole, n.Alias)
 	}
 	inside := edited(slices.Concat(left.items, right.items), func(it *item) { it.onlyByName = true })
 	if n.JoinUsingAlias != nil {
@@ -87,7 +87,7 @@ func (a *analyzer) join(s *scope, n *pg.JoinExpr) (source, error) {
 }
 
 // using returns the condition of USING or NATURAL, the columns that it merges, and all the others.
-func (a *analyzer) using(n *pg.JoinExpr, left, right []field) (condition expr.Expr, merged, rest []field, err error) {
+func (a *analyzer) using(s *scope, n *pg.JoinExpr, left, right []field) (condition expr.Expr, merged, rest []field, err error) {
 	common := names(n.UsingClause)
 	for _, f := range left {
 		if n.IsNatural && a.matching(right, f.name) != nil && !slices.Contains(common, f.name) {
@@ -105,7 +105,7 @@ func (a *analyzer) using(n *pg.JoinExpr, left, right []field) (condition expr.Ex
 		if r, right, err = a.takeField(right, name, "right"); err != nil {
 			return nil, nil, nil, err
 		}
-		both, err := a.unify([]expr.Expr{l.value, r.value}, "JOIN/USING")
+		both, err := a.unify([]expr.Expr{a.own(s, l.value), a.own(s, r.value)}, "JOIN/USING")
 		if err != nil {
 			return nil, nil, nil, err
 		}

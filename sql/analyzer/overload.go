@@ -1,6 +1,7 @@
 package analyzer
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/pgsparkd/pgsparkd/extensions"
@@ -32,9 +33,8 @@ func layOver(fn *expr.Function, call callShape) (candidate, bool) {
 			return c, false
 		}
 		c.params = slices.Clone(fn.Params)
-		if last := c.params[n-1]; last.Array() != nil {
-			c.params[n-1] = last.Array()
-		}
+		arrays := map[*types.Type]*types.Type{types.AnyElement: types.AnyArray, types.AnyCompatible: types.AnyCompatibleArray}
+		c.params[n-1] = cmp.Or(c.params[n-1].Array(), arrays[c.params[n-1]], c.params[n-1])
 		return c, true
 	case len(call.names) > 0:
 		return layOverNames(fn, call)
@@ -207,7 +207,11 @@ func (a *analyzer) arguments(c candidate, given []expr.Expr) (args []expr.Expr, 
 	if declared := len(c.fn.Params); c.places != nil || len(given) < declared {
 		args, params = make([]expr.Expr, declared), c.fn.Params
 		for i, literal := range c.fn.Defaults {
-			args[declared-len(c.fn.Defaults)+i] = &expr.Const{T: types.Unknown, Value: literal}
+			value, ok := literal.(expr.Expr)
+			if !ok {
+				value = &expr.Const{T: types.Unknown, Value: literal}
+			}
+			args[declared-len(c.fn.Defaults)+i] = value
 		}
 		for i, arg := range given {
 			if c.places != nil {

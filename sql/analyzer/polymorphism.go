@@ -33,6 +33,10 @@ func (a *analyzer) bindPolymorphic(params, args []*types.Type) (p polymorphism, 
 				return p, false
 			}
 			t, p.lists = t.Elem, p.lists || t.Nesting == types.List
+		case types.AnyEnum:
+			if t.Category != types.CategoryEnum {
+				return p, false
+			}
 		case types.AnyRange:
 			if p.span != nil && p.span != t || t.Subtype == nil {
 				return p, false
@@ -59,6 +63,7 @@ func (a *analyzer) bindPolymorphic(params, args []*types.Type) (p polymorphism, 
 	p.compatible = common
 	isArray := func(t *types.Type) bool { return t != nil && t.IsArray() }
 	return p, clash == nil && !slices.ContainsFunc(compatible, func(t *types.Type) bool { return !a.coercesTo(t, common) }) &&
+		(p.element != nil || !slices.Contains(params, types.AnyEnum)) &&
 		(!isArray(p.element) || !slices.Contains(params, types.AnyNonArray)) &&
 		(!isArray(common) || !slices.Contains(params, types.AnyCompatibleNonArray)) && a.fitsMap(p, params, args)
 }
@@ -94,7 +99,7 @@ func (p polymorphism) resolve(t *types.Type) (*types.Type, error) {
 		return p.compatible, nil
 	case types.AnyCompatibleArray:
 		return array(p.compatible)
-	case types.AnyElement, types.AnyNonArray:
+	case types.AnyElement, types.AnyNonArray, types.AnyEnum:
 		t = p.element
 	case types.AnyRange:
 		t = p.span

@@ -48,6 +48,9 @@ type clause struct {
 	allows callKind
 }
 
+// isKey reports that what stands in the clause may have to be found equal to a part of the select list.
+func (c clause) isKey() bool { return c.allows&(aggregateKind|setKind) != 0 }
+
 var selectList = clause{"the select list", aggregateKind | windowKind | setKind}
 
 func newScope(parent *scope) *scope {
@@ -71,7 +74,7 @@ type item struct {
 	onlyByName   bool
 	// forbidden marks the left of a RIGHT or FULL join, as a lateral item sees it.
 	forbidden bool
-	stored    *catalog.Relation // if it is a table or a view
+	stored    *catalog.Object // if it is a table or a view
 	// whole is the value of the name alone, if that is not a row of the fields.
 	whole expr.Expr
 	// present, if an outer join may pad the row, is NULL where it has.

@@ -15,7 +15,7 @@ import (
 // subquery analyzes a query whose literals nothing outside will give a type.
 func (a *analyzer) subquery(parent *scope, n *pg.Node) (*relation, error) {
 	if n.GetSelectStmt() == nil {
-		return nil, pgerr.Unsupported("a data-modifying statement inside a query")
+		return nil, pgerr.New(pgerr.FeatureNotSupported, "a data-modifying statement must be in a WITH clause at the top level")
 	}
 	r, err := a.query(parent, n.GetSelectStmt())
 	if err != nil {
@@ -45,7 +45,9 @@ func (a *analyzer) query(parent *scope, n *pg.SelectStmt) (*relation, error) {
 	case n.IntoClause != nil:
 		return nil, syntaxError("SELECT ... INTO is not allowed here")
 	case n.LockingClause != nil:
-		return nil, pgerr.Unsupported("locking rows with FOR UPDATE or FOR SHARE")
+		if err := a.lockRows(n.LockingClause); err != nil {
+			return nil, err
+		}
 	}
 	finish, err := a.with(s, n.WithClause)
 	if err != nil {

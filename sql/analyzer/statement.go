@@ -30,8 +30,13 @@ func (a *analyzer) command(node *pg.Node) (Command, error) {
 			return a.createTableAs(&pg.CreateTableAsStmt{Query: query, Into: into, Objtype: pg.ObjectType_OBJECT_TABLE})
 		}
 		return a.queryCommand(node)
-	case *pg.Node_InsertStmt:
-		return a.insert(n.InsertStmt)
+	case *pg.Node_InsertStmt, *pg.Node_UpdateStmt, *pg.Node_DeleteStmt, *pg.Node_MergeStmt:
+		a.writes = new([]*Modify)
+		m, err := a.modify(nil, node)
+		if err == nil {
+			m.Before = *a.writes
+		}
+		return m, err
 	case *pg.Node_ExplainStmt:
 		return a.explain(n.ExplainStmt)
 	case *pg.Node_VariableSetStmt:
@@ -59,11 +64,18 @@ func (a *analyzer) command(node *pg.Node) (Command, error) {
 }
 
 func (a *analyzer) queryCommand(n *pg.Node) (*Query, error) {
+	a.writes, a.locks = new([]*Modify), new(bool)
 	r, err := a.subquery(nil, n)
 	if err != nil {
 		return nil, err
 	}
-	return &Query{r.node, a.describe(r.fields)}, nil
+	q := &Query{Plan: r.node, Fields: a.describe(r.fields), Before: *a.writes}
+	for table := range a.tables {
+		if *a.locks && !table.FromFiles {
+			q.Locks = append(q.Locks, table)
+		}
+	}
+	return q, nil
 }
 
 func optionText(option *pg.DefElem) string {
@@ -72,6 +84,8 @@ func optionText(option *pg.DefElem) string {
 		return "on"
 	case arg.GetInteger() != nil:
 		return constantText(&pg.A_Const{Val: &pg.A_Const_Ival{Ival: arg.GetInteger()}})
+	case arg.GetFloat() != nil:
+		return arg.GetFloat().Fval
 	case arg.GetAConst() != nil:
 		return constantText(arg.GetAConst())
 	}
@@ -174,7 +188,7 @@ func (a *analyzer) executeArguments(n *pg.ExecuteStmt, params []*types.Type) ([]
 	}
 	args := make([]expr.Expr, len(params))
 	for i, t := range params {
-		e, err := a.standalone(n.Params[i], "EXECUTE parameters")
+		e, err := a.overColumns(n.Params[i], "EXECUTE parameters", nil, nil)
 		if err != nil {
 			return nil, err
 		}
@@ -188,15 +202,6 @@ func (a *analyzer) executeArguments(n *pg.ExecuteStmt, params []*types.Type) ([]
 	return args, nil
 }
 
-// standalone analyzes an expression that has no query around it, and may hold none.
-func (a *analyzer) standalone(n *pg.Node, construct string) (expr.Expr, error) {
-	e, err := a.expr(newScope(nil).in(clause{name: construct}), n)
-	if err == nil && expr.HasSubquery(e) {
-		return nil, pgerr.New(pgerr.FeatureNotSupported, "cannot use subquery in %s", construct)
-	}
-	return e, err
-}
-
 func (a *analyzer) declare(n *pg.DeclareCursorStmt) (_ Command, err error) {
 	const binary, scroll, noScroll, hold = 0x1, 0x2, 0x4, 0x20
 	d := &Declare{
@@ -205,7 +210,9 @@ func (a *analyzer) declare(n *pg.DeclareCursorStmt) (_ Command, err error) {
 	if d.Scroll && d.NoScroll {
 		return nil, pgerr.New(pgerr.InvalidCursorDefinition, "cannot specify both SCROLL and NO SCROLL")
 	}
-	d.Query, err = a.queryCommand(n.Query)
+	if d.Query, err = a.queryCommand(n.Query); err == nil && (d.Query.Before != nil || d.Query.Locks != nil) {
+		return nil, pgerr.Unsupported("a cursor that changes or locks rows")
+	}
 	return d, err
 }
 

@@ -7,6 +7,7 @@ import (
 
 	pg "github.com/pganalyze/pg_query_go/v5"
 
+	"github.com/pgsparkd/pgsparkd/catalog"
 	"github.com/pgsparkd/pgsparkd/extensions"
 	"github.com/pgsparkd/pgsparkd/internal/kernel"
 	"github.com/pgsparkd/pgsparkd/internal/values/number"
@@ -18,29 +19,34 @@ import (
 
 // Reader returns the expression that reads the text in a column as a type, which is named as in a cast.
 func Reader(ctx Context, typeName string, text *expr.Column) (expr.Expr, error) {
-	t, typmod, err := LookupType(ctx, typeName)
+	to, err := LookupType(ctx, typeName)
 	if err != nil {
 		return nil, err
 	}
-	if t.IsPseudo() {
-		return nil, pgerr.Unsupported("input of the type %s", t)
+	if to.Type.IsPseudo() {
+		return nil, pgerr.Unsupported("input of the type %s", to.Type)
 	}
-	return newAnalyzer(ctx, parser.Statement{}).convert(kernel.CastViaText(text, t), types.Field{Type: t, Typmod: typmod}, extensions.Assignment)
+	return newAnalyzer(ctx, parser.Statement{}).convert(kernel.CastViaText(text, to.Type), to, extensions.Assignment)
 }
 
 // LookupType reads a type's name as it would be written in a cast.
-func LookupType(ctx Context, name string) (*types.Type, int32, error) {
+func LookupType(ctx Context, name string) (types.Field, error) {
+	return newAnalyzer(ctx, parser.Statement{}).typeNamed(name)
+}
+
+func (a *analyzer) typeNamed(name string) (types.Field, error) {
 	// The parser has no entry for a type alone. Whatever else the text holds is refused below.
 	statements, err := parser.Parse("PREPARE p(" + name + "\n) AS SELECT")
 	if err != nil {
-		return nil, 0, pgerr.From(err).At(0)
+		return types.Field{}, pgerr.From(err).At(0)
 	}
 	if len(statements) != 1 || len(statements[0].Node.GetPrepareStmt().GetArgtypes()) != 1 ||
 		statements[0].Node.GetPrepareStmt().Query.GetSelectStmt().GetTargetList() != nil {
-		return nil, 0, syntaxError(`invalid type name "%s"`, name)
+		return types.Field{}, syntaxError(`invalid type name "%s"`, name)
 	}
-	t, err := newAnalyzer(ctx, parser.Statement{}).typeName(statements[0].Node.GetPrepareStmt().Argtypes[0].GetTypeName())
-	return t.Type, t.Typmod, err
+	inner := *a
+	inner.statement = parser.Statement{}
+	return inner.typeName(statements[0].Node.GetPrepareStmt().Argtypes[0].GetTypeName())
 }
 
 // typeName returns a field without a name.
@@ -52,44 +58,34 @@ func (a *analyzer) typeName(n *pg.TypeName) (types.Field, error) {
 		}
 		return types.Field{Type: t, Typmod: types.NoTypmod}, a.at(n.Location, err)
 	}
-	t, err := a.namedType(names(n.Names))
-	if err != nil {
-		return types.Field{}, a.at(n.Location, err)
+	result, err := a.namedType(names(n.Names))
+	if err == nil && len(n.Typmods) > 0 {
+		result.Typmod, err = typeModifier(result.Type, n.Typmods)
 	}
-	result := types.Field{Type: t, Typmod: types.NoTypmod}
-	if len(n.Typmods) > 0 {
-		result.Typmod, err = typeModifier(t, n.Typmods)
-	}
-	if err == nil && len(n.ArrayBounds) > 0 && t.Kind != types.KindArray {
-		result.Type, err = arrayOf(t)
+	if err == nil && len(n.ArrayBounds) > 0 && result.Type.Kind != types.KindArray {
+		result.Type, err = arrayOf(result.Type)
+		result.InArray = result.Domain != 0
 	}
 	return result, a.at(n.Location, err)
 }
 
-func (a *analyzer) namedType(parts []string) (*types.Type, error) {
+func (a *analyzer) namedType(parts []string) (types.Field, error) {
 	name, builtin, err := a.builtinName(parts)
-	if err != nil {
-		return nil, err
+	if t := a.Registry.Type(name); t != nil && builtin || err != nil && a.bound == nil {
+		return types.Field{Type: t, Typmod: types.NoTypmod}, err
 	}
-	if t := a.Registry.Type(name); t != nil && builtin {
-		return t, nil
-	}
-	if name == "record" {
-		return types.AnyRecord, nil
-	}
-	if r, err := a.findRelation(parts); err == nil {
-		row, err := a.readRelation(r)
-		if err != nil {
-			return nil, err
+	for _, class := range []catalog.Class{catalog.Types, catalog.Relations} {
+		if found, _ := a.lookUp(class, parts); found != nil && found[0].Kind != catalog.Index && found[0].Kind != catalog.Sequence {
+			a.note(class, parts, found[0], nil)
+			return a.resolver().Type(found[0].TypeOID())
 		}
-		return r.RowType(a.describe(row.fields)), nil
 	}
 	for _, pack := range a.Registry.On(a.Packs) {
 		if t := pack.Dialect.TypeNames[name]; t != nil && len(parts) == 1 {
-			return t, nil
+			return types.Field{Type: t, Typmod: types.NoTypmod}, nil
 		}
 	}
-	return nil, pgerr.New(pgerr.UndefinedObject, `type "%s" does not exist`, strings.Join(parts, "."))
+	return types.Field{}, pgerr.New(pgerr.UndefinedObject, `type "%s" does not exist`, strings.Join(parts, "."))
 }
 
 // nestedType reads pgspark.list('t'), pgspark.map('k', 'v') or pgspark.struct('name', 't', ...).
@@ -99,11 +95,12 @@ func (a *analyzer) nestedType(kind string, nodes []*pg.Node) (*types.Type, error
 		if kind == "struct" && i%2 == 0 {
 			continue
 		}
-		t, typmod, err := LookupType(a.Context, constantText(n.GetAConst()))
+		f, err := a.typeNamed(constantText(n.GetAConst()))
 		if err != nil {
 			return nil, err
 		}
-		fields = append(fields, types.Field{Name: constantText(nodes[max(i-1, 0)].GetAConst()), Type: t, Typmod: typmod})
+		f.Name = constantText(nodes[max(i-1, 0)].GetAConst())
+		fields = append(fields, f)
 	}
 	switch {
 	case slices.ContainsFunc(fields, func(f types.Field) bool { return f.Type.IsPseudo() }):
@@ -216,6 +213,9 @@ func (a *analyzer) parse(text string, t *types.Type) (expr.Expr, error) {
 func (a *analyzer) param(n int) (expr.Expr, error) {
 	const mostParams = 1<<16 - 1
 	p := a.Params
+	if n >= 1 && n <= len(a.body) {
+		return a.body[n-1], nil
+	}
 	if p == nil || n < 1 || n > mostParams || p.Values != nil && n > len(p.Values) {
 		return nil, pgerr.New(pgerr.UndefinedParameter, "there is no parameter $%d", n)
 	}

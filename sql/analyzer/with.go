@@ -17,9 +17,10 @@ type cte struct {
 	syntax *pg.CommonTableExpr
 	scope  *scope // that its query is analyzed in
 	*relation
-	shared  *plan.CTE
-	readers int
-	started bool
+	shared   *plan.CTE
+	readers  int
+	started  bool
+	modifies *Modify // if it is INSERT, UPDATE or DELETE
 	// ready is the list of its WITH to which it is added once it is analyzed.
 	ready *[]*cte
 }
@@ -55,8 +56,8 @@ func (a *analyzer) with(s *scope, n *pg.WithClause) (finish func(plan.Node) plan
 			return nil, err
 		}
 	}
-	return func(body plan.Node) plan.Node {
-		for _, c := range slices.Backward(ready) {
+	around := func(body plan.Node, before []*cte) plan.Node {
+		for _, c := range slices.Backward(before) {
 			alone := c.readers == 1 && c.syntax.Ctematerialized != pg.CTEMaterialize_CTEMaterializeAlways
 			if alone && plan.Free(c.node) == nil && !plan.IsVolatile(c.node) {
 				c.shared.Inline = c.node
@@ -65,6 +66,14 @@ func (a *analyzer) with(s *scope, n *pg.WithClause) (finish func(plan.Node) plan
 			}
 		}
 		return body
+	}
+	return func(body plan.Node) plan.Node {
+		for i, c := range ready {
+			if c.modifies != nil {
+				c.modifies.Plan = around(c.modifies.Plan, ready[:i])
+			}
+		}
+		return around(body, ready)
 	}, nil
 }
 
@@ -83,7 +92,12 @@ func (a *analyzer) define(c *cte) (err error) {
 	case c.syntax.SearchClause != nil || c.syntax.CycleClause != nil:
 		err = syntaxError("WITH query is not recursive")
 	default:
-		if r, err = a.subquery(c.scope, c.syntax.Ctequery); err == nil {
+		if c.syntax.Ctequery.GetSelectStmt() == nil {
+			r, err = a.modifyingCTE(c)
+		} else {
+			r, err = a.subquery(c.scope, c.syntax.Ctequery)
+		}
+		if err == nil {
 			r.fields, err = renamed(r.fields, names(c.syntax.Aliascolnames), "WITH query", name)
 		}
 	}
@@ -95,7 +109,9 @@ func (a *analyzer) readCTE(c *cte) (*relation, error) {
 	if err := a.define(c); err != nil {
 		return nil, err
 	}
-	c.readers++
+	if c.readers++; c.modifies != nil && c.modifies.Returning == nil {
+		return nil, pgerr.New(pgerr.FeatureNotSupported, `WITH query "%s" does not have a RETURNING clause`, c.syntax.Ctename)
+	}
 	r := a.project(nil, c.fields)
 	r.node = &plan.CTEScan{CTE: c.shared, Out: r.columns(), From: c.columns()}
 	return r, nil

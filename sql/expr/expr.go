@@ -103,6 +103,8 @@ type Subquery struct {
 	Test     Expr
 	Params   []*Column
 	Args     []Expr
+	// Twin, if set, is the same for subqueries that are written alike.
+	Twin Relation
 }
 
 // Frequent constants.

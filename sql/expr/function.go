@@ -165,6 +165,15 @@ type Env interface {
 	// TypeOf returns the type that has the OID, or nil.
 	TypeOf(oid uint32) *types.Type
 	Session() Session
+	Sequences() Sequences
+}
+
+// Sequences moves sequences, which are named by OID. No rollback takes a move back.
+type Sequences interface {
+	Next(oid uint32) (int64, error)
+	// Current returns what Next last gave this session for the sequence, or for any if the OID is 0.
+	Current(oid uint32) (int64, error)
+	Set(oid uint32, value int64, called bool) error
 }
 
 // Session identifies the session that runs a statement.

@@ -5,6 +5,7 @@
 package parser
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -97,3 +98,19 @@ func checkEncoding(sql string) (ascii bool, err error) {
 	}
 	return ascii, nil
 }
+
+// SplitName reads a name that may have dots and quotes, as in a regclass.
+func SplitName(text string) (parts []string, err error) {
+	for rest := text; ; {
+		match := namePart.FindStringSubmatch(rest)
+		if match == nil {
+			return nil, pgerr.New(pgerr.InvalidName, "invalid name syntax")
+		}
+		parts, rest = append(parts, strings.ReplaceAll(match[1], `""`, `"`)+strings.ToLower(match[2])), rest[len(match[0]):]
+		if match[3] == "" {
+			return parts, nil
+		}
+	}
+}
+
+var namePart = regexp.MustCompile(`^\s*(?:"((?:[^"]|"")+)"|([^\s."]+))\s*(\.|$)`)

@@ -61,3 +61,6 @@ func (e *Error) At(position int) *Error {
 	c.Position = position
 	return &c
 }
+
+// Is reports whether err has the code.
+func Is(err error, code Code) bool { return err != nil && From(err).Code == code }

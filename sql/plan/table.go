@@ -27,6 +27,12 @@ type Segment interface {
 	Column(ctx context.Context, column int) (*vector.Packed, error)
 }
 
+// PartlyDeleted is a [Segment] whose table no longer has some of its rows.
+type PartlyDeleted interface {
+	// Deleted flags those rows, or is nil.
+	Deleted() []bool
+}
+
 // Stats describes one column of a segment. The zero value knows nothing.
 type Stats struct {
 	// No value that is not NULL sorts before Min or after Max. Both are nil if that is not known.

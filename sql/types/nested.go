@@ -41,7 +41,7 @@ func ListOf(elem *Type) *Type {
 
 // MapOf returns the type of maps. Its Elem is the struct of a key and a value.
 func MapOf(key, value *Type) *Type {
-	entry := StructOf(Field{"key", key, NoTypmod}, Field{"value", value, NoTypmod})
+	entry := StructOf(Field{Name: "key", Type: key, Typmod: NoTypmod}, Field{Name: "value", Type: value, Typmod: NoTypmod})
 	return nested(&Type{Name: fmt.Sprintf("map(%s, %s)", key, value), Nesting: Map, Kind: KindArray, Category: CategoryUser, Elem: entry})
 }
 

@@ -13,6 +13,7 @@ var (
 	AnyElement            = pseudo(2283, "anyelement")
 	AnyArray              = pseudo(2277, "anyarray")
 	AnyNonArray           = pseudo(2776, "anynonarray")
+	AnyEnum               = pseudo(3500, "anyenum")
 	AnyRange              = pseudo(3831, "anyrange")
 	AnyCompatible         = pseudo(5077, "anycompatible")
 	AnyCompatibleArray    = pseudo(5078, "anycompatiblearray")

@@ -1,7 +1,10 @@
 package types
 
-// RegType is the OID of a type, which reads and prints as its name.
-var RegType = objectReference("regtype", 2206, 2211)
+// These are OIDs that read and print as the names of what they stand for.
+var (
+	RegType  = objectReference("regtype", 2206, 2211)
+	RegClass = objectReference("regclass", 2205, 2210)
+)
 
 func objectReference(class string, oid, arrayOID uint32) *Type {
 	number := OID.Codec.(*Codec[int64])

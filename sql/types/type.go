@@ -31,6 +31,7 @@ const (
 	CategoryBool      Category = 'B'
 	CategoryComposite Category = 'C'
 	CategoryDateTime  Category = 'D'
+	CategoryEnum      Category = 'E'
 	CategoryNetwork   Category = 'I'
 	CategoryNumeric   Category = 'N'
 	CategoryPseudo    Category = 'P'
@@ -63,6 +64,7 @@ type Type struct {
 	Elem    *Type   // of an array
 	Subtype *Type   // of a range
 	Fields  []Field // of a row
+	Labels  []Label // of an enum
 
 	// Codec is a *Codec[T] for the Go type of Kind.
 	Codec AnyCodec
@@ -83,6 +85,9 @@ type Field struct {
 	Name   string
 	Type   *Type
 	Typmod int32
+	// Domain is the OID of a domain that its values must belong to, or with InArray their elements.
+	Domain  uint32
+	InArray bool
 }
 
 // Modifier reads and prints a type's modifier. A cast from the type to itself

@@ -1,0 +1,73 @@
+package catalog
+
+import (
+	"encoding/json"
+	"sync"
+
+	"github.com/pgsparkd/pgsparkd/sql/pgerr"
+)
+
+// Counter is a sequence. It is the one thing in a catalog that changes: all snapshots share it, and no rollback takes a value back.
+type Counter struct {
+	mutex sync.Mutex
+	state CounterState
+}
+
+// CounterState is a sequence's options and position.
+type CounterState struct {
+	Type                             TypeRef
+	Start, Increment, Least, Largest int64
+	Cycle                            bool
+	Last                             int64
+	// Called is false while Last is still to be given.
+	Called bool
+}
+
+// NewCounter returns a counter in a state.
+func NewCounter(state CounterState) *Counter { return &Counter{state: state} }
+
+// State returns the counter as it is now.
+func (c *Counter) State() CounterState {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	return c.state
+}
+
+// Next takes the next value of the sequence, which errors call by that name.
+func (c *Counter) Next(name string) (int64, error) {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	s := &c.state
+	end, restart, which := s.Largest, s.Least, "maximum"
+	if s.Increment < 0 {
+		end, restart, which = s.Least, s.Largest, "minimum"
+	}
+	switch next := s.Last + s.Increment; {
+	case !s.Called:
+	case next >= s.Least && next <= s.Largest && (next > s.Last) == (s.Increment > 0):
+		s.Last = next
+	case s.Cycle:
+		s.Last = restart
+	default:
+		return 0, pgerr.New(pgerr.SequenceGeneratorLimitExceeded, `nextval: reached %s value of sequence "%s" (%d)`, which, name, end)
+	}
+	s.Called = true
+	return s.Last, nil
+}
+
+// Set moves the sequence.
+func (c *Counter) Set(name string, value int64, called bool) error {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	if value < c.state.Least || value > c.state.Largest {
+		return pgerr.New(pgerr.NumericValueOutOfRange, `setval: value %d is out of bounds for sequence "%s" (%d..%d)`, value, name, c.state.Least, c.state.Largest)
+	}
+	c.state.Last, c.state.Called = value, called
+	return nil
+}
+
+// MarshalJSON stores the state of this moment.
+func (c *Counter) MarshalJSON() ([]byte, error) { return json.Marshal(c.State()) }
+
+// UnmarshalJSON implements [json.Unmarshaler].
+func (c *Counter) UnmarshalJSON(data []byte) error { return json.Unmarshal(data, &c.state) }

@@ -1,0 +1,144 @@
+package catalog
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// loss is an object that is being dropped, or one column of it.
+type loss struct {
+	object *Object
+	column int // 0 for the whole
+}
+
+func (l loss) describe() string {
+	if l.column == 0 {
+		return fmt.Sprintf("%s %s", l.object.Kind, l.object.Name)
+	}
+	return fmt.Sprintf("column %s of %s %s", l.object.Columns[l.object.ColumnWith(l.column)].Name, l.object.Kind, l.object.Name)
+}
+
+func (l loss) inText(t *Text) bool {
+	return t != nil && slices.ContainsFunc(t.Uses, func(u Use) bool {
+		return u.OID == l.object.OID && (l.column == 0 || slices.ContainsFunc(u.Columns, func(c UsedColumn) bool { return c.ID == l.column }))
+	})
+}
+
+func (l loss) inType(t TypeRef) bool { return l.column == 0 && t.Uses(l.object) }
+
+func (l loss) inParam(p Param) bool { return l.inType(p.Type) || l.inText(p.Default) }
+
+func (l loss) inDefault(c Column) bool {
+	return l.inText(c.Default) || l.column == 0 && c.Sequence == l.object.OID
+}
+
+func (l loss) takesColumn(c Column) bool {
+	return l.inType(c.Type) || c.Generated && l.inText(c.Default)
+}
+
+func (l loss) inConstraint(table *Object, c Constraint) bool {
+	return l.inText(c.Check) || table.OID == l.object.OID && slices.Contains(c.Columns, l.column) ||
+		c.Parent == l.object.OID && (l.column == 0 || slices.Contains(c.ParentColumns, l.column))
+}
+
+// takesAll reports that the user cannot remain at all.
+func (l loss) takesAll(user *Object) bool {
+	r := user.Routine
+	return l.inText(user.Text) || l.object.Kind == Schema && user.Schema == l.object.Name ||
+		user.Kind != Table && user.Kind != Composite && slices.ContainsFunc(user.Columns, l.takesColumn) ||
+		r != nil && (l.inType(r.Result) || r.State != nil && l.inType(*r.State) || slices.ContainsFunc(slices.Concat(r.Params, r.Outputs), l.inParam))
+}
+
+func (l loss) affects(user *Object) bool {
+	return l.takesAll(user) || slices.ContainsFunc(user.Columns, func(c Column) bool { return l.takesColumn(c) || l.inDefault(c) }) ||
+		slices.ContainsFunc(user.Constraints, func(c Constraint) bool { return l.inConstraint(user, c) })
+}
+
+// isOwnPart reports that what the user loses is a constraint or an index of the same table, which goes without CASCADE.
+func (l loss) isOwnPart(user *Object) bool {
+	return user.Owner == l.object.OID ||
+		user.OID == l.object.OID && !slices.ContainsFunc(user.Columns, l.takesColumn)
+}
+
+// UserOf returns something other than the table's own constraints and indexes that needs a column, or nil.
+func (c *Catalog) UserOf(table *Object, column int) *Object {
+	lost := loss{table, column}
+	for _, user := range c.All(lost.affects) {
+		if !lost.isOwnPart(user) {
+			return user
+		}
+	}
+	return nil
+}
+
+func (o *Object) texts() []*Text {
+	texts := []*Text{o.Text}
+	for _, c := range o.Columns {
+		texts = append(texts, c.Default)
+	}
+	for _, c := range o.Constraints {
+		texts = append(texts, c.Check)
+	}
+	return slices.DeleteFunc(texts, func(t *Text) bool { return t == nil })
+}
+
+// needs returns the objects that o names in its texts, keys and types.
+func (o *Object) needs() (oids []OID) {
+	for _, c := range o.Columns {
+		if oids = append(oids, c.Sequence); c.Type.OID > FirstUserOID && c.Type.OID < FirstPackOID {
+			oids = append(oids, OID(c.Type.OID-1))
+		}
+	}
+	for _, c := range o.Constraints {
+		oids = append(oids, c.Parent)
+	}
+	for _, t := range o.texts() {
+		for _, use := range t.Uses {
+			oids = append(oids, use.OID)
+		}
+	}
+	return oids
+}
+
+// FirstPackOID starts the OIDs of types that packs make, which lie above those of the catalog's objects.
+const FirstPackOID = 1 << 30
+
+// NeedsTemporary reports whether an object uses one that lasts only as long as a session.
+func (c *Catalog) NeedsTemporary(o *Object) bool {
+	return slices.ContainsFunc(o.needs(), func(oid OID) bool { return c.objects[oid] != nil && c.objects[oid].IsTemporary() })
+}
+
+// IsNamedInText reports whether a view, or a function that binds when it is created, may name the fields of a type.
+func (c *Catalog) IsNamedInText(t *Object) bool {
+	holders := c.All(loss{object: t}.affects)
+	return c.All(func(o *Object) bool {
+		return o.Text != nil && (o.Routine == nil || !o.Routine.BindsLate) &&
+			slices.ContainsFunc(holders, func(holder *Object) bool { return o == holder || loss{object: holder}.inText(o.Text) })
+	}) != nil
+}
+
+// MentionsLiteral reports whether a stored text, which is read again whenever it is used, has a string in it.
+func (c *Catalog) MentionsLiteral(value string) bool {
+	literal := "'" + strings.ReplaceAll(value, "'", "''") + "'"
+	return c.All(func(o *Object) bool {
+		return (o.Routine == nil || !o.Routine.BindsLate) && slices.ContainsFunc(o.texts(), func(t *Text) bool { return strings.Contains(t.SQL, literal) })
+	}) != nil
+}
+
+// Rebound returns the text with its uses of a class bound to another object, whose columns have other IDs.
+func (t *Text) Rebound(class Class, to OID, id func(int) int) *Text {
+	if t == nil {
+		return nil
+	}
+	rebound := &Text{t.SQL, t.Packs, slices.Clone(t.Uses)}
+	for i, use := range rebound.Uses {
+		if use.Class == class {
+			rebound.Uses[i].OID, rebound.Uses[i].Columns = to, nil
+			for _, c := range use.Columns {
+				rebound.Uses[i].Columns = append(rebound.Uses[i].Columns, UsedColumn{id(c.ID), c.Name})
+			}
+		}
+	}
+	return rebound
+}

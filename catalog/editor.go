@@ -1,0 +1,241 @@
+package catalog
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/pgsparkd/pgsparkd/sql/pgerr"
+)
+
+// Editor is a private copy of a catalog that a [Change] is working on.
+type Editor struct {
+	Catalog
+	touched []OID
+	// ownsNames is set once names and counts have been copied. A change of rows alone never needs that.
+	ownsNames bool
+}
+
+// NoSuchSchema is the error for a schema that does not exist.
+func NoSuchSchema(name string) error {
+	return pgerr.New(pgerr.InvalidSchemaName, `schema "%s" does not exist`, name)
+}
+
+var errConcurrentDrop = pgerr.New(pgerr.SerializationFailure, "could not serialize access: an object was dropped concurrently")
+
+func (e *Editor) copyNames() {
+	if !e.ownsNames {
+		e.names, e.counts, e.ownsNames = maps.Clone(e.names), maps.Clone(e.counts), true
+	}
+}
+
+func (e *Editor) put(o *Object) {
+	e.copyNames()
+	e.objects[o.OID], e.names[o.key()], e.touched = o, append(slices.Clip(e.names[o.key()]), o.OID), append(e.touched, o.OID)
+	e.counts[o.Kind]++
+}
+
+func (e *Editor) remove(o *Object) {
+	e.copyNames()
+	delete(e.objects, o.OID)
+	e.counts[o.Kind]--
+	e.touched = append(e.touched, o.OID)
+	if e.names[o.key()] = slices.DeleteFunc(slices.Clone(e.names[o.key()]), func(oid OID) bool { return oid == o.OID }); len(e.names[o.key()]) == 0 {
+		delete(e.names, o.key())
+	}
+}
+
+// Clash returns the error for an object whose name is taken, or nil.
+func (c *Catalog) Clash(o *Object) error {
+	class := o.Kind.Class()
+	taken := func(class Class) bool {
+		return slices.ContainsFunc(c.Overloads(class, o.Name, o.Schema), func(other *Object) bool {
+			return o.Routine == nil || other.Routine.Takes(o.Routine.Params) && (o.Kind != Cast || other.Routine.Result.Same(o.Routine.Result))
+		})
+	}
+	switch {
+	case o.Kind == Schema && c.HasSchema(o.Name):
+		return pgerr.New(pgerr.DuplicateSchema, `schema "%s" already exists`, o.Name)
+	case class == Relations && taken(Relations):
+		return pgerr.New(pgerr.DuplicateTable, `relation "%s" already exists`, o.Name)
+	case class == Relations && taken(Types), class == Types && (taken(Types) || taken(Relations)):
+		return pgerr.New(pgerr.DuplicateObject, `type "%s" already exists`, o.Name)
+	case (class == Routines || class == Operators) && taken(class):
+		return pgerr.New(pgerr.DuplicateFunction, `%s "%s" already exists with same argument types`, o.Kind, o.Name)
+	case taken(class):
+		return pgerr.New(pgerr.DuplicateObject, `%s "%s" already exists`, o.Kind, o.Name)
+	}
+	return nil
+}
+
+// Create adds an object.
+func (e *Editor) Create(o *Object) error {
+	switch {
+	case o.Schema != "" && !e.HasSchema(o.Schema):
+		return NoSuchSchema(o.Schema)
+	case IsSystemSchema(o.Schema):
+		return pgerr.New(pgerr.InsufficientPrivilege, `permission denied to create "%s.%s"`, o.Schema, o.Name)
+	case slices.ContainsFunc(o.needs(), func(oid OID) bool { return oid >= FirstUserOID && oid != o.OID && e.objects[oid] == nil }):
+		return errConcurrentDrop
+	}
+	err := e.Clash(o)
+	if err == nil {
+		e.put(o)
+	}
+	return err
+}
+
+// Alter replaces an object with an edited copy. The edit must not change the slices that the copy shares.
+func (e *Editor) Alter(oid OID, edit func(*Object)) error {
+	old := e.objects[oid]
+	if old == nil {
+		return errConcurrentDrop
+	}
+	edited := *old
+	edit(&edited)
+	e.remove(old)
+	return e.Create(&edited)
+}
+
+// Touch has an object stored again, as a sequence that has moved must be.
+func (e *Editor) Touch(oid OID) { e.touched = append(e.touched, oid) }
+
+// SetRows gives a table other rows.
+func (e *Editor) SetRows(oid OID, rows any) error {
+	if e.objects[oid] == nil {
+		return errConcurrentDrop
+	}
+	edited := *e.objects[oid]
+	edited.Rows = rows
+	e.objects[oid], e.touched = &edited, append(e.touched, oid)
+	return nil
+}
+
+// Move gives an object another schema, and takes along what it owns.
+func (e *Editor) Move(oid OID, schema string) error {
+	for _, o := range e.All(func(o *Object) bool { return o.OID == oid || o.Owner == oid }) {
+		if err := e.Alter(o.OID, func(o *Object) { o.Schema = schema }); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// RenameSchema renames a schema, in each of its objects too.
+func (e *Editor) RenameSchema(schema *Object, to string) error {
+	err := e.Alter(schema.OID, func(o *Object) { o.Name = to })
+	for _, o := range e.All(func(o *Object) bool { return o.Schema == schema.Name }) {
+		if err == nil {
+			err = e.Alter(o.OID, func(o *Object) { o.Schema = to })
+		}
+	}
+	return err
+}
+
+// Drop removes objects and what they own. With cascade it also removes what depends on them.
+func (e *Editor) Drop(objects []*Object, cascade bool) error {
+	var dropped []*Object
+	for len(objects) > 0 {
+		o := e.objects[objects[0].OID]
+		if objects = objects[1:]; o != nil {
+			e.remove(o)
+			dropped, objects = append(dropped, o), append(slices.Clip(objects), e.All(func(other *Object) bool { return other.Owner == o.OID })...)
+		}
+	}
+	for _, o := range dropped {
+		if o.Kind == Index && e.objects[o.Owner] != nil {
+			if err := e.DropConstraint(o.Owner, o.OID, cascade); err != nil {
+				return err
+			}
+		}
+		if err := e.release(loss{object: o}, cascade); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// DropColumn removes a column, with its table's own constraints and indexes on it.
+func (e *Editor) DropColumn(table OID, id int, cascade bool) error {
+	o := e.objects[table]
+	if o == nil || o.ColumnWith(id) < 0 {
+		return errConcurrentDrop
+	}
+	sequence := e.objects[o.Columns[o.ColumnWith(id)].Sequence]
+	err := e.Alter(table, func(o *Object) {
+		o.Columns = slices.DeleteFunc(slices.Clone(o.Columns), func(c Column) bool { return c.ID == id })
+	})
+	if err == nil {
+		err = e.release(loss{o, id}, cascade)
+	}
+	if err == nil && sequence != nil && sequence.Owner == table {
+		err = e.Drop([]*Object{sequence}, cascade)
+	}
+	return err
+}
+
+// DropConstraint removes a constraint, and with cascade the foreign keys that it was the last key for.
+func (e *Editor) DropConstraint(table, constraint OID, cascade bool) error {
+	o := e.objects[table]
+	if o == nil {
+		return errConcurrentDrop
+	}
+	references := e.ReferencesTo(o)
+	err := e.Alter(table, func(o *Object) {
+		o.Constraints = slices.DeleteFunc(slices.Clone(o.Constraints), func(c Constraint) bool { return c.OID == constraint })
+	})
+	for _, key := range references {
+		serves := func(c Constraint) bool {
+			return c.IsKey() && slices.Equal(slices.Sorted(slices.Values(c.Columns)), slices.Sorted(slices.Values(key.ParentColumns)))
+		}
+		if err != nil || key.OID == constraint || slices.ContainsFunc(e.objects[table].Constraints, serves) {
+			continue
+		}
+		if !cascade {
+			return pgerr.New(pgerr.DependentObjectsStillExist, "cannot drop a key of table %s because the foreign key %s depends on it", o.Name, key.Name)
+		}
+		err = e.DropConstraint(key.Child.OID, key.OID, true)
+	}
+	return err
+}
+
+// release removes the objects, and the parts of objects, that cannot do without what was lost.
+func (e *Editor) release(lost loss, cascade bool) error {
+	for _, user := range e.All(lost.affects) {
+		if user = e.objects[user.OID]; user == nil {
+			continue
+		}
+		if !cascade && !lost.isOwnPart(user) {
+			return pgerr.New(pgerr.DependentObjectsStillExist, "cannot drop %s because other objects depend on it", lost.describe()).
+				WithDetail("%s %s depends on %s", user.Kind, user.Name, lost.describe()).WithHint("Use DROP ... CASCADE to drop the dependent objects too.")
+		}
+		if err := e.dropParts(user, lost); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (e *Editor) dropParts(user *Object, lost loss) error {
+	if lost.takesAll(user) {
+		return e.Drop([]*Object{user}, true)
+	}
+	edited := *user
+	edited.Constraints, edited.Columns = slices.DeleteFunc(slices.Clone(user.Constraints), func(c Constraint) bool { return lost.inConstraint(user, c) }), slices.Clone(user.Columns)
+	var columns []int
+	for i, c := range user.Columns {
+		if lost.takesColumn(c) {
+			columns = append(columns, c.ID)
+		}
+		if lost.inDefault(c) {
+			edited.Columns[i].Default, edited.Columns[i].Sequence = nil, 0
+		}
+	}
+	edited.Columns = slices.DeleteFunc(edited.Columns, func(c Column) bool { return slices.Contains(columns, c.ID) })
+	e.objects[user.OID], e.touched = &edited, append(e.touched, user.OID)
+	for _, id := range columns {
+		if err := e.release(loss{user, id}, true); err != nil {
+			return err
+		}
+	}
+	return nil
+}

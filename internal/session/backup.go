@@ -1,0 +1,35 @@
+package session
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/pgsparkd/pgsparkd/catalog"
+	"github.com/pgsparkd/pgsparkd/extensions"
+	"github.com/pgsparkd/pgsparkd/internal/storage/managed"
+	"github.com/pgsparkd/pgsparkd/sql/pgerr"
+)
+
+// ownPack has the functions that act on the server itself. They are called as pgspark.name().
+func (e *Engine) ownPack() extensions.Pack {
+	return extensions.Pack{Name: catalog.ProductSchema, Description: "Functions that act on the server", Inject: func(x *extensions.Extensions) {
+		x.InjectFunction(extensions.Func0("backup", e.backup).Volatile().Doc("Copies all that is committed into a new folder under the data folder, and gives its path."))
+	}}
+}
+
+func (e *Engine) backup() (string, error) {
+	if e.config.DataDir == "" {
+		return "", pgerr.New(pgerr.ObjectNotInPrerequisiteState, "the server has no data folder to back up")
+	}
+	path := filepath.Join(e.config.DataDir, "backups", time.Now().UTC().Format("20060102T150405.000000Z"))
+	folder, err := managed.OpenFolder(path)
+	if err != nil {
+		return "", pgerr.New(pgerr.IOError, "could not make the backup's folder: %s", err)
+	}
+	if err := errors.Join(e.store.Backup(folder), folder.Close()); err != nil {
+		return "", errors.Join(err, os.RemoveAll(path))
+	}
+	return path, nil
+}

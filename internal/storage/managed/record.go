@@ -1,0 +1,130 @@
+package managed
+
+import (
+	"encoding/json"
+	"maps"
+	"slices"
+
+	"github.com/pgsparkd/pgsparkd/catalog"
+)
+
+// record is the payload of a frame: what one commit changed, or all that there is.
+type record struct {
+	LastOID   catalog.OID
+	Objects   []storedObject    `json:",omitempty"`
+	Dropped   []catalog.OID     `json:",omitempty"`
+	Segments  []*segment        `json:",omitempty"`
+	Deletions []storedDeletions `json:",omitempty"`
+
+	// fresh is what the log will have once it has this record.
+	fresh []*logged
+}
+
+type storedObject struct {
+	*catalog.Object
+	// Parts has the IDs of each segment and of its deletions, or 0.
+	Parts [][2]uint64 `json:",omitempty"`
+}
+
+// storedDeletions has a bit for each row, the lowest first.
+type storedDeletions struct {
+	ID   uint64
+	Rows int
+	Bits []byte
+}
+
+// newRecord describes objects of a catalog, with the rows that the log of that generation does not have yet.
+func newRecord(c *catalog.Catalog, oids []catalog.OID, generation int) *record {
+	r := &record{LastOID: c.LastOID()}
+	for _, oid := range oids {
+		o := c.Object(oid)
+		if o == nil {
+			r.Dropped = append(r.Dropped, oid)
+			continue
+		}
+		stored := storedObject{Object: o}
+		for _, p := range partsOf(o) {
+			ids := [2]uint64{p.ID}
+			if p.generation != generation {
+				r.Segments, r.fresh = append(r.Segments, p.segment), append(r.fresh, &p.logged)
+			}
+			if d := p.deleted; d != nil {
+				if ids[1] = d.ID; d.generation != generation {
+					r.Deletions, r.fresh = append(r.Deletions, d.stored()), append(r.fresh, &d.logged)
+				}
+			}
+			stored.Parts = append(stored.Parts, ids)
+		}
+		r.Objects = append(r.Objects, stored)
+	}
+	return r
+}
+
+func wholeRecord(c *catalog.Catalog, generation int) *record {
+	var oids []catalog.OID
+	for _, o := range c.All(func(o *catalog.Object) bool { return !o.IsTemporary() }) {
+		oids = append(oids, o.OID)
+	}
+	return newRecord(c, oids, generation)
+}
+
+func (d *deletions) stored() storedDeletions {
+	s := storedDeletions{d.ID, len(d.flags), make([]byte, (len(d.flags)+7)/8)}
+	for row, gone := range d.flags {
+		if gone {
+			s.Bits[row/8] |= 1 << (row % 8)
+		}
+	}
+	return s
+}
+
+func (s storedDeletions) unpacked(generation int) *deletions {
+	d := &deletions{logged: logged{s.ID, generation}, flags: make([]bool, s.Rows)}
+	for row := range d.flags {
+		if d.flags[row] = s.Bits[row/8]>>(row%8)&1 != 0; d.flags[row] {
+			d.count++
+		}
+	}
+	return d
+}
+
+// replay returns the catalog that the records come to, and the highest ID in them.
+func replay(payloads [][]byte, generation int) (_ *catalog.Catalog, lastID uint64, _ error) {
+	objects, segments, deleted := map[catalog.OID]storedObject{}, map[uint64]*segment{}, map[uint64]storedDeletions{}
+	var lastOID catalog.OID
+	for _, payload := range payloads {
+		var r record
+		if err := json.Unmarshal(payload, &r); err != nil {
+			return nil, 0, damaged(logName, err.Error())
+		}
+		for _, o := range r.Objects {
+			objects[o.OID] = o
+		}
+		for _, oid := range r.Dropped {
+			delete(objects, oid)
+		}
+		for _, s := range r.Segments {
+			segments[s.ID], s.generation, lastID = s, generation, max(lastID, s.ID)
+		}
+		for _, d := range r.Deletions {
+			deleted[d.ID], lastID = d, max(lastID, d.ID)
+		}
+		lastOID = max(lastOID, r.LastOID)
+	}
+	var list []*catalog.Object
+	for _, oid := range slices.Sorted(maps.Keys(objects)) {
+		o, v := objects[oid], &version{}
+		for _, ids := range o.Parts {
+			p := part{segment: segments[ids[0]]}
+			if p.segment == nil {
+				return nil, 0, damaged(logName, "a table has a segment that is not described")
+			}
+			if ids[1] != 0 {
+				p.deleted = deleted[ids[1]].unpacked(generation)
+			}
+			v.parts, o.Rows = append(v.parts, p), v
+		}
+		list = append(list, o.Object)
+	}
+	return catalog.Of(list, lastOID), lastID, nil
+}

@@ -1,0 +1,93 @@
+package write
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/pgsparkd/pgsparkd/catalog"
+	"github.com/pgsparkd/pgsparkd/internal/storage/managed"
+	"github.com/pgsparkd/pgsparkd/sql/pgerr"
+	"github.com/pgsparkd/pgsparkd/vector"
+)
+
+func countNulls(key []*vector.Vector, row int) (nulls int) {
+	for _, column := range key {
+		if column.IsNull(row) {
+			nulls++
+		}
+	}
+	return nulls
+}
+
+// eachKey calls f with the key of each of a table's rows.
+func (w *writer) eachKey(table *managed.Table, columns []int, f func(key []*vector.Vector, row int) error) error {
+	return table.Each(w.Context(), columns, func(b *vector.Batch) (err error) {
+		for row := 0; row < b.Len && err == nil; row++ {
+			err = f(b.Columns, row)
+		}
+		return err
+	})
+}
+
+// describeKey prints a key as in "Key (a, b)=(1, x)".
+func (w *writer) describeKey(table *catalog.Object, ids []int, key []*vector.Vector, row int) string {
+	var names, values []string
+	for i, column := range pick(table.Columns, places(table, ids)) {
+		if names, values = append(names, column.Name), append(values, "null"); !key[i].IsNull(row) {
+			values[i] = string(key[i].At(row).AppendText(nil, w.Settings()))
+		}
+	}
+	return fmt.Sprintf("Key (%s)=(%s)", strings.Join(names, ", "), strings.Join(values, ", "))
+}
+
+func (w *writer) checkUnique(c catalog.Constraint, added, after *managed.Table) error {
+	columns := places(w.Table, c.Columns)
+	finder := after.NewFinder(w.Context(), columns)
+	return w.eachKey(added, columns, func(key []*vector.Vector, row int) error {
+		if countNulls(key, row) > 0 && !c.NullsNotDistinct {
+			return nil
+		}
+		if count, err := finder.Count(key, row, 2); err != nil || count < 2 {
+			return err
+		}
+		if count, _ := w.before.NewFinder(w.Context(), columns).Count(key, row, 1); count == 0 &&
+			slices.ContainsFunc(w.Arbiters, func(arbiter catalog.Constraint) bool { return arbiter.OID == c.OID }) {
+			return w.secondTime()
+		}
+		return pgerr.New(pgerr.UniqueViolation, `duplicate key value violates unique constraint "%s"`, c.Name).
+			WithDetail("%s already exists.", w.describeKey(w.Table, c.Columns, key, row))
+	})
+}
+
+// arbiter is a key that ON CONFLICT DO NOTHING leaves out the repeats of.
+type arbiter struct {
+	catalog.Constraint
+	columns []int
+	stored  *managed.Finder
+	seen    map[string]bool // in this statement
+	key     []byte
+}
+
+func (w *writer) watchArbiters() {
+	for _, c := range w.Arbiters {
+		columns := places(w.Table, c.Columns)
+		w.arbiters = append(w.arbiters, &arbiter{Constraint: c, columns: columns, stored: w.before.NewFinder(w.Context(), columns), seen: map[string]bool{}})
+	}
+}
+
+func (w *writer) repeatsArbiter(b *vector.Batch, row int) (bool, error) {
+	for _, a := range w.arbiters {
+		key, hasNull := pick(b.Columns, a.columns), false
+		if a.key, hasNull = managed.AppendKey(a.key[:0], key, row); hasNull && !a.NullsNotDistinct {
+			continue
+		}
+		if count, err := a.stored.Count(key, row, 1); err != nil || count > 0 || a.seen[string(a.key)] {
+			return true, err
+		}
+	}
+	for _, a := range w.arbiters {
+		a.seen[string(a.key)] = true
+	}
+	return false, nil
+}

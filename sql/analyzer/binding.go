@@ -1,0 +1,221 @@
+package analyzer
+
+import (
+	"slices"
+	"strings"
+
+	pg "github.com/pganalyze/pg_query_go/v5"
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/reflect/protoreflect"
+
+	"github.com/pgsparkd/pgsparkd/catalog"
+	"github.com/pgsparkd/pgsparkd/sql/expr"
+	"github.com/pgsparkd/pgsparkd/sql/parser"
+	"github.com/pgsparkd/pgsparkd/sql/pgerr"
+)
+
+// ownColumns is the class of a CHECK's or a generated column's use of its own table.
+const ownColumns catalog.Class = "own"
+
+// recording gathers what the names in a text mean, so that the text can be stored.
+type recording struct {
+	text  catalog.Text
+	reads []columnsRead
+}
+
+// columnsRead is the columns of one reading of a relation. Those that end up being used are recorded.
+type columnsRead struct {
+	use    int
+	fields []field
+	stored *catalog.Object
+}
+
+// record analyzes a text that is to be stored.
+func (a *analyzer) record(sql string, analyze func(*analyzer) error) (*catalog.Text, error) {
+	inner := *a
+	r := &recording{text: catalog.Text{SQL: sql, Packs: a.Packs}}
+	inner.recording, inner.Params, inner.writes, inner.locks = r, nil, nil, nil
+	if err := analyze(&inner); err != nil {
+		return nil, err
+	}
+	for _, read := range r.reads {
+		use := &r.text.Uses[read.use]
+		for i, f := range read.fields {
+			used := catalog.UsedColumn{Name: f.name}
+			if !read.stored.FromFiles {
+				used.ID = read.stored.Columns[i].ID
+			}
+			if a.owners[f.value.(*expr.Column).ID] != nil && !slices.Contains(use.Columns, used) {
+				use.Columns = append(use.Columns, used)
+			}
+		}
+		slices.SortStableFunc(use.Columns, func(x, y catalog.UsedColumn) int {
+			place := func(c catalog.UsedColumn) int {
+				return slices.IndexFunc(read.fields, func(f field) bool { return f.name == c.Name })
+			}
+			return place(x) - place(y)
+		})
+	}
+	return &r.text, nil
+}
+
+// note records that a name means an object, and, for a relation, the columns that it offers.
+func (a *analyzer) note(class catalog.Class, name []string, o *catalog.Object, fields []field) {
+	r := a.recording
+	if r == nil {
+		return
+	}
+	use := catalog.Use{Class: class, Name: strings.Join(name, "."), OID: o.OID}
+	i := slices.IndexFunc(r.text.Uses, func(u catalog.Use) bool { return u.Class == class && u.Name == use.Name && u.OID == o.OID })
+	if i < 0 {
+		i, r.text.Uses = len(r.text.Uses), append(r.text.Uses, use)
+	}
+	r.reads = append(r.reads, columnsRead{i, fields, o})
+}
+
+// under returns the analyzer for a stored text. Without one, it is for a function's body that binds late.
+func (a *analyzer) under(text *catalog.Text) *analyzer {
+	inner := *a
+	if inner.bound, inner.recording, inner.Params, inner.body = text, nil, nil, nil; text != nil {
+		inner.Packs = text.Packs
+	}
+	inner.statement, inner.nestsLists, inner.writes, inner.locks = parser.Statement{}, nestsLists(a.Registry, inner.Packs), nil, nil
+	return &inner
+}
+
+// lookUp returns the objects that a name may mean: those that it was bound to, or those on the search path.
+func (a *analyzer) lookUp(class catalog.Class, parts []string) (found []*catalog.Object, err error) {
+	if a.bound != nil {
+		for _, use := range a.boundUses(class, parts) {
+			if o := a.Catalog.Object(use.OID); o != nil {
+				found = append(found, o)
+			}
+		}
+		return found, nil
+	}
+	schema, name, err := a.splitName(parts)
+	schemas := []string{schema}
+	if schema == "" {
+		if schemas = a.searchPath; class == catalog.Relations || class == catalog.Types {
+			schemas = append([]string{a.TempSchema}, schemas...)
+		}
+	}
+	return a.Catalog.Overloads(class, name, schemas...), err
+}
+
+func (a *analyzer) boundUses(class catalog.Class, parts []string) []catalog.Use {
+	name := strings.Join(parts, ".")
+	return slices.DeleteFunc(slices.Clone(a.bound.Uses), func(u catalog.Use) bool { return u.Class != class || u.Name != name })
+}
+
+// asBound gives a stored text the columns that it uses, under the names that they had.
+func asBound(stored *catalog.Object, fields []field, use catalog.Use) ([]field, error) {
+	return each(use.Columns, func(c catalog.UsedColumn) (field, error) {
+		i := stored.ColumnWith(c.ID)
+		if stored.FromFiles {
+			i = slices.IndexFunc(fields, func(f field) bool { return f.name == c.Name })
+		}
+		if i < 0 {
+			return field{}, pgerr.New(pgerr.UndefinedColumn, `the column "%s" is needed, which the files of table "%s" no longer have`, c.Name, stored.Name)
+		}
+		return field{name: c.Name, value: fields[i].value}, nil
+	})
+}
+
+// recordExpr analyzes an expression that is to be stored.
+func (a *analyzer) recordExpr(n *pg.Node, analyze func(*analyzer) error) (*catalog.Text, error) {
+	query := &pg.SelectStmt{TargetList: []*pg.Node{pg.MakeResTargetNodeWithVal(n, 0)}, Op: pg.SetOperation_SETOP_NONE, LimitOption: pg.LimitOption_LIMIT_OPTION_DEFAULT}
+	sql, _ := pg.Deparse(&pg.ParseResult{Stmts: []*pg.RawStmt{{Stmt: &pg.Node{Node: &pg.Node_SelectStmt{SelectStmt: query}}}}})
+	text, err := a.record(strings.TrimPrefix(sql, "SELECT "), analyze)
+	if err != nil {
+		return nil, err
+	}
+	if again, err := parseExpr(text); err != nil || !sameSyntax(n, again) {
+		return nil, pgerr.Unsupported("storing an expression that is written in this way")
+	}
+	return text, nil
+}
+
+func parseExpr(text *catalog.Text) (*pg.Node, error) {
+	statements, err := parser.Parse("SELECT " + text.SQL)
+	if err != nil || text.SQL == "" {
+		return nil, syntaxError("a stored expression cannot be read: %s", text.SQL)
+	}
+	return statements[0].Node.GetSelectStmt().TargetList[0].GetResTarget().Val, nil
+}
+
+// sameSyntax reports whether two trees differ only in where they were written.
+func sameSyntax(a, b *pg.Node) bool {
+	var unplace func(protoreflect.Message)
+	unplace = func(m protoreflect.Message) {
+		m.Range(func(f protoreflect.FieldDescriptor, value protoreflect.Value) bool {
+			switch {
+			case f.Name() == "location":
+				m.Clear(f)
+			case f.Message() != nil && f.IsList():
+				for i := range value.List().Len() {
+					unplace(value.List().Get(i).Message())
+				}
+			case f.Message() != nil:
+				unplace(value.Message())
+			}
+			return true
+		})
+	}
+	if a == nil || b == nil {
+		return a == b
+	}
+	x, y := proto.Clone(a), proto.Clone(b)
+	unplace(x.ProtoReflect())
+	unplace(y.ProtoReflect())
+	return proto.Equal(x, y)
+}
+
+// overColumns analyzes an expression that has no query around it, and may hold
+// none. If table is set, it may use the table's columns, which have these values.
+func (a *analyzer) overColumns(n *pg.Node, construct string, table *catalog.Object, row []expr.Expr) (expr.Expr, error) {
+	s := newScope(nil)
+	if table != nil {
+		it := &item{name: table.Name}
+		for i, c := range table.Columns {
+			it.fields = append(it.fields, field{name: c.Name, value: row[i]})
+		}
+		a.note(ownColumns, []string{table.Name}, table, it.fields)
+		for i := 0; a.bound != nil && i < len(a.bound.Uses); i++ {
+			if use := a.bound.Uses[i]; use.Class == ownColumns {
+				it.name = use.Name
+				it.fields, _ = asBound(table, it.fields, use)
+			}
+		}
+		s.items = []*item{it}
+	}
+	written := len(a.subqueries)
+	e, err := a.expr(s.in(clause{name: construct}), n)
+	if err == nil && len(a.subqueries) > written {
+		return nil, pgerr.New(pgerr.FeatureNotSupported, "cannot use subquery in %s", construct)
+	}
+	return e, err
+}
+
+// storedExpr analyzes an expression of the catalog.
+func (a *analyzer) storedExpr(text *catalog.Text, table *catalog.Object, row []expr.Expr) (expr.Expr, error) {
+	n, err := parseExpr(text)
+	if err != nil {
+		return nil, err
+	}
+	return a.under(text).overColumns(n, "stored expressions", table, row)
+}
+
+// placeholders returns a new column for each of an object's.
+func (a *analyzer) placeholders(o *catalog.Object) ([]expr.Expr, error) {
+	fields, err := a.resolver().Fields(o)
+	row := make([]expr.Expr, len(fields))
+	for i, f := range fields {
+		row[i] = expr.NewColumn(f.Type, f.Name)
+	}
+	return row, err
+}
+
+func (a *analyzer) resolver() catalog.Resolver {
+	return catalog.Resolver{Context: a.Env.Context(), Registry: a.Registry, Catalog: a.Catalog}
+}

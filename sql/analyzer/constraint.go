@@ -1,0 +1,282 @@
+package analyzer
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	pg "github.com/pganalyze/pg_query_go/v5"
+
+	"github.com/pgsparkd/pgsparkd/catalog"
+	"github.com/pgsparkd/pgsparkd/internal/kernel"
+	"github.com/pgsparkd/pgsparkd/sql/pgerr"
+	"github.com/pgsparkd/pgsparkd/sql/types"
+)
+
+// columnConstraint is a constraint, with the column that it is written after, if any.
+type columnConstraint struct {
+	*pg.Constraint
+	column string
+}
+
+// constrain returns the step that adds a constraint, a default or an identity to a table or a domain. It does not check the rows.
+func constrain(oid catalog.OID, n columnConstraint) step {
+	return func(a *analyzer) (Command, error) {
+		if n.Contype == pg.ConstrType_CONSTR_IDENTITY {
+			return a.addIdentity(a.Catalog.Object(oid), n)
+		}
+		define, err := a.edit(a.Catalog.Object(oid), func(o *catalog.Object) error { return a.addConstraint(o, n) })
+		return define, a.at(n.Location, err)
+	}
+}
+
+func noSuchColumn(o *catalog.Object, name string) error {
+	return pgerr.New(pgerr.UndefinedColumn, `column "%s" of relation "%s" does not exist`, name, o.Name)
+}
+
+func columnIDs(o *catalog.Object, list []string) ([]int, error) {
+	return each(list, func(name string) (int, error) {
+		if i := o.ColumnNamed(name); i >= 0 {
+			return o.Columns[i].ID, nil
+		}
+		return 0, noSuchColumn(o, name)
+	})
+}
+
+func (a *analyzer) addConstraint(o *catalog.Object, n columnConstraint) (err error) {
+	c := catalog.Constraint{Name: n.Conname, NullsNotDistinct: n.NullsNotDistinct}
+	listed := names(slices.Concat(n.Keys, n.FkAttrs))
+	if n.column != "" {
+		listed = []string{n.column}
+	}
+	if c.Columns, err = columnIDs(o, listed); err != nil {
+		return err
+	}
+	if n.Initdeferred || n.SkipValidation || n.Indexname != "" || n.FkDelSetCols != nil {
+		return pgerr.Unsupported("a constraint that is deferred, NOT VALID, USING INDEX or that sets only some columns")
+	}
+	switch n.Contype {
+	case pg.ConstrType_CONSTR_NULL, pg.ConstrType_CONSTR_ATTR_DEFERRABLE, pg.ConstrType_CONSTR_ATTR_NOT_DEFERRABLE, pg.ConstrType_CONSTR_ATTR_IMMEDIATE:
+		return nil
+	case pg.ConstrType_CONSTR_NOTNULL:
+		o.Columns[o.ColumnNamed(n.column)].NotNull = true
+		return nil
+	case pg.ConstrType_CONSTR_DEFAULT, pg.ConstrType_CONSTR_GENERATED:
+		return a.addDefault(o, &o.Columns[o.ColumnNamed(n.column)], n.Constraint)
+	case pg.ConstrType_CONSTR_CHECK:
+		c.Kind = catalog.Check
+		err = a.addCheck(o, &c, n.RawExpr)
+	case pg.ConstrType_CONSTR_PRIMARY:
+		c.Kind = catalog.PrimaryKey
+	case pg.ConstrType_CONSTR_UNIQUE:
+		c.Kind = catalog.Unique
+	case pg.ConstrType_CONSTR_FOREIGN:
+		c.Kind = catalog.ForeignKey
+		err = a.addForeignKey(o, &c, n.Constraint)
+	default:
+		return pgerr.Unsupported("a constraint of the kind %s", strings.TrimPrefix(n.Contype.String(), "CONSTR_"))
+	}
+	switch {
+	case err != nil:
+		return err
+	case o.Kind == catalog.Domain && c.Kind != catalog.Check:
+		return syntaxError("%s constraints are not possible for domains", c.Kind)
+	case c.IsKey():
+		err = a.checkKey(o, c)
+	}
+	if c.OID, c.Name = a.Catalog.NewOID(), cmp.Or(c.Name, constraintName(o, c)); constraintNamed(o, c.Name) >= 0 {
+		return pgerr.New(pgerr.DuplicateObject, `constraint "%s" for "%s" already exists`, c.Name, o.Name)
+	}
+	o.Constraints = append(o.Constraints, c)
+	return err
+}
+
+func (a *analyzer) addDefault(o *catalog.Object, c *catalog.Column, n *pg.Constraint) (err error) {
+	if c.Default != nil || c.Sequence != 0 {
+		return syntaxError(`multiple default values specified for column "%s" of table "%s"`, c.Name, o.Name)
+	}
+	generated := n.Contype == pg.ConstrType_CONSTR_GENERATED
+	if !generated {
+		o = nil
+	}
+	c.Default, err = a.recordDefault(n.RawExpr, *c, o)
+	c.Generated = generated
+	return err
+}
+
+func (a *analyzer) addCheck(o *catalog.Object, c *catalog.Constraint, n *pg.Node) (err error) {
+	c.Check, err = a.recordExpr(n, func(a *analyzer) error {
+		row, err := a.placeholders(o)
+		if err != nil {
+			return err
+		}
+		e, err := a.overColumns(n, "check constraints", o, row)
+		if err == nil {
+			_, err = a.require(e, types.Bool, "CHECK")
+		}
+		return err
+	})
+	if c.Columns = nil; err == nil {
+		for _, used := range c.Check.Uses[0].Columns { // the first use is of its own table
+			c.Columns = append(c.Columns, used.ID)
+		}
+	}
+	return err
+}
+
+// checkKey also makes the columns of a primary key NOT NULL.
+func (a *analyzer) checkKey(o *catalog.Object, c catalog.Constraint) error {
+	if c.Kind == catalog.PrimaryKey && slices.ContainsFunc(o.Constraints, func(other catalog.Constraint) bool { return other.Kind == c.Kind }) {
+		return pgerr.New(pgerr.InvalidTableDefinition, `multiple primary keys for table "%s" are not allowed`, o.Name)
+	}
+	for k, id := range c.Columns {
+		column := &o.Columns[o.ColumnWith(id)]
+		f, err := a.resolver().Field(column.Type)
+		switch {
+		case err != nil:
+			return err
+		case kernel.CheckComparable(f.Type) != nil:
+			return pgerr.New(pgerr.UndefinedObject, "data type %s has no equality, so it cannot be in a key", f.Type)
+		case slices.Contains(c.Columns[:k], id):
+			return pgerr.New(pgerr.DuplicateColumn, `column "%s" appears twice in %s constraint`, column.Name, c.Kind)
+		}
+		column.NotNull = column.NotNull || c.Kind == catalog.PrimaryKey
+	}
+	return nil
+}
+
+func (a *analyzer) addForeignKey(o *catalog.Object, c *catalog.Constraint, n *pg.Constraint) error {
+	parent, err := a.findRelation(nameParts(n.Pktable))
+	if err != nil {
+		return err
+	}
+	c.Parent, c.OnUpdate, c.OnDelete, c.MatchFull = parent.OID, n.FkUpdAction, n.FkDelAction, n.FkMatchtype == "f"
+	if err := checkWritable(parent); err != nil {
+		return err
+	}
+	if c.ParentColumns, err = columnIDs(parent, names(n.PkAttrs)); err != nil {
+		return err
+	}
+	key := slices.IndexFunc(parent.Constraints, func(key catalog.Constraint) bool {
+		return n.PkAttrs == nil && key.Kind == catalog.PrimaryKey || key.IsKey() && sameSet(key.Columns, c.ParentColumns)
+	})
+	switch {
+	case key < 0 && n.PkAttrs == nil:
+		return pgerr.New(pgerr.UndefinedObject, `there is no primary key for referenced table "%s"`, parent.Name)
+	case key < 0:
+		return pgerr.New(pgerr.InvalidForeignKey, `there is no unique constraint matching given keys for referenced table "%s"`, parent.Name)
+	case o.IsTemporary() != parent.IsTemporary():
+		return pgerr.New(pgerr.InvalidTableDefinition, "a foreign key cannot join a temporary table and a permanent one")
+	case n.PkAttrs == nil:
+		c.ParentColumns = parent.Constraints[key].Columns
+	}
+	if len(c.Columns) != len(c.ParentColumns) {
+		return pgerr.New(pgerr.InvalidForeignKey, "number of referencing and referenced columns for foreign key disagree")
+	}
+	return a.checkForeignTypes(o, parent, *c)
+}
+
+func (a *analyzer) checkForeignTypes(child, parent *catalog.Object, c catalog.Constraint) error {
+	for k, id := range c.Columns {
+		fields, err := each([]catalog.TypeRef{child.Columns[child.ColumnWith(id)].Type, parent.Columns[parent.ColumnWith(c.ParentColumns[k])].Type}, a.resolver().Field)
+		if err != nil {
+			return err
+		}
+		if from, to := fields[0].Type, fields[1].Type; !holdsAlike(from, to) && a.coercesTo(from, to) {
+			return pgerr.Unsupported("a foreign key from %s to %s", from, to)
+		} else if !holdsAlike(from, to) {
+			return pgerr.New(pgerr.DatatypeMismatch, "foreign key constraint cannot be implemented: the types %s and %s are incompatible", from, to)
+		}
+	}
+	return nil
+}
+
+func constraintNamed(o *catalog.Object, name string) int {
+	return slices.IndexFunc(o.Constraints, func(c catalog.Constraint) bool { return c.Name == name })
+}
+
+// constraintName makes up a name as PostgreSQL does.
+func constraintName(o *catalog.Object, c catalog.Constraint) string {
+	parts := []string{o.Name}
+	for _, id := range c.Columns {
+		if c.Kind != catalog.PrimaryKey && o.Kind != catalog.Domain && (c.Kind != catalog.Check || len(c.Columns) == 1) {
+			parts = append(parts, o.Columns[o.ColumnWith(id)].Name)
+		}
+	}
+	suffix := map[catalog.ConstraintKind]string{catalog.Check: "check", catalog.PrimaryKey: "pkey", catalog.Unique: "key", catalog.ForeignKey: "fkey"}[c.Kind]
+	return freeName(parts, suffix, func(name string) bool { return constraintNamed(o, name) >= 0 })
+}
+
+func freeName(parts []string, suffix string, taken func(string) bool) string {
+	const longestName = 63
+	for n, ending := 1, "_"+suffix; ; n, ending = n+1, fmt.Sprint("_", suffix, n) {
+		stem := strings.Join(parts, "_")
+		if name := strings.ToValidUTF8(stem[:min(len(stem), longestName-len(ending))], "") + ending; !taken(name) {
+			return name
+		}
+	}
+}
+
+func (a *analyzer) freeRelationName(schema, suffix string, parts ...string) string {
+	return freeName(parts, suffix, func(name string) bool { return a.Catalog.Find(catalog.Relations, name, schema) != nil })
+}
+
+// createIndex records an index. Only a unique one has an effect, which is that of a constraint.
+func (a *analyzer) createIndex(n *pg.IndexStmt) (Command, error) {
+	table, err := a.findRelation(nameParts(n.Relation))
+	if err != nil {
+		return nil, err
+	}
+	if table.Kind != catalog.MaterializedView {
+		if err := checkWritable(table); err != nil {
+			return nil, err
+		}
+	}
+	index := &catalog.Object{OID: a.Catalog.NewOID(), Kind: catalog.Index, Schema: table.Schema, Owner: table.OID}
+	var columns []string
+	index.Text, err = a.record(a.statement.Text, func(a *analyzer) error {
+		row, err := a.placeholders(table)
+		for _, elem := range slices.Concat(n.IndexParams, n.IndexIncludingParams) {
+			name, value := cmp.Or(elem.GetIndexElem().Name, "expr"), elem.GetIndexElem().Expr
+			if columns = append(columns, name); value == nil {
+				value = pg.MakeColumnRefNode([]*pg.Node{pg.MakeStrNode(name)}, -1)
+			} else if n.Unique {
+				return pgerr.Unsupported("a unique index on an expression")
+			}
+			if err == nil {
+				_, err = a.overColumns(value, "index expressions", table, row)
+			}
+		}
+		if n.WhereClause != nil && n.Unique {
+			return pgerr.Unsupported("a partial unique index")
+		} else if n.WhereClause != nil && err == nil {
+			_, err = a.overColumns(n.WhereClause, "index predicates", table, row)
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	index.Name = cmp.Or(n.Idxname, a.freeRelationName(table.Schema, "idx", append([]string{table.Name}, columns...)...))
+	if !n.Unique || a.Catalog.Clash(index) != nil {
+		return a.create(index, n.IfNotExists)
+	}
+	key := catalog.Constraint{OID: index.OID, Kind: catalog.UniqueIndex, Name: index.Name, NullsNotDistinct: n.NullsNotDistinct}
+	key.Columns, err = columnIDs(table, columns[:len(n.IndexParams)])
+	return a.script("", creating(index), editing(table.OID, func(a *analyzer, o *catalog.Object) error {
+		err := a.checkKey(o, key)
+		o.Constraints = append(o.Constraints, key)
+		return err
+	}), validating(table.OID)), err
+}
+
+func editing(oid catalog.OID, edit func(*analyzer, *catalog.Object) error) step {
+	return func(a *analyzer) (Command, error) {
+		o := a.Catalog.Object(oid)
+		if o == nil {
+			return nil, pgerr.New(pgerr.UndefinedTable, "the relation was dropped meanwhile")
+		}
+		return a.edit(o, func(o *catalog.Object) error { return edit(a, o) })
+	}
+}

@@ -1,0 +1,231 @@
+package analyzer
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	pg "github.com/pganalyze/pg_query_go/v5"
+
+	"github.com/pgsparkd/pgsparkd/catalog"
+	"github.com/pgsparkd/pgsparkd/extensions"
+	"github.com/pgsparkd/pgsparkd/internal/kernel"
+	"github.com/pgsparkd/pgsparkd/sql/expr"
+	"github.com/pgsparkd/pgsparkd/sql/pgerr"
+	"github.com/pgsparkd/pgsparkd/sql/types"
+)
+
+// options are those of CREATE AGGREGATE or CREATE OPERATOR.
+type options map[string]*pg.DefElem
+
+// name returns the function that one of some options names, or nil.
+func (o options) name(keys ...string) []string {
+	for _, key := range keys {
+		if o[key] != nil && o[key].Arg.GetTypeName() != nil {
+			return names(o[key].Arg.GetTypeName().Names)
+		} else if o[key] != nil {
+			return []string{optionText(o[key])}
+		}
+	}
+	return nil
+}
+
+func (a *analyzer) createFromOptions(n *pg.DefineStmt) (Command, error) {
+	kind, known := catalog.Aggregate, []string{"sfunc", "stype", "initcond", "finalfunc", "finalfunc_modify", "combinefunc", "parallel", "sspace"}
+	if n.Kind == pg.ObjectType_OBJECT_OPERATOR {
+		kind, known = catalog.Operator, []string{"leftarg", "rightarg", "function", "procedure", "commutator", "negator", "restrict", "join", "hashes", "merges"}
+	} else if n.Kind != pg.ObjectType_OBJECT_AGGREGATE || n.Oldstyle || n.Args[1].GetInteger().GetIval() >= 0 {
+		return nil, pgerr.Unsupported("this form of CREATE %s", objectKind(n.Kind))
+	}
+	given := options{}
+	for _, node := range n.Definition {
+		if given[node.GetDefElem().Defname] = node.GetDefElem(); !slices.Contains(known, node.GetDefElem().Defname) {
+			return nil, pgerr.Unsupported("the option %s of an %s", node.GetDefElem().Defname, kind)
+		}
+	}
+	o, err := a.newObject(kind, names(n.Defnames), false)
+	if err != nil {
+		return nil, err
+	}
+	o.Routine = &catalog.Routine{Calls: given.name("sfunc", "function", "procedure"), Final: given.name("finalfunc")}
+	if o.Routine.Calls == nil {
+		return nil, invalidFunction("the function of an %s must be specified", kind)
+	}
+	o.Text, err = a.record("", func(a *analyzer) error {
+		if kind == catalog.Operator {
+			return a.describeOperator(o.Routine, given)
+		}
+		return a.describeAggregate(o, n.Args[0].GetList().GetItems(), given)
+	})
+	if err != nil {
+		return nil, err
+	}
+	for _, old := range a.Catalog.Overloads(kind.Class(), o.Name, o.Schema) {
+		if o.OID, err = old.OID, checkRoutineReplacement(old, o); n.Replace && old.Routine.Takes(o.Routine.Params) {
+			define, lasting := a.replace(o)
+			return define, cmp.Or(err, lasting)
+		}
+	}
+	o.OID = a.Catalog.NewOID()
+	return a.create(o, false)
+}
+
+// exactly resolves a function as operators and aggregates name one: by the very types of its parameters. It returns its result.
+func (a *analyzer) exactly(name []string, params []catalog.Param) (catalog.TypeRef, *expr.Function, error) {
+	fields, err := each(params, func(p catalog.Param) (types.Field, error) { return a.resolver().Field(p.Type) })
+	if err != nil {
+		return catalog.TypeRef{}, nil, err
+	}
+	shape := callShape{}
+	for _, f := range fields {
+		shape.types = append(shape.types, f.Type)
+	}
+	tiers, err := a.tiers(name)
+	overloads := slices.Concat(tiers...)
+	if i := slices.IndexFunc(overloads, func(fn *expr.Function) bool { return slices.EqualFunc(fn.Params, shape.types, types.Same) }); i >= 0 {
+		a.noteRoutine(name, overloads[i])
+		return catalog.RefOf(types.Field{Type: overloads[i].Result, Typmod: types.NoTypmod}), overloads[i], nil
+	}
+	if err != nil {
+		return catalog.TypeRef{}, nil, err
+	}
+	c, err := a.findFunction(name, shape)
+	if err != nil {
+		return catalog.TypeRef{}, nil, err
+	}
+	bound, _ := a.bindPolymorphic(c.params, shape.types)
+	result, err := bound.resolve(c.fn.Result)
+	if err != nil || slices.ContainsFunc(c.params, func(t *types.Type) bool {
+		return !t.IsPseudo() && !slices.ContainsFunc(shape.types, func(given *types.Type) bool { return holdsAlike(t, given) && t.Size == given.Size })
+	}) {
+		return catalog.TypeRef{}, nil, pgerr.New(pgerr.UndefinedFunction, "function %s does not exist", describeCall(name, shape))
+	}
+	return catalog.RefOf(types.Field{Type: result, Typmod: types.NoTypmod}), c.fn, nil
+}
+
+func (a *analyzer) describeOperator(r *catalog.Routine, given options) (err error) {
+	if given["rightarg"] == nil {
+		return invalidFunction("operator right argument type must be specified")
+	}
+	for _, side := range []string{"leftarg", "rightarg"} {
+		if given[side] != nil && err == nil {
+			err = a.addParam(r, &pg.FunctionParameter{ArgType: given[side].Arg.GetTypeName()})
+		}
+	}
+	if err == nil {
+		r.Result, _, err = a.exactly(r.Calls, r.Params)
+	}
+	return err
+}
+
+func (a *analyzer) describeAggregate(o *catalog.Object, params []*pg.Node, given options) (err error) {
+	r := o.Routine
+	if given["stype"].GetArg().GetTypeName() == nil {
+		return invalidFunction("aggregate stype must be specified")
+	}
+	state, err := a.signatureType(given["stype"].Arg.GetTypeName())
+	for i := 0; i < len(params) && err == nil; i++ {
+		err = a.addParam(r, params[i].GetFunctionParameter())
+	}
+	if err != nil {
+		return err
+	}
+	if r.State, r.Result = &state, state; given["initcond"] != nil {
+		r.Initial = new(optionText(given["initcond"]))
+	}
+	own := []catalog.Param{{Type: state}}
+	next, step, err := a.exactly(r.Calls, slices.Concat(own, r.Params))
+	switch {
+	case err != nil:
+		return err
+	case !next.Same(state):
+		return pgerr.New(pgerr.DatatypeMismatch, "return type of transition function %s is not that of the state", step.Name)
+	case step.Strict && r.Initial == nil && (len(r.Params) == 0 || !r.Params[0].Type.Same(state)):
+		return invalidFunction("must not omit initial value when transition function is strict and transition type is not compatible with input type")
+	case r.Final != nil:
+		r.Result, _, err = a.exactly(r.Final, own)
+	}
+	if combine := given.name("combinefunc"); combine != nil && err == nil {
+		_, _, err = a.exactly(combine, slices.Concat(own, own))
+	}
+	if f, _ := a.resolver().Field(state); err == nil && r.Initial != nil && !f.Type.IsPseudo() {
+		_, err = a.parse(*r.Initial, f.Type)
+	}
+	return err
+}
+
+// castName is what the catalog finds a cast by.
+func castName(from, to catalog.TypeRef) string {
+	return fmt.Sprint(from.OID, from.Array, " to ", to.OID, to.Array)
+}
+
+func (a *analyzer) castTypes(list ...*pg.TypeName) ([]catalog.TypeRef, error) {
+	return each(list, a.signatureType)
+}
+
+func (a *analyzer) createCast(n *pg.CreateCastStmt) (Command, error) {
+	ends, err := a.castTypes(n.Sourcetype, n.Targettype)
+	if err != nil {
+		return nil, err
+	}
+	fields, _ := each(ends, a.resolver().Field)
+	from, to := fields[0].Type, fields[1].Type
+	switch _, builtIn := a.Registry.Cast(from, to); {
+	case builtIn:
+		return nil, pgerr.New(pgerr.DuplicateObject, "cast from type %s to type %s already exists", from, to)
+	case ends[0].Same(ends[1]) || from.IsPseudo() || to.IsPseudo():
+		return nil, pgerr.New(pgerr.InvalidObjectDefinition, "a cast must be between two different types, neither of them a pseudo-type")
+	case n.Func == nil && !n.Inout || fields[0].Domain+fields[1].Domain != 0 || from.Nesting+to.Nesting != types.NotNested:
+		return nil, pgerr.Unsupported("a cast WITHOUT FUNCTION, or one of a domain or a nested type,")
+	}
+	r := &catalog.Routine{Params: []catalog.Param{{Type: ends[0]}}, Result: ends[1], Calls: names(n.Func.GetObjname())}
+	r.Context = uint8(map[pg.CoercionContext]extensions.CastContext{
+		pg.CoercionContext_COERCION_ASSIGNMENT: extensions.Assignment, pg.CoercionContext_COERCION_EXPLICIT: extensions.Explicit,
+	}[n.Context])
+	o := &catalog.Object{OID: a.Catalog.NewOID(), Kind: catalog.Cast, Name: castName(ends[0], ends[1]), Routine: r}
+	if a.Catalog.Clash(o) != nil {
+		return nil, pgerr.New(pgerr.DuplicateObject, "cast from type %s to type %s already exists", from, to)
+	}
+	o.Text, err = a.record("", func(a *analyzer) error {
+		if n.Inout {
+			return nil
+		}
+		result, _, err := a.exactly(r.Calls, r.Params)
+		if err == nil && !result.Same(r.Result) {
+			return pgerr.New(pgerr.InvalidObjectDefinition, "return data type of cast function must match the target data type")
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return a.create(o, false)
+}
+
+func (a *analyzer) findCastObject(n []*pg.Node) (*catalog.Object, error) {
+	ends, err := a.castTypes(n[0].GetTypeName(), n[1].GetTypeName())
+	if err != nil {
+		return nil, err
+	}
+	if o := a.Catalog.Find(catalog.Casts, castName(ends[0], ends[1]), ""); o != nil {
+		return o, nil
+	}
+	return nil, pgerr.New(pgerr.UndefinedObject, "this cast does not exist")
+}
+
+// userCast returns a cast made with SQL, if there is one for the types and the context.
+func (a *analyzer) userCast(from, to *types.Type, context extensions.CastContext) conversion {
+	if a.Catalog.OfKind(catalog.Cast) == nil {
+		return nil
+	}
+	o := a.Catalog.Find(catalog.Casts, castName(catalog.RefOf(types.Field{Type: from}), catalog.RefOf(types.Field{Type: to})), "")
+	if o == nil || extensions.CastContext(o.Routine.Context) > context {
+		return nil
+	}
+	return func(e expr.Expr) (expr.Expr, error) {
+		if a.note(catalog.Casts, nil, o, nil); len(o.Routine.Calls) == 0 {
+			return kernel.CastViaText(e, to), nil
+		}
+		return a.delegate(o, o.Routine.Calls, e)
+	}
+}

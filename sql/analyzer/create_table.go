@@ -1,0 +1,335 @@
+package analyzer
+
+import (
+	"slices"
+
+	pg "github.com/pganalyze/pg_query_go/v5"
+
+	"github.com/pgsparkd/pgsparkd/catalog"
+	"github.com/pgsparkd/pgsparkd/sql/expr"
+	"github.com/pgsparkd/pgsparkd/sql/pgerr"
+	"github.com/pgsparkd/pgsparkd/sql/plan"
+	"github.com/pgsparkd/pgsparkd/sql/types"
+)
+
+// newTable returns a table without columns. It accepts the options that only tune how PostgreSQL stores one.
+func (a *analyzer) newTable(kind catalog.Kind, name *pg.RangeVar, onCommit pg.OnCommitAction, tablespace, method string) (*catalog.Object, error) {
+	if tablespace != "" && tablespace != "pg_default" || method != "" && method != "heap" {
+		return nil, pgerr.Unsupported("a tablespace or an access method")
+	}
+	table, err := a.newRelation(kind, name)
+	if err != nil {
+		return nil, err
+	}
+	if onCommit > pg.OnCommitAction_ONCOMMIT_NOOP && !table.IsTemporary() {
+		return nil, pgerr.New(pgerr.InvalidTableDefinition, "ON COMMIT can only be used on temporary tables")
+	}
+	table.OnCommit = map[pg.OnCommitAction]string{pg.OnCommitAction_ONCOMMIT_DROP: "drop", pg.OnCommitAction_ONCOMMIT_DELETE_ROWS: "delete rows"}[onCommit]
+	return table, nil
+}
+
+// createTable makes the table with bare columns, and then adds the rest as ALTER TABLE would.
+func (a *analyzer) createTable(n *pg.CreateStmt) (Command, error) {
+	if n.InhRelations != nil || n.Partspec != nil || n.OfTypename != nil {
+		return nil, pgerr.Unsupported("a table that inherits, is partitioned or is typed")
+	}
+	table, err := a.newTable(catalog.Table, n.Relation, n.Oncommit, n.Tablespacename, n.AccessMethod)
+	if err != nil {
+		return nil, err
+	}
+	if err := a.Catalog.Clash(table); err != nil && n.IfNotExists {
+		return skipped(err), nil
+	}
+	var own, foreign []step
+	for _, element := range n.TableElts {
+		var constraints []columnConstraint
+		switch e := element.Node.(type) {
+		case *pg.Node_ColumnDef:
+			constraints, err = a.addColumn(table, e.ColumnDef)
+		case *pg.Node_TableLikeClause:
+			var steps []step
+			steps, err = a.like(table, e.TableLikeClause)
+			own = append(own, steps...)
+		default:
+			constraints = []columnConstraint{{Constraint: element.GetConstraint()}}
+		}
+		if err != nil {
+			return nil, a.atNode(element, err)
+		}
+		for _, c := range constraints {
+			if c.Contype == pg.ConstrType_CONSTR_FOREIGN { // which may refer to a key further down
+				foreign = append(foreign, constrain(table.OID, c))
+			} else {
+				own = append(own, constrain(table.OID, c))
+			}
+		}
+	}
+	return a.script("", slices.Concat([]step{creating(table)}, own, foreign)...), nil
+}
+
+func creating(o *catalog.Object) step {
+	return func(a *analyzer) (Command, error) { return a.create(o, false) }
+}
+
+var serialTypes = map[string]*types.Type{
+	"smallserial": types.Int2, "serial2": types.Int2, "serial": types.Int4, "serial4": types.Int4, "bigserial": types.Int8, "serial8": types.Int8,
+}
+
+// addColumn appends a bare column, and returns what is still to be added to it.
+func (a *analyzer) addColumn(table *catalog.Object, n *pg.ColumnDef) (constraints []columnConstraint, err error) {
+	f := types.Field{Typmod: types.NoTypmod}
+	if name := names(n.TypeName.Names); len(name) == 1 && serialTypes[name[0]] != nil && n.TypeName.ArrayBounds == nil {
+		f.Type = serialTypes[name[0]]
+		constraints = append(constraints, columnConstraint{&pg.Constraint{Contype: pg.ConstrType_CONSTR_IDENTITY}, n.Colname})
+	} else if f, err = a.typeName(n.TypeName); err != nil {
+		return nil, err
+	}
+	if f.Name = n.Colname; n.CollClause != nil {
+		if err := checkCollation(n.CollClause); err != nil {
+			return nil, err
+		}
+	}
+	for _, c := range n.Constraints {
+		constraints = append(constraints, columnConstraint{c.GetConstraint(), n.Colname})
+	}
+	return constraints, addField(table, f)
+}
+
+func addField(o *catalog.Object, f types.Field) error {
+	const mostColumns = 1600
+	switch {
+	case len(o.Columns) == mostColumns:
+		return pgerr.New(pgerr.TooManyColumns, "tables can have at most %d columns", mostColumns)
+	case f.Type == types.Unknown || f.Type == types.Void || f.Type.IsPseudo():
+		return pgerr.New(pgerr.InvalidTableDefinition, `column "%s" has pseudo-type %s`, f.Name, f.Type)
+	case o.ColumnNamed(f.Name) >= 0:
+		return pgerr.New(pgerr.DuplicateColumn, `column "%s" of "%s" is specified more than once`, f.Name, o.Name)
+	case catalog.RefOf(f).Uses(o):
+		return pgerr.New(pgerr.InvalidTableDefinition, "composite type %s cannot be made a member of itself", o.Name)
+	}
+	o.AddColumn(catalog.Column{Name: f.Name, Type: catalog.RefOf(f)})
+	return nil
+}
+
+// The bits of LIKE's INCLUDING.
+const (
+	likeComments = 1 << iota
+	_
+	likeConstraints
+	likeDefaults
+	likeGenerated
+	likeIdentity
+	likeIndexes
+)
+
+// like appends another relation's columns, and returns the steps that copy what else is asked for.
+func (a *analyzer) like(table *catalog.Object, n *pg.TableLikeClause) (steps []step, err error) {
+	model, err := a.findRelation(nameParts(n.Relation))
+	if err != nil {
+		return nil, err
+	}
+	fields, err := a.resolver().Fields(model)
+	first := len(table.Columns)
+	for i := 0; i < len(fields) && err == nil; i++ {
+		err = addField(table, fields[i])
+	}
+	if err != nil {
+		return nil, err
+	}
+	ids := func(id int) int { return table.Columns[first+model.ColumnWith(id)].ID }
+	rebound := func(text *catalog.Text) *catalog.Text { return text.Rebound(ownColumns, table.OID, ids) }
+	for i, from := range model.Columns {
+		c := &table.Columns[first+i]
+		switch c.NotNull = from.NotNull; {
+		case from.Identity != "" && n.Options&likeIdentity != 0:
+			steps = append(steps, constrain(table.OID, columnConstraint{&pg.Constraint{Contype: pg.ConstrType_CONSTR_IDENTITY, GeneratedWhen: from.Identity}, c.Name}))
+		case from.Generated && n.Options&likeGenerated != 0, !from.Generated && from.Identity == "" && n.Options&likeDefaults != 0:
+			c.Default, c.Generated, c.Sequence = rebound(from.Default), from.Generated, from.Sequence
+		}
+		if n.Options&likeComments != 0 {
+			c.Comment = from.Comment
+		}
+	}
+	for _, c := range model.Constraints {
+		if c.Kind == catalog.Check && n.Options&likeConstraints != 0 || c.IsKey() && n.Options&likeIndexes != 0 {
+			c.OID, c.Check, c.Columns = a.Catalog.NewOID(), rebound(c.Check), slices.Clone(c.Columns)
+			for i, id := range c.Columns {
+				c.Columns[i] = ids(id)
+			}
+			if c.Kind == catalog.UniqueIndex {
+				c.Kind = catalog.Unique
+			}
+			if c.IsKey() {
+				c.Name = constraintName(table, c)
+			}
+			table.Constraints = append(table.Constraints, c)
+		}
+	}
+	return steps, nil
+}
+
+// addResultColumns gives a relation the columns of a query's result.
+func (a *analyzer) addResultColumns(o *catalog.Object, r *relation, aliases []*pg.Node) error {
+	if len(aliases) > len(r.fields) {
+		return syntaxError("too many column names were specified")
+	}
+	for i, f := range a.describe(r.fields) {
+		if i < len(aliases) {
+			f.Name = aliases[i].GetString_().Sval
+		}
+		if err := addField(o, f); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (a *analyzer) createTableAs(n *pg.CreateTableAsStmt) (Command, error) {
+	kind, into := catalog.Table, n.Into
+	if n.Objtype == pg.ObjectType_OBJECT_MATVIEW {
+		kind = catalog.MaterializedView
+	}
+	if n.Query.GetSelectStmt() == nil {
+		return nil, pgerr.Unsupported("a table made by EXECUTE")
+	}
+	if _, err := a.subquery(nil, n.Query); err != nil { // which infers the types of parameters
+		return nil, err
+	}
+	tag := map[catalog.Kind]string{catalog.Table: "CREATE TABLE AS", catalog.MaterializedView: "CREATE MATERIALIZED VIEW"}[kind]
+	script := a.script(tag, func(a *analyzer) (Command, error) {
+		table, err := a.newTable(kind, into.Rel, into.OnCommit, into.TableSpaceName, into.AccessMethod)
+		if err != nil {
+			return nil, err
+		}
+		if err := a.Catalog.Clash(table); err != nil && n.IfNotExists {
+			return skipped(err), nil
+		}
+		var r *relation
+		if kind == catalog.MaterializedView {
+			table.Text, r, err = a.recordQuery(n.Query)
+			table.Unpopulated = into.SkipData
+		} else {
+			r, err = a.subquery(nil, n.Query)
+		}
+		if err == nil {
+			err = a.addResultColumns(table, r, into.ColNames)
+		}
+		if err != nil || into.SkipData {
+			return a.script("", creating(table)), err
+		}
+		return a.script("", creating(table), func(a *analyzer) (Command, error) { return a.fill(table.OID, r) }), nil
+	})
+	script.Counted = true
+	return script, nil
+}
+
+// fill replaces a table's rows with those of a query, or for a materialized view with those of its own.
+func (a *analyzer) fill(oid catalog.OID, r *relation) (Command, error) {
+	t, err := a.newTarget(a.Catalog.Object(oid))
+	if err == nil && t.table.Kind == catalog.MaterializedView {
+		r, err = a.expandView(t.table)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return t.rewrite("SELECT", r.node, values(r.fields))
+}
+
+func (a *analyzer) refresh(n *pg.RefreshMatViewStmt) (Command, error) {
+	view, err := a.findKind(catalog.MaterializedView, nameParts(n.Relation))
+	if err != nil {
+		return nil, err
+	}
+	return a.script("", func(a *analyzer) (Command, error) {
+		return a.edit(a.Catalog.Object(view.OID), func(o *catalog.Object) error {
+			o.Unpopulated, o.Rows = n.SkipData, nil
+			return nil
+		})
+	}, func(a *analyzer) (Command, error) {
+		if n.SkipData {
+			return nil, nil
+		}
+		return a.fill(view.OID, nil)
+	}), nil
+}
+
+func (a *analyzer) recordQuery(n *pg.Node) (text *catalog.Text, r *relation, err error) {
+	text, err = a.record(a.statement.Text, func(a *analyzer) (err error) {
+		r, err = a.subquery(nil, n)
+		return err
+	})
+	return text, r, err
+}
+
+func (a *analyzer) createView(n *pg.ViewStmt) (Command, error) {
+	if n.Options != nil || n.WithCheckOption > pg.ViewCheckOption_NO_CHECK_OPTION {
+		return nil, pgerr.Unsupported("a view with options")
+	}
+	text, r, err := a.recordQuery(n.Query)
+	if err != nil {
+		return nil, err
+	}
+	view, err := a.newObject(catalog.View, nameParts(n.View), n.View.Relpersistence == "t" || a.Catalog.NeedsTemporary(&catalog.Object{Text: text}))
+	if err != nil {
+		return nil, err
+	}
+	view.Text = text
+	if err := a.addResultColumns(view, r, n.Aliases); err != nil {
+		return nil, err
+	}
+	old := a.Catalog.Find(catalog.Relations, view.Name, view.Schema)
+	if old == nil || !n.Replace {
+		return a.create(view, false)
+	}
+	return a.edit(old, func(o *catalog.Object) error {
+		o.Text, o.Columns, o.LastColumn = view.Text, append(o.Columns, view.Columns[min(len(o.Columns), len(view.Columns)):]...), view.LastColumn
+		return checkReplacement(old, view)
+	})
+}
+
+func checkReplacement(old, view *catalog.Object) error {
+	if old.Kind != catalog.View {
+		return pgerr.New(pgerr.WrongObjectType, `"%s" is not a view`, old.Name)
+	}
+	if len(view.Columns) < len(old.Columns) {
+		return pgerr.New(pgerr.InvalidTableDefinition, "cannot drop columns from view")
+	}
+	for i, was := range old.Columns {
+		switch now := view.Columns[i]; {
+		case now.Name != was.Name:
+			return pgerr.New(pgerr.InvalidTableDefinition, `cannot change name of view column "%s" to "%s"`, was.Name, now.Name)
+		case !now.Type.Same(was.Type) || now.Type.Typmod != was.Type.Typmod:
+			return pgerr.New(pgerr.InvalidTableDefinition, `cannot change data type of view column "%s"`, was.Name)
+		}
+	}
+	return nil
+}
+
+// recordDefault analyzes a default or, with its table, a generated column's expression, for storing.
+func (a *analyzer) recordDefault(n *pg.Node, to catalog.Column, table *catalog.Object) (*catalog.Text, error) {
+	return a.recordExpr(n, func(a *analyzer) (err error) {
+		var row []expr.Expr
+		if table != nil {
+			if row, err = a.placeholders(table); err != nil {
+				return err
+			}
+		}
+		e, err := a.overColumns(n, "DEFAULT expressions", table, row)
+		if err != nil {
+			return err
+		}
+		if table != nil && expr.IsVolatile(e) {
+			return pgerr.New(pgerr.InvalidObjectDefinition, "generation expression is not immutable")
+		}
+		for i := range row {
+			if c := table.Columns[i]; (c.Generated || c.ID == to.ID) && plan.SetOf(row[i].(*expr.Column)).Touches(e) {
+				return pgerr.New(pgerr.InvalidObjectDefinition, `cannot use generated column "%s" in column generation expression`, c.Name)
+			}
+		}
+		f, err := a.resolver().Field(to.Type)
+		if f.Name = to.Name; err == nil {
+			_, err = a.assignTo(e, f)
+		}
+		return err
+	})
+}

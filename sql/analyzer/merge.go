@@ -1,0 +1,198 @@
+package analyzer
+
+import (
+	"slices"
+
+	pg "github.com/pganalyze/pg_query_go/v5"
+
+	"github.com/pgsparkd/pgsparkd/catalog"
+	"github.com/pgsparkd/pgsparkd/internal/kernel"
+	"github.com/pgsparkd/pgsparkd/sql/expr"
+	"github.com/pgsparkd/pgsparkd/sql/pgerr"
+	"github.com/pgsparkd/pgsparkd/sql/plan"
+	"github.com/pgsparkd/pgsparkd/sql/types"
+)
+
+// action is what MERGE or ON CONFLICT does with a row that meets its condition, and no earlier one's.
+type action struct {
+	condition expr.Expr
+	row       []expr.Expr // nil to do nothing
+	deletes   bool
+}
+
+// acting joins rows to the table's that they match, and plans the first action that applies to each.
+func acting(joined plan.Node, position *expr.Column, actions []action) change {
+	var choice []expr.Expr
+	for i, act := range actions {
+		if choice = append(choice, act.condition, kernel.Int4(i)); act.row == nil {
+			choice[len(choice)-1] = expr.Null(types.Int4)
+		}
+	}
+	input := plan.Extend(joined)
+	chosen := input.Column(&expr.Case{Args: append(choice, expr.Null(types.Int4))})
+	byAction := func(value func(action) expr.Expr) expr.Expr {
+		var args []expr.Expr
+		for i, act := range actions {
+			if act.row != nil {
+				args = append(args, kernel.Compare(expr.OpEqual, chosen, kernel.Int4(i)), value(act))
+			}
+		}
+		return &expr.Case{Args: append(args, expr.Null(args[1].Type()))}
+	}
+	c := change{input: plan.Where(input.Node(), kernel.Not(kernel.IsNull(chosen))), position: position}
+	c.keeps = byAction(func(act action) expr.Expr { return negatedIf(act.deletes, expr.True) })
+	for i := range actions[len(actions)-1].row {
+		c.row = append(c.row, byAction(func(act action) expr.Expr { return act.row[i] }))
+	}
+	return c
+}
+
+func (t *target) merge(s *scope, n *pg.MergeStmt) (*Modify, error) {
+	scan, own, position, err := t.read()
+	if err != nil {
+		return nil, err
+	}
+	from, err := t.fromItem(s, n.SourceRelation)
+	if err == nil {
+		err = checkNames([]*item{own}, from.items)
+	}
+	if err != nil {
+		return nil, err
+	}
+	both := s.seeing(append([]*item{own}, from.items...))
+	on, err := t.condition(both.in(clause{name: "JOIN conditions"}), n.JoinCondition, "JOIN/ON")
+	if err != nil {
+		return nil, err
+	}
+	ended := map[bool]bool{} // by whether the clauses are for matched rows
+	actions, err := each(n.MergeWhenClauses, func(node *pg.Node) (action, error) {
+		when, sees := node.GetMergeWhenClause(), both
+		if ended[when.Matched] {
+			return action{}, syntaxError("unreachable WHEN clause specified after unconditional WHEN clause")
+		}
+		if ended[when.Matched] = when.Condition == nil; !when.Matched {
+			sees = s.seeing(from.items)
+		}
+		act, err := t.mergeAction(sees, when, values(own.fields))
+		act.condition = expr.And(negatedIf(when.Matched, kernel.IsNull(position)), act.condition)
+		return act, err
+	})
+	if err != nil {
+		return nil, err
+	}
+	actions = append(actions, action{condition: expr.False, row: values(own.fields)})
+	m, err := t.finish("MERGE", acting(&plan.Join{Kind: plan.LeftJoin, Left: from.node, Right: scan, Condition: on}, position, actions), s, nil)
+	if err == nil {
+		m.OnceOnly = "MERGE"
+	}
+	return m, err
+}
+
+func (t *target) mergeAction(s *scope, n *pg.MergeWhenClause, old []expr.Expr) (act action, err error) {
+	if n.Condition != nil {
+		if act.condition, err = t.condition(s.in(clause{name: "MERGE WHEN conditions"}), n.Condition, "WHEN"); err != nil {
+			return act, err
+		}
+	}
+	switch n.CommandType {
+	case pg.CmdType_CMD_DELETE:
+		act.row, act.deletes = old, true
+	case pg.CmdType_CMD_UPDATE:
+		act.row, err = t.updated(s, old, n.TargetList)
+	case pg.CmdType_CMD_INSERT:
+		in, err := t.newInsertion(n.TargetList, n.Override)
+		if err == nil {
+			act.row, err = in.valuesRow(s.in(clause{name: "VALUES"}), n.Values)
+		}
+		if err == nil {
+			act.row, err = in.whole(act.row)
+		}
+		return act, err
+	}
+	return act, err
+}
+
+// arbiters returns the keys that ON CONFLICT names, or all if it names none.
+func (t *target) arbiters(n *pg.InferClause) ([]catalog.Constraint, error) {
+	var columns []int
+	for _, elem := range n.GetIndexElems() {
+		i := t.table.ColumnNamed(elem.GetIndexElem().Name)
+		if i < 0 && elem.GetIndexElem().Name != "" {
+			return nil, pgerr.New(pgerr.UndefinedColumn, `column "%s" does not exist`, elem.GetIndexElem().Name)
+		} else if columns = append(columns, -1); i >= 0 {
+			columns[len(columns)-1] = t.table.Columns[i].ID
+		}
+	}
+	keys := slices.DeleteFunc(slices.Clone(t.table.Constraints), func(c catalog.Constraint) bool {
+		return !c.IsKey() || n != nil && c.Name != n.Conname && !sameSet(c.Columns, columns)
+	})
+	switch {
+	case n == nil || len(keys) > 0:
+		return keys, nil
+	case n.Conname != "":
+		return nil, pgerr.New(pgerr.UndefinedObject, `constraint "%s" for table "%s" does not exist`, n.Conname, t.table.Name)
+	}
+	return nil, pgerr.New(pgerr.InvalidColumnReference, "there is no unique or exclusion constraint matching the ON CONFLICT specification")
+}
+
+func sameSet(a, b []int) bool {
+	return slices.Equal(slices.Compact(slices.Sorted(slices.Values(a))), slices.Compact(slices.Sorted(slices.Values(b))))
+}
+
+func (t *target) upsert(s *scope, n *pg.InsertStmt, input plan.Node, row []expr.Expr) (m *Modify, err error) {
+	conflict := n.OnConflictClause
+	keys, err := t.arbiters(conflict.Infer)
+	if err != nil {
+		return nil, err
+	}
+	c := adding(input, row)
+	if conflict.Action == pg.OnConflictAction_ONCONFLICT_UPDATE {
+		if conflict.Infer == nil {
+			return nil, syntaxError("ON CONFLICT DO UPDATE requires inference specification or constraint name")
+		}
+		if c, err = t.orUpdating(s, c, keys[0], conflict); err != nil {
+			return nil, err
+		}
+	}
+	if m, err = t.finish("INSERT 0", c, s, n.ReturningList); err != nil {
+		return nil, err
+	}
+	if m.Arbiters = keys; conflict.Action == pg.OnConflictAction_ONCONFLICT_UPDATE {
+		m.OnceOnly = "ON CONFLICT DO UPDATE"
+	}
+	return m, nil
+}
+
+func (t *target) orUpdating(s *scope, c change, key catalog.Constraint, n *pg.OnConflictClause) (change, error) {
+	input, proposed, err := t.completed(c.input, c.row)
+	if err != nil {
+		return c, err
+	}
+	conforms, err := t.conforms(proposed)
+	if err != nil {
+		return c, err
+	}
+	scan, own, position, err := t.read()
+	if err != nil {
+		return c, err
+	}
+	join := &plan.Join{Kind: plan.LeftJoin, Left: plan.Where(input, conforms), Right: scan}
+	for _, id := range key.Columns {
+		i := t.table.ColumnWith(id)
+		same := kernel.Compare(expr.OpEqual, proposed[i], own.fields[i].value)
+		if key.NullsNotDistinct {
+			same = kernel.NotDistinct(proposed[i], own.fields[i].value)
+		}
+		join.Condition = expr.And(join.Condition, same)
+	}
+	excluded := t.item(proposed)
+	excluded.name, excluded.schema = "excluded", ""
+	both, update := s.seeing([]*item{own, excluded}), action{condition: expr.True}
+	if update.row, err = t.updated(both, values(own.fields), n.TargetList); err == nil && n.WhereClause != nil {
+		update.condition, err = t.condition(both.in(clause{name: "WHERE"}), n.WhereClause, "WHERE")
+	}
+	if err != nil {
+		return c, err
+	}
+	return acting(join, position, []action{{condition: kernel.IsNull(position), row: proposed}, update}), nil
+}

@@ -1,0 +1,378 @@
+package analyzer
+
+import (
+	"cmp"
+	"slices"
+
+	pg "github.com/pganalyze/pg_query_go/v5"
+
+	"github.com/pgsparkd/pgsparkd/catalog"
+	"github.com/pgsparkd/pgsparkd/extensions"
+	"github.com/pgsparkd/pgsparkd/internal/kernel"
+	"github.com/pgsparkd/pgsparkd/sql/expr"
+	"github.com/pgsparkd/pgsparkd/sql/pgerr"
+	"github.com/pgsparkd/pgsparkd/sql/plan"
+	"github.com/pgsparkd/pgsparkd/sql/types"
+	"github.com/pgsparkd/pgsparkd/vector"
+)
+
+// target is a table that a statement changes.
+type target struct {
+	*analyzer
+	table  *catalog.Object
+	fields []types.Field
+	// name is what the statement calls it.
+	name string
+}
+
+func (a *analyzer) newTarget(table *catalog.Object) (*target, error) {
+	fields, err := a.resolver().Fields(table)
+	return &target{a, table, fields, table.Name}, err
+}
+
+func checkWritable(table *catalog.Object) error {
+	switch {
+	case table.Kind == catalog.View:
+		return pgerr.Unsupported("writing to the view %s", table.Name)
+	case table.Kind != catalog.Table || catalog.IsSystemSchema(table.Schema):
+		return pgerr.New(pgerr.WrongObjectType, `cannot change %s "%s"`, table.Kind, table.Name)
+	case table.FromFiles:
+		return pgerr.New(pgerr.WrongObjectType, `table "%s" is read from files, and cannot be changed`, table.Name).
+			WithHint("Make a copy with CREATE TABLE ... AS TABLE, and change that.")
+	}
+	return nil
+}
+
+func (a *analyzer) findTarget(n *pg.RangeVar) (*target, error) {
+	table, err := a.findRelation(nameParts(n))
+	if err == nil {
+		err = checkWritable(table)
+	}
+	if err != nil {
+		return nil, a.at(n.Location, err)
+	}
+	t, err := a.newTarget(table)
+	t.name = cmp.Or(n.Alias.GetAliasname(), n.Relname)
+	return t, err
+}
+
+func (t *target) item(row []expr.Expr) *item {
+	it := &item{name: t.name, stored: t.table, schema: t.table.Schema}
+	for i, f := range t.fields {
+		it.fields = append(it.fields, field{name: f.Name, value: row[i]})
+	}
+	return it
+}
+
+// read returns the table's present rows, and their positions.
+func (t *target) read() (plan.Node, *item, *expr.Column, error) {
+	r, err := t.readRelation(t.table)
+	if err != nil {
+		return nil, nil, nil, err
+	}
+	return r.node, t.item(values(r.fields)), withPosition(r.node), nil
+}
+
+// column returns the position of the column that INSERT or SET names.
+func (t *target) column(n *pg.ResTarget) (int, error) {
+	switch i := t.table.ColumnNamed(n.Name); {
+	case i < 0:
+		return 0, t.at(n.Location, pgerr.New(pgerr.UndefinedColumn, `column "%s" of relation "%s" does not exist`, n.Name, t.table.Name))
+	case n.Indirection != nil:
+		return 0, pgerr.Unsupported("assigning to a part of a column")
+	default:
+		return i, nil
+	}
+}
+
+// assign converts a value for a column. Nil stands for DEFAULT.
+func (t *target) assign(e expr.Expr, i int) (_ expr.Expr, err error) {
+	if e == nil {
+		if e, err = t.defaultOf(t.table.Columns[i]); err != nil || t.table.Columns[i].Generated {
+			return expr.Null(t.fields[i].Type), err
+		}
+	}
+	return t.assignTo(e, t.fields[i])
+}
+
+func (a *analyzer) assignTo(e expr.Expr, to types.Field) (expr.Expr, error) {
+	if a.findCast(e.Type(), to.Type, extensions.Assignment) == nil {
+		return nil, pgerr.New(pgerr.DatatypeMismatch, `column "%s" is of type %s but expression is of type %s`, to.Name, to.Type, e.Type()).
+			WithHint("You will need to rewrite or cast the expression.")
+	}
+	return a.convert(e, to, extensions.Assignment)
+}
+
+func (a *analyzer) defaultOf(c catalog.Column) (expr.Expr, error) {
+	switch domain := a.Catalog.Object(catalog.OID(c.Type.OID - 1)); {
+	case c.Generated:
+	case c.Sequence != 0:
+		return a.builtin("nextval", &expr.Const{T: types.RegClass, Value: int64(c.Sequence)})
+	case c.Default != nil:
+		return a.storedExpr(c.Default, nil, nil)
+	case domain != nil && domain.Kind == catalog.Domain && !c.Type.Array:
+		return a.defaultOf(domain.Columns[0])
+	}
+	return expr.Null(types.Unknown), nil
+}
+
+func generatedAlways(c catalog.Column) error {
+	return pgerr.New(pgerr.GeneratedAlways, `column "%s" can only be given DEFAULT`, c.Name).WithDetail("It is generated always.")
+}
+
+// completed computes a row, with its generated columns, beside the input's own.
+func (t *target) completed(input plan.Node, row []expr.Expr) (plan.Node, []expr.Expr, error) {
+	given := plan.Extend(input)
+	row = plan.AsExprs(given.Columns(row))
+	generated := plan.Extend(given.Node())
+	for i, c := range t.table.Columns {
+		if !c.Generated {
+			continue
+		}
+		e, err := t.storedExpr(c.Default, t.table, row)
+		if err == nil {
+			e, err = t.assignTo(e, t.fields[i])
+		}
+		if err != nil {
+			return nil, nil, err
+		}
+		row[i] = generated.Column(e)
+	}
+	return generated.Node(), row, nil
+}
+
+// conforms returns a condition that is TRUE, or fails, for a row that is to be stored.
+func (t *target) conforms(row []expr.Expr) (expr.Expr, error) {
+	var args []expr.Expr
+	for i, c := range t.table.Columns {
+		if c.NotNull {
+			violation := pgerr.New(pgerr.NotNullViolation, `null value in column "%s" of relation "%s" violates not-null constraint`, c.Name, t.table.Name)
+			args = append(args, kernel.IsNull(row[i]), kernel.Fail(types.Bool, violation))
+		}
+	}
+	checks, err := t.violations(t.table, row, types.Bool, `new row for relation "%s" violates check constraint "%s"`)
+	if args = append(args, checks...); args == nil {
+		return expr.True, err
+	}
+	return &expr.Case{Args: append(args, expr.True)}, err
+}
+
+// violations returns, for each CHECK of a table or a domain, the WHEN that it is broken and the THEN that fails.
+func (a *analyzer) violations(o *catalog.Object, row []expr.Expr, t *types.Type, message string) (args []expr.Expr, err error) {
+	for _, c := range o.Constraints {
+		if c.Kind != catalog.Check {
+			continue
+		}
+		holds, err := a.storedExpr(c.Check, o, row)
+		if err == nil {
+			holds, err = a.require(holds, types.Bool, "CHECK")
+		}
+		if err != nil {
+			return nil, err
+		}
+		args = append(args, kernel.Not(holds), kernel.Fail(t, pgerr.New(pgerr.CheckViolation, message, o.Name, c.Name)))
+	}
+	return args, nil
+}
+
+// change is what a statement does for each row of an input.
+type change struct {
+	input plan.Node
+	// position is that of the row to remove, or NULL. If keeps is TRUE, row is added.
+	position, keeps expr.Expr
+	row             []expr.Expr
+}
+
+func adding(input plan.Node, row []expr.Expr) change {
+	return change{input, expr.Null(types.Int8), expr.True, row}
+}
+
+// finish plans a change. RETURNING sees the new row, and the items of s.
+func (t *target) finish(tag string, c change, s *scope, returning []*pg.Node) (*Modify, error) {
+	input, row, err := t.completed(c.input, c.row)
+	if err != nil {
+		return nil, err
+	}
+	conforms, err := t.conforms(row)
+	if err != nil {
+		return nil, err
+	}
+	stored := t.item(row)
+	results, err := t.targetList(s.seeing(append([]*item{stored}, s.items...)).in(clause{name: "RETURNING"}), returning)
+	if err != nil {
+		return nil, err
+	}
+	own := []field{{value: c.position}, {value: &expr.Case{Args: []expr.Expr{c.keeps, conforms, expr.False}}}}
+	all, err := t.resolveUnknowns(t.project(input, slices.Concat(stored.fields, own, results)))
+	if err != nil {
+		return nil, err
+	}
+	m := &Modify{Tag: tag, Table: t.table, Plan: all.node, onlyAdds: expr.Is[*expr.Const](c.position)}
+	if returning != nil {
+		m.Returning = t.describe(all.fields[len(row)+len(own):])
+	}
+	return m, nil
+}
+
+// modify analyzes INSERT, UPDATE, DELETE or MERGE.
+func (a *analyzer) modify(parent *scope, node *pg.Node) (m *Modify, err error) {
+	statement, ok := unwrap(node).Interface().(interface {
+		GetRelation() *pg.RangeVar
+		GetWithClause() *pg.WithClause
+	})
+	if !ok {
+		return nil, unsupported(node)
+	}
+	s := newScope(parent)
+	finish, err := a.with(s, statement.GetWithClause())
+	if err != nil {
+		return nil, err
+	}
+	t, err := a.findTarget(statement.GetRelation())
+	if err != nil {
+		return nil, err
+	}
+	switch n := statement.(type) {
+	case *pg.InsertStmt:
+		m, err = t.insert(s, n)
+	case *pg.UpdateStmt:
+		m, err = t.update(s, n)
+	case *pg.DeleteStmt:
+		m, err = t.delete(s, n)
+	case *pg.MergeStmt:
+		m, err = t.merge(s, n)
+	}
+	if err == nil {
+		m.Plan = finish(m.Plan)
+	}
+	return m, err
+}
+
+// chosen returns the rows that UPDATE or DELETE applies to, and leaves the table and the other items in s.
+func (t *target) chosen(s *scope, from []*pg.Node, where *pg.Node) (c change, err error) {
+	if where.GetCurrentOfExpr() != nil {
+		return c, pgerr.Unsupported("WHERE CURRENT OF")
+	}
+	scan, own, position, err := t.read()
+	if err != nil {
+		return c, err
+	}
+	others, items, err := t.from(s, from)
+	if err == nil {
+		err = checkNames([]*item{own}, items)
+	}
+	var condition expr.Expr
+	if s.items = append([]*item{own}, items...); where != nil && err == nil {
+		condition, err = t.condition(s.in(clause{name: "WHERE"}), where, "WHERE")
+	}
+	return change{plan.Where(&plan.Join{Left: scan, Right: others}, condition), position, expr.True, values(own.fields)}, err
+}
+
+func (t *target) delete(s *scope, n *pg.DeleteStmt) (*Modify, error) {
+	c, err := t.chosen(s, n.UsingClause, n.WhereClause)
+	if err != nil {
+		return nil, err
+	}
+	c.keeps = expr.False
+	return t.finish("DELETE", c, s.seeing(s.items[1:]), n.ReturningList)
+}
+
+func (t *target) update(s *scope, n *pg.UpdateStmt) (*Modify, error) {
+	c, err := t.chosen(s, n.FromClause, n.WhereClause)
+	if err == nil {
+		c.row, err = t.updated(s, c.row, n.TargetList)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return t.finish("UPDATE", c, s.seeing(s.items[1:]), n.ReturningList)
+}
+
+// updated returns a row after the assignments of SET.
+func (t *target) updated(s *scope, old []expr.Expr, assignments []*pg.Node) ([]expr.Expr, error) {
+	row, assigned := slices.Clone(old), map[int]bool{}
+	for _, node := range assignments {
+		n := node.GetResTarget()
+		i, err := t.column(n)
+		if err != nil {
+			return nil, err
+		}
+		value, err := t.assignedValue(s.in(clause{name: "UPDATE"}), n.Val)
+		switch c := t.table.Columns[i]; {
+		case err != nil:
+		case assigned[i]:
+			err = syntaxError(`multiple assignments to same column "%s"`, n.Name)
+		case value != nil && (c.Generated || c.Identity == "a"):
+			err = generatedAlways(c)
+		default:
+			row[i], err = t.assign(value, i)
+		}
+		if assigned[i] = true; err != nil {
+			return nil, t.at(n.Location, err)
+		}
+	}
+	return row, nil
+}
+
+// assignedValue returns nil for DEFAULT.
+func (a *analyzer) assignedValue(s *scope, n *pg.Node) (expr.Expr, error) {
+	multiple := n.GetMultiAssignRef()
+	switch row, link := multiple.GetSource().GetRowExpr(), multiple.GetSource().GetSubLink(); {
+	case n.GetSetToDefault() != nil:
+		return nil, nil
+	case multiple == nil:
+		return a.expr(s, n)
+	case row != nil && len(row.Args) == int(multiple.Ncolumns):
+		return a.assignedValue(s, row.Args[multiple.Colno-1])
+	case link != nil:
+		r, err := a.subquery(s, link.Subselect)
+		if err != nil {
+			return nil, err
+		}
+		if len(r.fields) == int(multiple.Ncolumns) && !plan.IsVolatile(r.node) {
+			return closed(expr.ScalarSubquery, plan.Select(r.node, r.columns()[multiple.Colno-1:][:1])), nil
+		} else if len(r.fields) == int(multiple.Ncolumns) {
+			return nil, pgerr.Unsupported("assigning several columns from a volatile subquery")
+		}
+	case row == nil:
+		return nil, pgerr.New(pgerr.FeatureNotSupported, "source for a multiple-column UPDATE item must be a sub-SELECT or ROW() expression")
+	}
+	return nil, syntaxError("number of columns does not match number of values")
+}
+
+// rewrite plans the replacing of a table's rows with those of an input, which are checked as new ones are.
+func (t *target) rewrite(tag string, input plan.Node, row []expr.Expr) (*Modify, error) {
+	m, err := t.finish(tag, adding(input, row), newScope(nil), nil)
+	if err == nil {
+		m.Replace = true
+	}
+	return m, err
+}
+
+// lockRows makes a query with FOR UPDATE or FOR SHARE take its turn among the writers of all the tables that it reads.
+func (a *analyzer) lockRows(clauses []*pg.Node) error {
+	if a.locks == nil || slices.ContainsFunc(clauses, func(n *pg.Node) bool { return n.GetLockingClause().WaitPolicy != pg.LockWaitPolicy_LockWaitBlock }) {
+		return pgerr.Unsupported("locking rows here, or with NOWAIT or SKIP LOCKED,")
+	}
+	*a.locks = true
+	return nil
+}
+
+// modifyingCTE plans a statement in WITH to run before the one around it, which reads what it returns.
+func (a *analyzer) modifyingCTE(c *cte) (*relation, error) {
+	if a.writes == nil || c.scope.parent != nil {
+		return nil, pgerr.New(pgerr.FeatureNotSupported, "WITH clause containing a data-modifying statement must be at the top level")
+	}
+	m, err := a.modify(c.scope, c.syntax.Ctequery)
+	if err != nil {
+		return nil, err
+	}
+	*a.writes, c.modifies = append(*a.writes, m), m
+	rows := &plan.External{Name: "Result of " + c.syntax.Ctename, Run: func(_ expr.Env, push func(*vector.Batch) error) error { return m.Returned(push) }}
+	r := &relation{node: rows}
+	for _, f := range m.Returning {
+		rows.Out = append(rows.Out, expr.NewColumn(f.Type, f.Name))
+		r.fields = append(r.fields, field{name: f.Name, value: rows.Out[len(r.fields)]})
+	}
+	return r, nil
+}

@@ -1,0 +1,78 @@
+package analyzer
+
+import (
+	"github.com/pgsparkd/pgsparkd/catalog"
+	"github.com/pgsparkd/pgsparkd/extensions"
+	"github.com/pgsparkd/pgsparkd/internal/kernel"
+	"github.com/pgsparkd/pgsparkd/sql/expr"
+	"github.com/pgsparkd/pgsparkd/sql/parser"
+	"github.com/pgsparkd/pgsparkd/sql/pgerr"
+	"github.com/pgsparkd/pgsparkd/sql/plan"
+	"github.com/pgsparkd/pgsparkd/sql/types"
+)
+
+// Cascade plans a foreign key's action on the child's rows, for parent keys that
+// were deleted or changed. The table keys has the old key, and then any new one.
+func Cascade(ctx Context, key catalog.Reference, action string, keys plan.Table) (*Modify, error) {
+	a := newAnalyzer(ctx, parser.Statement{})
+	t, err := a.newTarget(a.Catalog.Object(key.Child.OID))
+	if err != nil {
+		return nil, err
+	}
+	scan, own, position, err := t.read()
+	if err != nil {
+		return nil, err
+	}
+	changed, width := plan.ScanOf("keys", keys), len(key.Columns)
+	join := &plan.Join{Left: scan, Right: changed}
+	c := change{join, position, expr.True, values(own.fields)}
+	for k, id := range key.Columns {
+		i := t.table.ColumnWith(id)
+		same, err := a.operator(equals, c.row[i], changed.Out[k])
+		if err != nil {
+			return nil, err
+		}
+		switch join.Condition = expr.And(join.Condition, same); {
+		case action == "n":
+			c.row[i], err = t.assign(expr.Null(types.Unknown), i)
+		case action == "d":
+			c.row[i], err = t.assign(nil, i)
+		case len(changed.Out) > width:
+			c.row[i], err = t.assign(changed.Out[width+k], i)
+		default:
+			c.keeps = expr.False
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return t.finish("UPDATE", c, newScope(nil), nil)
+}
+
+// holdsAlike reports that equal values of two types have equal keys, so that one can be looked up among the other.
+func holdsAlike(a, b *types.Type) bool {
+	return types.Same(a, b) || a.Kind == b.Kind && a.Category == b.Category && a.Key == nil && b.Key == nil &&
+		(a.Category == types.CategoryNumeric || a.Category == types.CategoryString)
+}
+
+// checkDomain makes a value fail unless it is one of the domain that has the OID.
+func (a *analyzer) checkDomain(e expr.Expr, oid uint32) (expr.Expr, error) {
+	domain := a.Catalog.Object(catalog.OID(oid - 1))
+	base, err := a.resolver().Field(domain.Columns[0].Type)
+	if err == nil && base.Domain != 0 {
+		e, err = a.convert(e, base, extensions.Assignment)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return expr.Once(e, func(value expr.Expr) (expr.Expr, error) {
+		args, err := a.violations(domain, []expr.Expr{value}, e.Type(), `value for domain %s violates check constraint "%s"`)
+		if domain.Columns[0].NotNull {
+			args = append(args, kernel.IsNull(value), kernel.Fail(e.Type(), pgerr.New(pgerr.NotNullViolation, "domain %s does not allow null values", domain.Name)))
+		}
+		if args == nil {
+			return value, err
+		}
+		return &expr.Case{Args: append(args, value)}, err
+	})
+}

@@ -1,0 +1,170 @@
+package analyzer
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	pg "github.com/pganalyze/pg_query_go/v5"
+
+	"github.com/pgsparkd/pgsparkd/catalog"
+	"github.com/pgsparkd/pgsparkd/sql/expr"
+	"github.com/pgsparkd/pgsparkd/sql/parser"
+	"github.com/pgsparkd/pgsparkd/sql/pgerr"
+	"github.com/pgsparkd/pgsparkd/sql/plan"
+	"github.com/pgsparkd/pgsparkd/sql/types"
+)
+
+func nameParts(n *pg.RangeVar) []string {
+	return slices.DeleteFunc([]string{n.Catalogname, n.Schemaname, n.Relname}, func(part string) bool { return part == "" })
+}
+
+// LookupRelation finds a relation by a name that is written as in FROM.
+func LookupRelation(ctx Context, name string) (*catalog.Object, error) {
+	parts, err := parser.SplitName(name)
+	if err != nil {
+		return nil, err
+	}
+	return newAnalyzer(ctx, parser.Statement{}).findRelation(parts)
+}
+
+func (a *analyzer) findRelation(parts []string) (*catalog.Object, error) {
+	found, err := a.lookUp(catalog.Relations, parts)
+	if err != nil || found != nil && (a.bound != nil || found[0].IsTemporary()) {
+		return append(found, nil)[0], err
+	}
+	schemas := parts[max(len(parts)-2, 0) : len(parts)-1]
+	if len(parts) == 1 {
+		schemas = append([]string{catalog.SystemSchema}, a.searchPath...)
+	}
+	for _, schema := range schemas {
+		if o := a.System(schema, parts[len(parts)-1]); o != nil {
+			return o, nil
+		}
+	}
+	if found == nil {
+		return nil, pgerr.New(pgerr.UndefinedTable, `relation "%s" does not exist`, strings.Join(parts, "."))
+	}
+	return found[0], nil
+}
+
+func (a *analyzer) namedItem(s *scope, n *pg.RangeVar) (source, error) {
+	if c := s.findCTE(n.Relname); c != nil && n.Schemaname == "" {
+		r, err := a.readCTE(c)
+		if err != nil {
+			return source{}, err
+		}
+		return a.aliased(s, r.node, item{name: n.Relname, fields: r.fields}, n.Alias)
+	}
+	stored, err := a.findRelation(nameParts(n))
+	if err != nil {
+		return source{}, a.at(n.Location, err)
+	}
+	r, err := a.readRelation(stored)
+	if err != nil {
+		return source{}, a.at(n.Location, err)
+	}
+	if a.note(catalog.Relations, nameParts(n), stored, r.fields); a.bound != nil {
+		if r.fields, err = asBound(stored, r.fields, a.boundUses(catalog.Relations, nameParts(n))[0]); err != nil {
+			return source{}, err
+		}
+	}
+	return a.aliased(s, r.node, item{name: n.Relname, schema: cmp.Or(n.Schemaname, stored.Schema), stored: stored, fields: r.fields}, n.Alias)
+}
+
+func (a *analyzer) readRelation(stored *catalog.Object) (*relation, error) {
+	switch {
+	case stored.Kind == catalog.View:
+		return a.expandView(stored)
+	case stored.Kind == catalog.Sequence:
+		state := stored.Counter.State()
+		return a.project(plan.OneRow(), []field{
+			{name: "last_value", value: &expr.Const{T: types.Int8, Value: state.Last}},
+			{name: "log_cnt", value: &expr.Const{T: types.Int8, Value: int64(0)}},
+			{name: "is_called", value: &expr.Const{T: types.Bool, Value: state.Called}},
+		}), nil
+	case stored.Kind == catalog.Index:
+		return nil, pgerr.New(pgerr.WrongObjectType, `"%s" is an index`, stored.Name)
+	case stored.Unpopulated && a.recording == nil:
+		return nil, pgerr.New(pgerr.ObjectNotInPrerequisiteState, `materialized view "%s" has not been populated`, stored.Name).
+			WithHint("Use the REFRESH MATERIALIZED VIEW command.")
+	}
+	table, err := a.open(stored)
+	if err != nil {
+		return nil, err
+	}
+	scan := plan.ScanOf(stored.Name, table)
+	r := &relation{node: scan}
+	for i, f := range table.Fields() {
+		c := scan.Out[i]
+		if a.typmods[c.ID] = f.Typmod; stored.FromFiles && strings.ToLower(f.Name) != f.Name {
+			a.spellings[c.ID] = f.Name
+		}
+		r.fields = append(r.fields, field{name: f.Name, value: c})
+	}
+	for _, key := range stored.Constraints {
+		for i := 0; key.Kind == catalog.PrimaryKey && i < len(scan.Out); i++ {
+			a.primaryKeys[scan.Out[i].ID], _ = each(key.Columns, func(id int) (expr.Expr, error) { return scan.Out[stored.ColumnWith(id)], nil })
+		}
+	}
+	return r, nil
+}
+
+// open opens a table once, so that a self-join sees one version.
+func (a *analyzer) open(stored *catalog.Object) (table plan.Table, err error) {
+	switch table = a.tables[stored]; {
+	case table != nil:
+	case stored.FromFiles:
+		table, err = stored.Open(a.Env.Context())
+	default:
+		table, err = a.Open(stored)
+	}
+	if err == nil {
+		a.tables[stored] = table
+	}
+	return table, err
+}
+
+// withPosition adds to a table's scan the column that identifies its rows.
+func withPosition(scan plan.Node) *expr.Column {
+	n, position := scan.(*plan.Scan), expr.NewColumn(types.Int8, "position")
+	n.Out, n.Fields = append(n.Out, position), append(n.Fields, plan.RowNumberField)
+	return position
+}
+
+// enter returns the analyzer for the text of a view or a function, unless that is nested too deeply.
+func (a *analyzer) enter(o *catalog.Object, text *catalog.Text) (*analyzer, error) {
+	const deepestNesting = 100
+	if len(a.expanding) == deepestNesting {
+		return nil, pgerr.New(pgerr.StatementTooComplex, "views and functions are nested more than %d deep", deepestNesting)
+	}
+	inner := a.under(text)
+	inner.expanding = append(slices.Clip(a.expanding), o.OID)
+	return inner, nil
+}
+
+// expandView analyzes the query of a view, or of a materialized one, again.
+func (a *analyzer) expandView(view *catalog.Object) (*relation, error) {
+	if slices.Contains(a.expanding, view.OID) {
+		return nil, pgerr.New(pgerr.InvalidObjectDefinition, `infinite recursion detected in rules for relation "%s"`, view.Name)
+	}
+	inner, err := a.enter(view, view.Text)
+	if err != nil {
+		return nil, err
+	}
+	statements, err := parser.Parse(view.Text.SQL)
+	if err != nil {
+		return nil, err
+	}
+	r, err := inner.subquery(nil, cmp.Or(statements[0].Node.GetViewStmt().GetQuery(), statements[0].Node.GetCreateTableAsStmt().GetQuery()))
+	if err != nil {
+		return nil, err
+	}
+	fields, err := a.resolver().Fields(view)
+	for i, f := range fields {
+		if r.fields[i].name = f.Name; !types.Same(r.fields[i].value.Type(), f.Type) {
+			return nil, pgerr.New(pgerr.DatatypeMismatch, `column "%s" of view "%s" was %s, but what it reads now makes it %s`, f.Name, view.Name, f.Type, r.fields[i].value.Type())
+		}
+	}
+	return r, err
+}

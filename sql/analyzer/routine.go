@@ -1,0 +1,405 @@
+package analyzer
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	pg "github.com/pganalyze/pg_query_go/v5"
+
+	"github.com/pgsparkd/pgsparkd/catalog"
+	"github.com/pgsparkd/pgsparkd/extensions"
+	"github.com/pgsparkd/pgsparkd/internal/kernel"
+	"github.com/pgsparkd/pgsparkd/sql/expr"
+	"github.com/pgsparkd/pgsparkd/sql/parser"
+	"github.com/pgsparkd/pgsparkd/sql/pgerr"
+	"github.com/pgsparkd/pgsparkd/sql/plan"
+	"github.com/pgsparkd/pgsparkd/sql/types"
+	"github.com/pgsparkd/pgsparkd/vector"
+)
+
+// userRoutines returns the functions or operators of a name that were made with SQL, but for those that the given ones hide.
+func (a *analyzer) userRoutines(class catalog.Class, name []string, overloads []*expr.Function) ([]*expr.Function, error) {
+	objects, err := a.lookUp(class, name)
+	for _, o := range objects {
+		fn, err := a.routine(o)
+		if err != nil {
+			return nil, err
+		}
+		if !slices.ContainsFunc(overloads, func(other *expr.Function) bool {
+			return other.Variadic == fn.Variadic && slices.EqualFunc(other.Params, fn.Params, types.Same)
+		}) {
+			overloads = append(slices.Clip(overloads), fn)
+		}
+	}
+	return overloads, err
+}
+
+func (a *analyzer) noteRoutine(name []string, fn *expr.Function) {
+	if o := a.routines[fn]; o != nil {
+		a.note(o.Kind.Class(), name, o, nil)
+	}
+}
+
+// routine returns the overload for a stored function, aggregate or operator. Its body is left to [analyzer.expand].
+func (a *analyzer) routine(o *catalog.Object) (*expr.Function, error) {
+	r := o.Routine
+	result, err := a.resolver().Field(r.Result)
+	fn := &expr.Function{Name: o.Name, Result: result.Type, Strict: r.Strict, Variadic: r.Variadic}
+	for i := 0; i < len(r.Params) && err == nil; i++ {
+		var f types.Field
+		if f, err = a.resolver().Field(r.Params[i].Type); err == nil && r.Variadic && i == len(r.Params)-1 {
+			f.Type = elementOf(f.Type)
+		}
+		if fn.Params, fn.ParamNames = append(fn.Params, f.Type), append(fn.ParamNames, r.Params[i].Name); r.Params[i].Default != nil && err == nil {
+			var value expr.Expr
+			value, err = a.storedExpr(r.Params[i].Default, nil, nil)
+			fn.Defaults = append(fn.Defaults, value)
+		}
+	}
+	a.routines[fn] = o
+	return fn, err
+}
+
+// expand gives a call of a stored routine its meaning. Any other call is left as it is.
+func (a *analyzer) expand(call *expr.Call) (expr.Expr, error) {
+	o := a.routines[call.Fn]
+	if o == nil {
+		return call, nil
+	}
+	r, args := o.Routine, slices.Clone(call.Args)
+	if last := len(r.Params) - 1; r.Variadic && !call.Spread && !args[last].Type().IsArray() {
+		args = append(args[:last:last], kernel.MakeArray(types.ListOf(args[last].Type()), args[last:]))
+	}
+	for i, p := range r.Params {
+		if f, err := a.resolver().Field(p.Type); err == nil && f.Domain != 0 {
+			if args[i], err = a.convert(args[i], f, extensions.Implicit); err != nil {
+				return nil, err
+			}
+		}
+	}
+	switch {
+	case o.Kind == catalog.Operator:
+		return a.delegate(o, r.Calls, args...)
+	case o.Kind == catalog.Aggregate:
+		return a.userAggregate(o, args)
+	case r.Language != "sql":
+		return a.language(o, args)
+	}
+	return a.inline(o, args)
+}
+
+// delegate calls a function that an operator, a cast or an aggregate is bound to.
+func (a *analyzer) delegate(o *catalog.Object, name []string, args ...expr.Expr) (expr.Expr, error) {
+	inner, err := a.enter(o, o.Text)
+	if err != nil {
+		return nil, err
+	}
+	return inner.call(newScope(nil).in(clause{name: "an " + string(o.Kind)}), &pg.FuncCall{Funcname: stringNodes(name)}, args)
+}
+
+func stringNodes(list []string) []*pg.Node {
+	nodes, _ := each(list, func(s string) (*pg.Node, error) { return pg.MakeStrNode(s), nil })
+	return nodes
+}
+
+// bodyOf returns the last statement of a function in SQL, which gives its result.
+func (a *analyzer) bodyOf(o *catalog.Object) (*pg.Node, error) {
+	statements, err := parser.Parse(o.Text.SQL, a.Registry.ParserHooks(a.Packs)...)
+	if err != nil {
+		return nil, pgerr.From(err).At(0)
+	}
+	var nodes []*pg.Node
+	for _, statement := range statements {
+		nodes = append(nodes, statement.Node)
+	}
+	if !o.Routine.BindsLate {
+		body := nodes[0].GetCreateFunctionStmt().SqlBody
+		if value := body.GetReturnStmt().GetReturnval(); value != nil {
+			query := &pg.SelectStmt{Op: pg.SetOperation_SETOP_NONE, TargetList: []*pg.Node{pg.MakeResTargetNodeWithVal(value, -1)}}
+			return &pg.Node{Node: &pg.Node_SelectStmt{SelectStmt: query}}, nil
+		}
+		nodes = body.GetList().Items[0].GetList().GetItems()
+	}
+	if len(nodes) == 0 {
+		return nil, invalidFunction("the function %s has no statement that gives its result", o.Name)
+	}
+	for i, n := range nodes {
+		// An earlier statement can only matter by what it calls.
+		if n.GetSelectStmt() == nil || i < len(nodes)-1 && callsAFunction(n) {
+			return nil, pgerr.Unsupported("a function in SQL with statements that do more than compute its result")
+		}
+	}
+	return nodes[len(nodes)-1], nil
+}
+
+func callsAFunction(n *pg.Node) bool {
+	return anyNode(n.ProtoReflect(), func(node any) bool {
+		_, ok := node.(*pg.FuncCall)
+		return ok
+	})
+}
+
+// resultOf returns the type that a routine gives for some arguments.
+func (a *analyzer) resultOf(r *catalog.Routine, ref catalog.TypeRef, args []expr.Expr) (types.Field, error) {
+	declared, _ := a.typedArguments(r)
+	bound, _ := a.bindPolymorphic(typesOf(declared), typesOf(args))
+	resolve := func(p catalog.Param) (types.Field, error) {
+		f, err := a.resolver().Field(p.Type)
+		if f.Name = p.Name; err == nil {
+			f.Type, err = bound.resolve(f.Type)
+		}
+		return f, err
+	}
+	if len(r.Outputs) < 2 {
+		return resolve(catalog.Param{Type: ref})
+	}
+	fields, err := each(r.Outputs, resolve)
+	for i := range fields {
+		fields[i].Name = cmp.Or(fields[i].Name, fmt.Sprint("column", i+1))
+	}
+	return types.Field{Type: types.RecordOf(fields...), Typmod: types.NoTypmod}, err
+}
+
+// routineBody analyzes a function's statement over columns for its parameters, and gives the result as one column.
+func (a *analyzer) routineBody(o *catalog.Object, statement *pg.Node, params []expr.Expr) (*relation, error) {
+	named := &item{name: o.Name}
+	for i, p := range o.Routine.Params {
+		named.fields = append(named.fields, field{name: p.Name, value: params[i]})
+	}
+	a.body = params
+	r, err := a.query(&scope{items: []*item{named}}, statement.GetSelectStmt())
+	if err != nil {
+		return nil, err
+	}
+	result, err := a.resultOf(o.Routine, o.Routine.Result, params)
+	if err != nil {
+		return nil, err
+	}
+	value, err := a.returned(result, r.fields)
+	if pgerr.Is(err, pgerr.DatatypeMismatch) {
+		return nil, invalidFunction("return type mismatch in function declared to return %s", result.Type)
+	} else if err != nil {
+		return nil, err
+	}
+	return a.project(r.node, []field{{name: o.Name, value: value}}), nil
+}
+
+func (a *analyzer) returned(result types.Field, fields []field) (_ expr.Expr, err error) {
+	t, parts := result.Type, values(fields)
+	switch {
+	case t == types.Void:
+		return &expr.Case{Args: []expr.Expr{kernel.IsNull(a.row(parts)), expr.Null(t), &expr.Const{T: t, Value: ""}}}, nil
+	case len(parts) == 1 && (t.Kind != types.KindRecord && t != types.AnyRecord || parts[0].Type().Kind == types.KindRecord && len(t.Fields) != 1):
+		return a.assignTo(parts[0], result)
+	case t == types.AnyRecord:
+		parts, err = each(parts, a.resolveUnknown)
+		return a.row(parts), err
+	case len(parts) != len(t.Fields):
+		return nil, pgerr.New(pgerr.DatatypeMismatch, "another number of columns")
+	}
+	for i := 0; i < len(parts) && err == nil; i++ {
+		parts[i], err = a.assignTo(parts[i], t.Fields[i])
+	}
+	return kernel.MakeRecord(t, parts), err
+}
+
+// expansion is a function's body over columns for its parameters.
+type expansion struct {
+	params []expr.Expr
+	value  expr.Expr
+}
+
+// inline puts a function's body in the place of its call: as an expression if it is just one, and otherwise as a subquery.
+func (a *analyzer) inline(o *catalog.Object, args []expr.Expr) (expr.Expr, error) {
+	if slices.Contains(a.expanding, o.OID) {
+		return a.callAtRunTime(o, args)
+	}
+	key := fmt.Sprint(o.OID, typesOf(args))
+	x, known := a.expansions[key]
+	if !known {
+		for _, arg := range args {
+			x.params = append(x.params, expr.NewColumn(arg.Type(), ""))
+		}
+		r, err := a.expandBody(o, x.params)
+		if err != nil {
+			return nil, err
+		}
+		if x.value, err = asValue(o.Routine, r, x.params); err != nil {
+			return nil, err
+		}
+		// A subquery that may become a join must be made anew for each call, so that no two joins have one column.
+		if _, limited := x.value.(*expr.Subquery); limited || !expr.HasSubquery(x.value) {
+			a.expansions[key] = x
+		}
+	}
+	if a.withoutSubqueries && expr.HasSubquery(x.value) {
+		return a.callAtRunTime(o, args)
+	}
+	bind := func(args operand) (expr.Expr, error) {
+		by := map[expr.ColumnID]expr.Expr{}
+		for i, param := range x.params {
+			by[param.(*expr.Column).ID] = args.parts[i]
+		}
+		return expr.Substitute(x.value, by), nil
+	}
+	value, err := onceEach(operand{parts: args}, bind)
+	if err != nil || !o.Routine.SetOf {
+		return value, err
+	}
+	return setOf(o, value), nil
+}
+
+func (a *analyzer) expandBody(o *catalog.Object, params []expr.Expr) (*relation, error) {
+	text := o.Text
+	if o.Routine.BindsLate {
+		text = nil
+	}
+	inner, err := a.enter(o, text)
+	if err != nil {
+		return nil, err
+	}
+	statement, err := inner.bodyOf(o)
+	if err != nil {
+		return nil, err
+	}
+	inner.withoutSubqueries = false
+	return inner.routineBody(o, statement, params)
+}
+
+// asValue returns a function's result. That of a set is a list of rows with one field each.
+func asValue(r *catalog.Routine, body *relation, params []expr.Expr) (expr.Expr, error) {
+	value, node := body.fields[0].value, body.node
+	if r.SetOf {
+		input := plan.Extend(node)
+		row := kernel.MakeRecord(types.RecordOf(types.Field{Type: value.Type()}), []expr.Expr{value})
+		call := input.Call(collectRows.Call(types.ListOf(row.Type()), row))
+		collected := &plan.Aggregate{Input: input.Node(), Calls: []plan.AggregateCall{{Out: expr.NewColumn(call.T, ""), Call: call}}}
+		value = closed(expr.ScalarSubquery, &plan.Limit{Input: collected, Count: kernel.Int4(1)})
+	} else if value = asExpression(node); value == nil {
+		value = closed(expr.ScalarSubquery, &plan.Limit{Input: node, Count: kernel.Int4(1)})
+	}
+	if !r.Strict || len(params) == 0 {
+		return value, nil
+	}
+	nulls, _ := each(params, func(param expr.Expr) (expr.Expr, error) { return kernel.IsNull(param), nil })
+	return &expr.Case{Args: []expr.Expr{expr.Or(nulls...), expr.Null(value.Type()), value}}, nil
+}
+
+// asExpression returns the value of a plan that is only select lists without FROM, or nil.
+func asExpression(node plan.Node) expr.Expr {
+	value := expr.Expr(node.Columns()[0])
+	for project, ok := node.(*plan.Project); ok; project, ok = node.(*plan.Project) {
+		for i, c := range project.Out {
+			if expr.Equal(value, c) {
+				value = project.Exprs[i]
+			} else if !expr.Equal(c, project.Exprs[i]) {
+				value = &expr.Let{ID: c.ID, Value: project.Exprs[i], Body: value}
+			}
+		}
+		node = project.Input
+	}
+	if row, ok := node.(*plan.Values); !ok || len(row.Out) > 0 {
+		return nil
+	}
+	return expr.Rewrite(value, func(e expr.Expr) expr.Expr {
+		if let, ok := e.(*expr.Let); ok {
+			inlined, _ := expr.Once(let.Value, func(v expr.Expr) (expr.Expr, error) {
+				return expr.Substitute(let.Body, map[expr.ColumnID]expr.Expr{let.ID: v}), nil
+			})
+			return inlined
+		}
+		return e
+	})
+}
+
+var collectRows = extensions.Aggregate1("collect", func(rows *[]vector.Ref, row vector.Ref) error {
+	*rows = append(*rows, row)
+	return nil
+}, nil, func(c *extensions.Context, rows *[]vector.Ref) (extensions.Built, error) {
+	list := c.BuildArray()
+	for _, row := range *rows {
+		list.Add(row)
+	}
+	return extensions.Built{}, nil
+})
+
+// setOf returns the rows in a list that asValue has made.
+func setOf(o *catalog.Object, list expr.Expr) *expr.Call {
+	spread := extensions.Set1(o.Name, func(rows vector.Array, emit func(vector.Ref) error) (err error) {
+		for i := 0; i < rows.Len() && err == nil; i++ {
+			err = emit(rows.At(i).Field(0))
+		}
+		return err
+	})
+	t := list.Type().Elem.Fields[0].Type
+	if outputs := o.Routine.Outputs; len(outputs) == 1 && outputs[0].Name != "" {
+		spread.Column(outputs[0].Name, t)
+	}
+	return spread.Call(t, list)
+}
+
+// callAtRunTime calls a function by planning its body for each row, as one that calls itself must be.
+func (a *analyzer) callAtRunTime(o *catalog.Object, args []expr.Expr) (expr.Expr, error) {
+	const deepestCall = 2000
+	result, err := a.resultOf(o.Routine, o.Routine.Result, args)
+	if err != nil || result.Type == types.AnyRecord {
+		return nil, cmp.Or(err, error(pgerr.Unsupported("a recursive function that returns record")))
+	}
+	t, ctx := result.Type, a.Context
+	if ctx.depth++; o.Routine.SetOf {
+		t = types.ListOf(types.RecordOf(types.Field{Type: t}))
+	}
+	call := extensions.Func1(o.Name, func(given extensions.Rest) (value types.Value, err error) {
+		if ctx.depth > deepestCall {
+			return nil, pgerr.New(pgerr.StatementTooComplex, "function calls are nested more than %d deep", deepestCall)
+		}
+		constants := make([]expr.Expr, given.Len())
+		for i := range constants {
+			constants[i] = &expr.Const{T: args[i].Type(), Value: given.At(i).Value()}
+		}
+		inner := newAnalyzer(ctx, parser.Statement{})
+		e, err := inner.inline(o, constants)
+		if err != nil {
+			return nil, err
+		}
+		if o.Routine.SetOf {
+			e = e.Children()[0]
+		}
+		err = ctx.Run(inner.project(plan.OneRow(), []field{{value: e}}).node, func(b *vector.Batch) error {
+			value = b.Columns[0].At(0).Value()
+			return nil
+		})
+		return value, err
+	}).Volatile().Call(t, args...)
+	if o.Routine.SetOf {
+		return setOf(o, call), nil
+	}
+	return call, nil
+}
+
+// language returns a call of a function whose body a pack runs.
+func (a *analyzer) language(o *catalog.Object, args []expr.Expr) (expr.Expr, error) {
+	r := o.Routine
+	compile, err := a.Registry.Language(r.Language)
+	if err != nil {
+		return nil, err
+	}
+	result, err := a.resultOf(r, r.Result, args)
+	if err != nil {
+		return nil, err
+	}
+	source := extensions.Source{Name: o.Name, Body: o.Text.SQL, Result: result.Type, SetOf: r.SetOf, Strict: r.Strict}
+	for i, p := range r.Params {
+		source.Params = append(source.Params, types.Field{Name: p.Name, Type: args[i].Type(), Typmod: types.NoTypmod})
+	}
+	fn, err := compile(source)
+	if err != nil {
+		return nil, err
+	}
+	fn.Definition.Volatility = map[string]expr.Volatility{"stable": expr.Stable, "volatile": expr.Volatile}[r.Volatility]
+	if r.SetOf {
+		return fn.Call(result.Type, args...), nil
+	}
+	return a.convert(fn.Call(result.Type, args...), result, extensions.Assignment)
+}

@@ -1,0 +1,162 @@
+package analyzer
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	pg "github.com/pganalyze/pg_query_go/v5"
+
+	"github.com/pgsparkd/pgsparkd/catalog"
+	"github.com/pgsparkd/pgsparkd/internal/values/number"
+	"github.com/pgsparkd/pgsparkd/sql/pgerr"
+	"github.com/pgsparkd/pgsparkd/sql/types"
+)
+
+func isInteger(t *types.Type) bool { return t == types.Int2 || t == types.Int4 || t == types.Int8 }
+
+// sequenceOptions gives a sequence a new counter: that of the options, and otherwise like the one it has, or else of the type t.
+func (a *analyzer) sequenceOptions(o *catalog.Object, t catalog.TypeRef, options []*pg.Node) (err error) {
+	state, given := catalog.CounterState{Type: t, Increment: 1}, map[string]*int64{}
+	if o.Counter != nil {
+		state = o.Counter.State()
+		given["minvalue"], given["maxvalue"], given["start"] = new(state.Least), new(state.Largest), new(state.Start)
+	}
+	for _, node := range options {
+		switch option := node.GetDefElem(); option.Defname {
+		case "as":
+			var f types.Field
+			if f, err = a.typeName(option.Arg.GetTypeName()); err == nil {
+				state.Type = catalog.RefOf(f)
+			}
+		case "cycle":
+			state.Cycle = option.Arg.GetBoolean().GetBoolval()
+		case "owned_by":
+			o.Owner, err = a.owningTable(names(option.Arg.GetList().Items))
+		case "sequence_name":
+			o.Name = names(option.Arg.GetList().Items)[len(option.Arg.GetList().Items)-1]
+		default:
+			if given[option.Defname] = nil; option.Arg != nil {
+				given[option.Defname] = new(int64)
+				*given[option.Defname], err = number.ParseInt(optionText(option), 64)
+			}
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if err = a.settle(&state, given, o.Counter == nil); err == nil {
+		o.Counter = catalog.NewCounter(state)
+	}
+	return err
+}
+
+func (a *analyzer) owningTable(column []string) (catalog.OID, error) {
+	if len(column) == 1 { // NONE
+		return 0, nil
+	}
+	table, err := a.findRelation(column[:len(column)-1])
+	if err == nil {
+		_, err = columnIDs(table, column[len(column)-1:])
+	}
+	if err != nil {
+		return 0, err
+	}
+	return table.OID, nil
+}
+
+// settle fills in what the options leave to defaults, and checks the result.
+func (a *analyzer) settle(s *catalog.CounterState, given map[string]*int64, isNew bool) error {
+	value := func(name string, otherwise int64) int64 { return *cmp.Or(given[name], &otherwise) }
+	t := a.Registry.TypeOf(s.Type.OID)
+	if !isInteger(t) || s.Type.Array {
+		return pgerr.New(pgerr.InvalidParameterValue, "the type of a sequence or an identity must be smallint, integer, or bigint")
+	}
+	largest := int64(math.MaxInt64) >> (64 - 8*t.Size)
+	if s.Increment = value("increment", s.Increment); s.Increment > 0 {
+		s.Least, s.Largest = value("minvalue", 1), value("maxvalue", largest)
+		s.Start = value("start", s.Least)
+	} else {
+		s.Least, s.Largest = value("minvalue", -largest-1), value("maxvalue", -1)
+		s.Start = value("start", s.Largest)
+	}
+	if _, restarts := given["restart"]; restarts || isNew {
+		s.Last, s.Called = value("restart", s.Start), false
+	}
+	if s.Increment == 0 || value("cache", 1) < 1 || s.Least >= s.Largest || s.Least < -largest-1 || s.Largest > largest ||
+		min(s.Start, s.Last) < s.Least || max(s.Start, s.Last) > s.Largest {
+		return pgerr.New(pgerr.InvalidParameterValue, "a sequence needs an INCREMENT that is not zero, and a start between its MINVALUE and MAXVALUE, within its type")
+	}
+	return nil
+}
+
+func (a *analyzer) createSequence(n *pg.CreateSeqStmt) (Command, error) {
+	o, err := a.newRelation(catalog.Sequence, n.Sequence)
+	if err == nil {
+		err = a.sequenceOptions(o, catalog.RefOf(types.Field{Type: types.Int8, Typmod: types.NoTypmod}), n.Options)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return a.create(o, n.IfNotExists)
+}
+
+func (a *analyzer) alterSequence(n *pg.AlterSeqStmt) (Command, error) {
+	o, err := a.findKind(catalog.Sequence, nameParts(n.Sequence))
+	if err != nil {
+		return unlessMissing(err, n.MissingOk)
+	}
+	return a.edit(o, func(o *catalog.Object) error { return a.sequenceOptions(o, catalog.TypeRef{}, n.Options) })
+}
+
+// addIdentity gives a column a sequence of its own. Without GeneratedWhen it is a serial column.
+func (a *analyzer) addIdentity(table *catalog.Object, n columnConstraint) (Command, error) {
+	i := table.ColumnNamed(n.column)
+	if i < 0 {
+		return nil, noSuchColumn(table, n.column)
+	}
+	if c := table.Columns[i]; c.Default != nil || c.Sequence != 0 {
+		return nil, syntaxError(`both default and identity specified for column "%s" of table "%s"`, c.Name, table.Name)
+	}
+	sequence := &catalog.Object{
+		OID: a.Catalog.NewOID(), Kind: catalog.Sequence, Schema: table.Schema, Owner: table.OID, Name: a.freeRelationName(table.Schema, "seq", table.Name, n.column),
+	}
+	return a.script("", creating(sequence), editing(table.OID, func(_ *analyzer, o *catalog.Object) error {
+		o.Columns[i].Sequence, o.Columns[i].Identity, o.Columns[i].NotNull = sequence.OID, n.GeneratedWhen, true
+		return nil
+	})), a.sequenceOptions(sequence, table.Columns[i].Type, n.Options)
+}
+
+func (a *analyzer) truncate(n *pg.TruncateStmt) (Command, error) {
+	tables, err := each(n.Relations, func(n *pg.Node) (*catalog.Object, error) {
+		t, err := a.findTarget(n.GetRangeVar())
+		if err != nil {
+			return nil, err
+		}
+		return t.table, nil
+	})
+	var steps []step
+	for i := 0; i < len(tables); i++ {
+		for _, key := range a.Catalog.ReferencesTo(tables[i]) {
+			if slices.Contains(tables, key.Child) {
+				continue
+			}
+			if tables = append(tables, key.Child); n.Behavior != pg.DropBehavior_DROP_CASCADE {
+				return nil, pgerr.New(pgerr.FeatureNotSupported, "cannot truncate a table referenced in a foreign key constraint").
+					WithHint(`Truncate table "%s" at the same time, or use TRUNCATE ... CASCADE.`, key.Child.Name)
+			}
+		}
+		table := tables[i].OID
+		steps = append(steps, func(*analyzer) (Command, error) {
+			return &Define{Change: func(e *catalog.Editor) error { return e.SetRows(table, nil) }}, nil
+		})
+		for _, sequence := range a.Catalog.OfKind(catalog.Sequence) {
+			if sequence.Owner == table && n.RestartSeqs {
+				steps = append(steps, editing(sequence.OID, func(a *analyzer, o *catalog.Object) error {
+					return a.sequenceOptions(o, catalog.TypeRef{}, []*pg.Node{pg.MakeSimpleDefElemNode("restart", nil, -1)})
+				}))
+			}
+		}
+	}
+	return a.script("", steps...), err
+}
