@@ -55,7 +55,7 @@ func (c *Catalog) Clash(o *Object) error {
 	switch {
 	case o.Kind == Schema && c.HasSchema(o.Name):
 		return pgerr.New(pgerr.DuplicateSchema, `schema "%s" already exists`, o.Name)
-	case class == Relations && taken(Relations):
+	case class == Relations && (taken(Relations) || taken(Types) && c.Find(Types, o.Name, o.Schema).Kind == Composite):
 		return pgerr.New(pgerr.DuplicateTable, `relation "%s" already exists`, o.Name)
 	case class == Relations && taken(Types), class == Types && (taken(Types) || taken(Relations)):
 		return pgerr.New(pgerr.DuplicateObject, `type "%s" already exists`, o.Name)

@@ -14,11 +14,9 @@ func injectTypeInquiries(x *ext.Extensions) {
 	for _, t := range []*types.Type{types.RegType, types.RegClass} {
 		x.InjectType(t)
 		x.InjectRelabel(ext.Implicit, t, types.OID)
-		for _, number := range []*types.Type{types.OID, types.Int4, types.Int8} {
-			x.InjectRelabel(ext.Implicit, number, t)
-		}
-		x.InjectRelabel(ext.Assignment, t, types.Int8)
-		x.InjectRelabel(ext.Assignment, t, types.Int4)
+		x.InjectRelabel(ext.Implicit, types.OID, t)
+		x.InjectCast(ext.Implicit, throughOID(types.Int2, t), throughOID(types.Int4, t), throughOID(types.Int8, t))
+		x.InjectCast(ext.Assignment, throughOID(t, types.Int4), throughOID(t, types.Int8))
 	}
 	for _, text := range []*types.Type{types.Text, types.Varchar} {
 		x.InjectCast(ext.Implicit, ext.Builder("regclass", func(_ expr.Binder, args []expr.Expr) (expr.Expr, error) {
@@ -38,6 +36,16 @@ func injectTypeInquiries(x *ext.Extensions) {
 		ext.Func3("pg_input_error_info", inputErrorInfo).Stable().
 			Column("message", types.Text).Column("detail", types.Text).Column("hint", types.Text).Column("sql_error_code", types.Text).
 			Doc("Why text is not a value of a type.").Example("sql_error_code FROM pg_input_error_info('1e3', 'integer')", "22P02"))
+}
+
+func throughOID(from, to *types.Type) *ext.Function {
+	return ext.Builder(to.Name, func(b expr.Binder, args []expr.Expr) (expr.Expr, error) {
+		oid, err := b.Cast(args[0], types.OID)
+		if err != nil {
+			return nil, err
+		}
+		return b.Cast(oid, to)
+	}).Signature(to, from)
 }
 
 func formatType(c *ext.Context, oid int64, typmod ext.Nullable[int32]) (string, error) {

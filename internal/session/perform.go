@@ -25,9 +25,17 @@ func (s *Session) perform(ctx context.Context, p *portal) (r result, err error) 
 		return s.query(p, c.Plan), p.modifyAll(c.Before, nil)
 	case *analyzer.Modify:
 		return p.modify(c, p.Run)
+	case *analyzer.Copy:
+		if c.From {
+			return s.copyFrom(p, c)
+		}
+		return s.copyTo(p, c)
 	case *analyzer.Explain:
 		return s.explain(p, c)
 	case *analyzer.Script:
+		if c.NeedsBlock && !s.tx.explicit && !s.tx.several {
+			return r, outsideBlock(c.Tag)
+		}
 		if r.tag, err = p.script(c); !c.Counted || r.tag == "" {
 			r.tag = c.Tag
 		}

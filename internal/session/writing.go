@@ -29,6 +29,8 @@ func (e *env) involved(command analyzer.Command) (oids []catalog.OID, err error)
 		if c.Analyze {
 			return e.involved(c.Command)
 		}
+	case *analyzer.Copy:
+		return e.involved(c.Command)
 	case *analyzer.Query:
 		for _, table := range c.Locks {
 			oids = append(oids, table.OID)
@@ -167,7 +169,11 @@ func (e *env) modify(m *analyzer.Modify, run func(plan.Node, func(*vector.Batch)
 	if err := e.modifyAll(m.Before, m); err != nil {
 		return result{}, err
 	}
-	done, err := write.Apply(writing{e, run, 0}, m)
+	var checks []func() error
+	done, err := write.Apply(writing{e, run, &checks, 0}, m)
+	for i := 0; i < len(checks) && err == nil; i++ {
+		err = checks[i]()
+	}
 	r := result{tag: fmt.Sprintf("%s %d", m.Tag, done.Count)}
 	if m.Returning != nil {
 		r.rows = func(push func(*vector.Batch) error) error { return done.Returned.Each(e.ctx, nil, push) }
@@ -204,8 +210,9 @@ func (e *env) open(c *catalog.Catalog, o *catalog.Object) (*managed.Table, error
 
 // writing implements [write.Transaction].
 type writing struct {
-	env *env
-	run func(plan.Node, func(*vector.Batch) error) error
+	env    *env
+	run    func(plan.Node, func(*vector.Batch) error) error
+	checks *[]func() error
 	// depth counts the foreign keys' actions that led here.
 	depth int
 }
@@ -221,6 +228,8 @@ func (w writing) Scratch(fields []types.Field) *managed.Table {
 }
 
 func (w writing) Run(root plan.Node, push func(*vector.Batch) error) error { return w.run(root, push) }
+
+func (w writing) Defer(check func() error) { *w.checks = append(*w.checks, check) }
 
 func (w writing) SetRows(oid catalog.OID, table *managed.Table) error {
 	return w.env.session.setRows(oid, table.Rows())
@@ -239,7 +248,7 @@ func (w writing) Cascade(key catalog.Reference, action string, keys plan.Table) 
 		command, err = e.settle(command, analyze)
 	}
 	if err == nil {
-		_, err = write.Apply(writing{&e, e.Run, w.depth + 1}, command.(*analyzer.Modify))
+		_, err = write.Apply(writing{&e, e.Run, w.checks, w.depth + 1}, command.(*analyzer.Modify))
 	}
 	return err
 }

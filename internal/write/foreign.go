@@ -35,12 +35,12 @@ func (w *writer) checkParents(c catalog.Constraint, added *managed.Table) error 
 		if count, err := parents.Count(key, row, 1); err != nil || count > 0 {
 			return err
 		}
-		if c.Parent == w.Table.OID { // a cascade may have changed the row since
-			if own, err := w.finder(c.Parent, c.Columns); err != nil {
-				return err
-			} else if count, err := own.Count(key, row, 1); err != nil || count == 0 {
-				return err
-			}
+		own, err := w.finder(w.Table.OID, c.Columns)
+		if err != nil {
+			return err
+		}
+		if count, err := own.Count(key, row, 1); err != nil || count == 0 { // an action has changed the row since
+			return err
 		}
 		return violation.WithDetail(`%s is not present in table "%s".`, w.describeKey(w.Table, c.Columns, key, row), w.Catalog().Object(c.Parent).Name)
 	})
@@ -107,14 +107,11 @@ func (k *parentKey) settle(w *writer) error {
 		}
 		action := []string{k.OnDelete, k.OnUpdate}[i]
 		if action != noAction && action != restrict {
-			err = w.Cascade(k.Reference, action, gone)
+			if err := w.Cascade(k.Reference, action, gone); err != nil {
+				return err
+			}
 		}
-		if err == nil {
-			err = k.checkChildren(w, gone, action == restrict)
-		}
-		if err != nil {
-			return err
-		}
+		w.Defer(func() error { return k.checkChildren(w, gone, action == restrict) })
 	}
 	return nil
 }

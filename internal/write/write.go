@@ -29,6 +29,8 @@ type Transaction interface {
 	Run(plan.Node, func(*vector.Batch) error) error
 	// Cascade carries out a foreign key's action. See [analyzer.Cascade].
 	Cascade(key catalog.Reference, action string, keys plan.Table) error
+	// Defer keeps a check for when the statement and all the actions that it leads to are through.
+	Defer(check func() error)
 }
 
 // Result is what a write did.
@@ -165,8 +167,8 @@ func (w *writer) finish(added *managed.Table) error {
 		err = w.parents[i].settle(w)
 	}
 	for _, key := range w.Table.Constraints {
-		if key.Kind == catalog.ForeignKey && err == nil {
-			err = w.checkParents(key, added)
+		if key.Kind == catalog.ForeignKey {
+			w.Defer(func() error { return w.checkParents(key, added) })
 		}
 	}
 	return err

@@ -38,7 +38,9 @@ func (a *analyzer) findKind(kind catalog.Kind, name []string) (o *catalog.Object
 
 func (a *analyzer) findType(name []string) (*catalog.Object, error) {
 	found, err := a.lookUp(catalog.Types, name)
-	if err == nil && found == nil {
+	if table, _ := a.lookUp(catalog.Relations, name); err == nil && found == nil && table != nil {
+		err = pgerr.New(pgerr.DependentObjectsStillExist, "the type %s belongs to a %s", table[0].Name, table[0].Kind)
+	} else if err == nil && found == nil {
 		err = pgerr.New(pgerr.UndefinedObject, `type "%s" does not exist`, strings.Join(name, "."))
 	}
 	return append(found, nil)[0], err

@@ -220,3 +220,16 @@ func (a *analyzer) vacuum(n *pg.VacuumStmt) (Command, error) {
 	})
 	return nil, err
 }
+
+// lockTables takes a turn among the tables' writers, if the mode keeps writers out. Readers never wait.
+func (a *analyzer) lockTables(n *pg.LockStmt) (Command, error) {
+	const shareMode = 5
+	tables, err := each(n.Relations, func(rel *pg.Node) (*catalog.Object, error) { return a.findRelation(nameParts(rel.GetRangeVar())) })
+	if err != nil || n.Mode < shareMode {
+		return nil, err
+	}
+	if n.Nowait {
+		return nil, pgerr.Unsupported("LOCK with NOWAIT")
+	}
+	return &Query{Locks: tables}, nil
+}

@@ -74,6 +74,8 @@ type analyzer struct {
 	owners    map[expr.ColumnID]*level
 	// writtenRows has, for the type of each ROW(...), its fields before literals were taken for text.
 	writtenRows map[*types.Type][]expr.Expr
+	// outputNames has the OUT parameter behind the value of a function that has just one.
+	outputNames map[expr.Expr]string
 	primaryKeys map[expr.ColumnID][]expr.Expr
 
 	// nestsLists means that ARRAY[...] is read as Presto and Spark read it.
@@ -87,7 +89,7 @@ func newAnalyzer(ctx Context, statement parser.Statement) *analyzer {
 		Context:    ctx, statement: statement, tables: map[*catalog.Object]plan.Table{}, searchPath: ctx.Env.Session().Schemas,
 		routines: map[*expr.Function]*catalog.Object{}, expansions: map[string]expansion{},
 		typmods: map[expr.ColumnID]int32{}, spellings: map[expr.ColumnID]string{}, literals: map[expr.ColumnID]expr.Expr{},
-		locations: map[expr.Expr]int32{}, owners: map[expr.ColumnID]*level{}, writtenRows: map[*types.Type][]expr.Expr{}, primaryKeys: map[expr.ColumnID][]expr.Expr{}, subqueries: map[*pg.SubLink]writtenSubquery{},
+		locations: map[expr.Expr]int32{}, owners: map[expr.ColumnID]*level{}, writtenRows: map[*types.Type][]expr.Expr{}, outputNames: map[expr.Expr]string{}, primaryKeys: map[expr.ColumnID][]expr.Expr{}, subqueries: map[*pg.SubLink]writtenSubquery{},
 	}
 }
 

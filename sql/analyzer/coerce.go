@@ -136,6 +136,9 @@ func (a *analyzer) typeLiteral(e expr.Expr, to types.Field) (expr.Expr, error) {
 			return &expr.Const{T: t, Value: value}, err
 		}
 		typed, err := a.parse(text, t)
+		if err == nil && t.Category == types.CategoryComposite { // its fields' modifiers and domains
+			typed, err = a.coerce(kernel.Relabel(typed, types.RecordOf(t.Fields...)), t, extensions.Assignment)
+		}
 		if location, known := a.locations[e]; known {
 			err = a.at(location, err)
 		}

@@ -2,6 +2,7 @@ package analyzer
 
 import (
 	"github.com/pgsparkd/pgsparkd/catalog"
+	"github.com/pgsparkd/pgsparkd/internal/copyformat"
 	"github.com/pgsparkd/pgsparkd/sql/expr"
 	"github.com/pgsparkd/pgsparkd/sql/parser"
 	"github.com/pgsparkd/pgsparkd/sql/pgerr"
@@ -47,6 +48,15 @@ func (m *Modify) OnlyAdds() bool {
 	return m.onlyAdds
 }
 
+// Copy takes the client's data into the *Modify that is its Command, or sends what a *Query or a *Modify gives.
+type Copy struct {
+	Command Command
+	Format  *copyformat.Format
+	From    bool
+	// Read, which whoever runs COPY FROM sets, gives the client's rows.
+	Read func(push func(*vector.Batch) error) error
+}
+
 // Define changes the catalog.
 type Define struct {
 	Change            catalog.Change
@@ -54,12 +64,14 @@ type Define struct {
 }
 
 // Script is steps that are each analyzed once those before them have been carried out.
-// A step gives a *Define, a *Modify, a *Script or nil.
+// A step gives a *Define, a *Modify, a *Script, a *Query that only locks, or nil.
 type Script struct {
 	Tag string
 	// Counted means that if a step stores rows, its tag is the statement's.
 	Counted bool
-	Steps   []func(Context) (Command, error)
+	// NeedsBlock means that it may run only in a transaction block.
+	NeedsBlock bool
+	Steps      []func(Context) (Command, error)
 }
 
 // Explain shows the plan of a *Query or an *Modify.

@@ -19,14 +19,26 @@ func invalidFunction(format string, args ...any) error {
 
 // signatureType reads a type of a signature, which has no modifier.
 func (a *analyzer) signatureType(n *pg.TypeName) (catalog.TypeRef, error) {
-	if n.PctType {
-		return catalog.TypeRef{}, pgerr.Unsupported("%%TYPE")
-	}
 	f, err := a.typeName(n)
+	if n.PctType {
+		f, err = a.typeOfColumn(names(n.Names))
+	}
 	if f.Typmod = types.NoTypmod; err != nil {
 		return catalog.TypeRef{}, err
 	}
 	return catalog.RefOf(f), nil
+}
+
+func (a *analyzer) typeOfColumn(path []string) (types.Field, error) {
+	table, err := a.findRelation(path[:len(path)-1])
+	if err != nil {
+		return types.Field{}, err
+	}
+	fields, err := a.resolver().Fields(table)
+	if i := slices.IndexFunc(fields, func(f types.Field) bool { return f.Name == path[len(path)-1] }); i >= 0 {
+		return fields[i], nil
+	}
+	return types.Field{}, cmp.Or(err, noSuchColumn(table, path[len(path)-1]))
 }
 
 func (a *analyzer) addParam(r *catalog.Routine, n *pg.FunctionParameter) (err error) {
@@ -236,11 +248,16 @@ func (a *analyzer) findRoutine(kind catalog.Kind, n *pg.ObjectWithArgs) (*catalo
 		}
 	}
 	name := names(n.Objname)
+	takes := func(fn *expr.Function) bool {
+		return len(name) == 1 && slices.EqualFunc(fn.Params, params, func(t *types.Type, p catalog.Param) bool { return t.OID == p.Type.OID && !p.Type.Array })
+	}
 	found, err := a.lookUp(kind.Class(), name)
 	found = slices.DeleteFunc(found, func(o *catalog.Object) bool { return !n.ArgsUnspecified && !o.Routine.Takes(params) })
 	switch {
 	case err != nil:
 		return nil, err
+	case len(found) == 0 && kind != catalog.Operator && slices.ContainsFunc(a.Registry.Functions(name[len(name)-1], catalog.CorePack, catalog.PostgresPack), takes):
+		return nil, pgerr.New(pgerr.DependentObjectsStillExist, "the function %s is required by the database system", name[len(name)-1])
 	case len(found) == 0:
 		return nil, pgerr.New(pgerr.UndefinedFunction, "%s %s does not exist with these argument types", kind, strings.Join(name, "."))
 	case n.ArgsUnspecified && slices.ContainsFunc(found, func(o *catalog.Object) bool { return !o.Routine.Takes(found[0].Routine.Params) }):

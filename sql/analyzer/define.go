@@ -83,6 +83,12 @@ func (a *analyzer) definition(node *pg.Node) (Command, error) {
 		return later(a, "ALTER "+renamedKind(n), n, (*analyzer).rename)
 	case *pg.AlterObjectSchemaStmt:
 		return later(a, "ALTER "+objectKind(n.ObjectType), n, (*analyzer).setSchema)
+	case *pg.LockStmt:
+		script, _ := later(a, "LOCK TABLE", n, (*analyzer).lockTables)
+		script.(*Script).NeedsBlock = true
+		return script, nil
+	case *pg.CheckPointStmt:
+		return a.script("CHECKPOINT"), nil // a commit lasts once it is acknowledged
 	case *pg.CommentStmt:
 		return later(a, "COMMENT", n, (*analyzer).comment)
 	}

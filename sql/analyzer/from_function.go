@@ -63,6 +63,8 @@ func (a *analyzer) functionItem(s *scope, n *pg.RangeFunction) (source, error) {
 			continue
 		case len(call.Fn.Columns) == 1:
 			name = call.Fn.Columns[0].Name
+		case len(call.Args) == 1 && a.outputNames[call.Args[0]] != "":
+			name = a.outputNames[call.Args[0]]
 		case len(functions) == 1 && n.Alias != nil:
 			name = n.Alias.Aliasname
 		}

@@ -62,7 +62,7 @@ func (a *analyzer) aggregatingLevel(s *scope, operands []expr.Expr) (*level, err
 		expr.EachColumn(e, func(c *expr.Column) { used[a.owners[c.ID]] = true })
 	}
 	for outer := s; outer != nil; outer = outer.parent {
-		if used[outer.level] {
+		if outer.level != nil && used[outer.level] { // the parameters of a function belong to no query
 			l = outer.level
 			break
 		}

@@ -28,6 +28,9 @@ func (t *target) newInsertion(listed []*pg.Node, override pg.OverridingKind) (*i
 		if err != nil {
 			return nil, err
 		}
+		if node.GetResTarget().Indirection != nil {
+			return nil, pgerr.Unsupported("inserting into a part of a column")
+		}
 		if slices.Contains(in.places, place) {
 			return nil, t.atNode(node, pgerr.New(pgerr.DuplicateColumn, `column "%s" specified more than once`, t.fields[place].Name))
 		}

@@ -75,14 +75,10 @@ func (t *target) read() (plan.Node, *item, *expr.Column, error) {
 
 // column returns the position of the column that INSERT or SET names.
 func (t *target) column(n *pg.ResTarget) (int, error) {
-	switch i := t.table.ColumnNamed(n.Name); {
-	case i < 0:
-		return 0, t.at(n.Location, pgerr.New(pgerr.UndefinedColumn, `column "%s" of relation "%s" does not exist`, n.Name, t.table.Name))
-	case n.Indirection != nil:
-		return 0, pgerr.Unsupported("assigning to a part of a column")
-	default:
+	if i := t.table.ColumnNamed(n.Name); i >= 0 {
 		return i, nil
 	}
+	return 0, t.at(n.Location, noSuchColumn(t.table, n.Name))
 }
 
 // assign converts a value for a column. Nil stands for DEFAULT.
@@ -300,14 +296,18 @@ func (t *target) updated(s *scope, old []expr.Expr, assignments []*pg.Node) ([]e
 		value, err := t.assignedValue(s.in(clause{name: "UPDATE"}), n.Val)
 		switch c := t.table.Columns[i]; {
 		case err != nil:
-		case assigned[i]:
+		case assigned[i] || n.Indirection == nil && row[i] != old[i]:
 			err = syntaxError(`multiple assignments to same column "%s"`, n.Name)
 		case value != nil && (c.Generated || c.Identity == "a"):
 			err = generatedAlways(c)
+		case n.Indirection != nil:
+			if value, err = t.withPart(s, row[i], t.fields[i], n.Indirection, value); err == nil {
+				row[i], err = t.assign(value, i)
+			}
 		default:
 			row[i], err = t.assign(value, i)
 		}
-		if assigned[i] = true; err != nil {
+		if assigned[i] = n.Indirection == nil; err != nil {
 			return nil, t.at(n.Location, err)
 		}
 	}

@@ -189,7 +189,7 @@ func (a *analyzer) returned(result types.Field, fields []field) (_ expr.Expr, er
 	t, parts := result.Type, values(fields)
 	switch {
 	case t == types.Void:
-		return &expr.Case{Args: []expr.Expr{kernel.IsNull(a.row(parts)), expr.Null(t), &expr.Const{T: t, Value: ""}}}, nil
+		return &expr.Case{Args: []expr.Expr{kernel.IsNull(a.row(parts)), expr.Null(t), expr.Null(t)}}, nil // which computes the row
 	case len(parts) == 1 && (t.Kind != types.KindRecord && t != types.AnyRecord || parts[0].Type().Kind == types.KindRecord && len(t.Fields) != 1):
 		return a.assignTo(parts[0], result)
 	case t == types.AnyRecord:
@@ -244,6 +244,9 @@ func (a *analyzer) inline(o *catalog.Object, args []expr.Expr) (expr.Expr, error
 		return expr.Substitute(x.value, by), nil
 	}
 	value, err := onceEach(operand{parts: args}, bind)
+	if outputs := o.Routine.Outputs; err == nil && len(outputs) == 1 {
+		a.outputNames[value] = outputs[0].Name
+	}
 	if err != nil || !o.Routine.SetOf {
 		return value, err
 	}

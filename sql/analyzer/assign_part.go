@@ -1,0 +1,50 @@
+package analyzer
+
+import (
+	"slices"
+
+	pg "github.com/pganalyze/pg_query_go/v5"
+
+	"github.com/pgsparkd/pgsparkd/internal/kernel"
+	"github.com/pgsparkd/pgsparkd/sql/expr"
+	"github.com/pgsparkd/pgsparkd/sql/pgerr"
+	"github.com/pgsparkd/pgsparkd/sql/types"
+)
+
+// withPart returns a value of the type of a field, with the part that a path names replaced, as in SET a[1].x = 2.
+func (a *analyzer) withPart(s *scope, whole expr.Expr, of types.Field, path []*pg.Node, value expr.Expr) (expr.Expr, error) {
+	if len(path) == 0 {
+		return a.assignTo(value, of)
+	}
+	if value == nil {
+		return nil, pgerr.New(pgerr.FeatureNotSupported, "cannot set a part of a column to DEFAULT")
+	}
+	if name := path[0].GetString_(); name != nil {
+		fields := fieldsOf(whole)
+		found := a.matching(fields, name.Sval)
+		if of.Type.Kind != types.KindRecord {
+			return nil, pgerr.New(pgerr.DatatypeMismatch, `cannot assign to field "%s", because the type %s is not composite`, name.Sval, of.Type)
+		} else if found == nil {
+			return nil, pgerr.New(pgerr.UndefinedColumn, `cannot assign to field "%s", because the type %s has none of that name`, name.Sval, of.Type)
+		}
+		parts, i := values(fields), found[0]
+		part, err := a.withPart(s, parts[i], of.Type.Fields[i], path[1:], value)
+		parts[i] = part
+		return kernel.MakeRecord(of.Type, parts), err
+	}
+	run := slices.IndexFunc(append(slices.Clip(path), nil), func(n *pg.Node) bool { return n.GetAIndices() == nil })
+	if !of.Type.IsArray() && of.Type != types.JSONB {
+		return nil, pgerr.New(pgerr.DatatypeMismatch, "cannot subscript type %s because it does not support subscripting", of.Type)
+	}
+	if of.Type == types.JSONB || slices.ContainsFunc(path[:run], func(n *pg.Node) bool { return n.GetAIndices().IsSlice }) {
+		return nil, pgerr.Unsupported("assigning to a slice, or to a part of a jsonb,")
+	}
+	indexes, err := each(path[:run], func(n *pg.Node) (expr.Expr, error) {
+		return a.typed(s, n.GetAIndices().Uidx, types.Int4, "an array subscript")
+	})
+	if err != nil {
+		return nil, err
+	}
+	elem, err := a.withPart(s, kernel.Subscript(whole, indexes), types.Field{Name: of.Name, Type: of.Type.Elem, Typmod: of.Typmod}, path[run:], value)
+	return kernel.WithElement(whole, elem, indexes), err
+}
