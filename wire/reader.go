@@ -23,10 +23,15 @@ type reader struct {
 	from   *bufio.Reader
 	header [4]byte
 	buffer []byte
+	// lost is set when a statement finds the stream out of step, and ends the connection after it.
+	lost error
 }
 
 // message reads a type byte and a packet.
 func (r *reader) message(limit int) (kind byte, body []byte, err error) {
+	if r.lost != nil {
+		return 0, nil, r.lost
+	}
 	if kind, err = r.from.ReadByte(); err != nil {
 		return 0, nil, err
 	}

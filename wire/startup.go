@@ -48,7 +48,7 @@ func (c *conn) logIn() error {
 		return errShutdown
 	}
 	c.out.send(&pgproto3.AuthenticationOk{})
-	session, err := c.server.open(c.processID, parameters, &c.out)
+	session, err := c.server.open(c.processID, parameters, client{&c.out, &c.in})
 	if err != nil {
 		return pgerr.From(err)
 	}

@@ -15,8 +15,8 @@ import (
 // flushBytes is how much of a result is gathered for one write.
 const flushBytes = 64 << 10
 
-// writer gathers whole messages and sends them together. It is the session's
-// backend.Client. After its first failure it drops all that it is given.
+// writer gathers whole messages and sends them together. After its first
+// failure it drops all that it is given.
 type writer struct {
 	to     io.Writer
 	buffer []byte
@@ -119,6 +119,7 @@ func response(severity string, err *pgerr.Error) *pgproto3.ErrorResponse {
 		Message:             cString(err.Message),
 		Detail:              cString(err.Detail),
 		Hint:                cString(err.Hint),
+		Where:               cString(err.Where),
 		Position:            int32(err.Position),
 	}
 }

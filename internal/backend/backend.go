@@ -4,6 +4,7 @@ package backend
 
 import (
 	"context"
+	"io"
 
 	"github.com/pgsparkd/pgsparkd/sql/pgerr"
 )
@@ -51,6 +52,13 @@ type Client interface {
 	// Notice sends a NOTICE or a WARNING.
 	Notice(severity string, notice *pgerr.Error)
 	ParameterStatus(name, value string)
+
+	// CopyIn asks for the data of COPY FROM STDIN. It ends with io.EOF only if the client has sent it all.
+	CopyIn(binary bool, columns int) (io.Reader, error)
+	// CopyOut starts the data of COPY TO STDOUT. CopyData sends a row of it, and CopyDone ends it.
+	CopyOut(binary bool, columns int) error
+	CopyData(data []byte) error
+	CopyDone() error
 }
 
 // Column describes one column of a result.

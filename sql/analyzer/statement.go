@@ -37,6 +37,8 @@ func (a *analyzer) command(node *pg.Node) (Command, error) {
 			m.Before = *a.writes
 		}
 		return m, err
+	case *pg.Node_CopyStmt:
+		return a.copy(n.CopyStmt)
 	case *pg.Node_ExplainStmt:
 		return a.explain(n.ExplainStmt)
 	case *pg.Node_VariableSetStmt:

@@ -18,6 +18,8 @@ type Error struct {
 	Hint    string
 	// Position counts characters of the query text from 1; 0 means none.
 	Position int
+	// Where is the context, such as a line of the data of COPY.
+	Where string
 }
 
 // New makes an error with a message formatted as by fmt.Sprintf.

@@ -1,0 +1,169 @@
+package analyzer
+
+import (
+	"slices"
+
+	pg "github.com/pganalyze/pg_query_go/v5"
+
+	"github.com/pgsparkd/pgsparkd/catalog"
+	"github.com/pgsparkd/pgsparkd/internal/copyformat"
+	"github.com/pgsparkd/pgsparkd/sql/expr"
+	"github.com/pgsparkd/pgsparkd/sql/pgerr"
+	"github.com/pgsparkd/pgsparkd/sql/plan"
+	"github.com/pgsparkd/pgsparkd/sql/types"
+	"github.com/pgsparkd/pgsparkd/vector"
+)
+
+func (a *analyzer) copy(n *pg.CopyStmt) (_ Command, err error) {
+	if n.IsProgram || n.Filename != "" {
+		return nil, pgerr.Unsupported("COPY to or from a file or a program").
+			WithHint(`Use STDIN or STDOUT, as psql's \copy does.`)
+	}
+	c := &Copy{From: n.IsFrom}
+	if c.Format, err = copyformat.New(copyOptions(n.Options), n.IsFrom); err != nil {
+		return nil, err
+	}
+	switch {
+	case n.IsFrom:
+		c.Command, err = a.copyFrom(c, n)
+	case n.Relation != nil:
+		c.Command, err = a.copyTable(c.Format, n)
+	default:
+		c.Command, err = a.copyQuery(c.Format, n.Query)
+	}
+	return c, err
+}
+
+func copyOptions(nodes []*pg.Node) (options []copyformat.Option) {
+	for _, node := range nodes {
+		n := node.GetDefElem()
+		o, text := copyformat.Option{Name: n.Defname, All: n.Arg.GetAStar() != nil}, optionText(n)
+		for _, name := range n.Arg.GetList().GetItems() {
+			o.Columns = append(o.Columns, name.GetString_().GetSval())
+		}
+		if flag := n.Arg.GetBoolean(); flag != nil { // in the syntax without parentheses
+			text = map[bool]string{true: "true", false: "false"}[flag.Boolval]
+		}
+		if n.Arg != nil && !o.All && o.Columns == nil {
+			o.Value = &text
+		}
+		options = append(options, o)
+	}
+	return options
+}
+
+// copiedColumns returns the positions of the columns that are listed, or else of all that are not generated.
+func copiedColumns(format *copyformat.Format, table *catalog.Object, fields []types.Field, listed []*pg.Node) (places []int, _ error) {
+	generated := func(i int) bool { return !table.FromFiles && table.Columns[i].Generated }
+	for i := 0; listed == nil && i < len(fields); i++ {
+		if !generated(i) {
+			places = append(places, i)
+		}
+	}
+	for _, node := range listed {
+		name := node.GetString_().GetSval()
+		i := slices.IndexFunc(fields, func(f types.Field) bool { return f.Name == name })
+		switch {
+		case i < 0:
+			return nil, pgerr.New(pgerr.UndefinedColumn, `column "%s" of relation "%s" does not exist`, name, table.Name)
+		case generated(i):
+			return nil, pgerr.New(pgerr.InvalidColumnReference, `column "%s" is a generated column`, name).WithDetail("Generated columns cannot be used in COPY.")
+		case slices.Contains(places, i):
+			return nil, pgerr.New(pgerr.DuplicateColumn, `column "%s" specified more than once`, name)
+		}
+		places = append(places, i)
+	}
+	var copied []types.Field
+	for _, i := range places {
+		copied = append(copied, fields[i])
+	}
+	return places, format.SetColumns(table.Name, copied, fields)
+}
+
+func (a *analyzer) copyFrom(c *Copy, n *pg.CopyStmt) (*Modify, error) {
+	t, err := a.findTarget(n.Relation)
+	if err != nil {
+		return nil, err
+	}
+	in := &insertion{target: t, listed: true, override: pg.OverridingKind_OVERRIDING_SYSTEM_VALUE}
+	if in.places, err = copiedColumns(c.Format, t.table, t.fields, n.Attlist); err != nil {
+		return nil, err
+	}
+	source := &plan.External{Name: "Copy", Run: func(_ expr.Env, push func(*vector.Batch) error) error { return c.Read(push) }}
+	for _, i := range in.places {
+		source.Out = append(source.Out, expr.NewColumn(t.fields[i].Type, t.fields[i].Name))
+	}
+	given, err := in.given(plan.AsExprs(source.Out))
+	for i := 0; c.Format.HasDefault && i < len(given) && err == nil; i++ {
+		asks := expr.NewColumn(types.Bool, "")
+		var otherwise expr.Expr
+		otherwise, err = t.assign(nil, in.places[i])
+		source.Out, given[i] = append(source.Out, asks), &expr.Case{Args: []expr.Expr{asks, otherwise, given[i]}}
+	}
+	if err != nil {
+		return nil, err
+	}
+	row, err := in.whole(given)
+	if err != nil {
+		return nil, err
+	}
+	var input plan.Node = source
+	if n.WhereClause != nil {
+		if input, row, err = t.copyWhere(source, row, n.WhereClause); err != nil {
+			return nil, err
+		}
+	}
+	return t.finish("COPY", adding(input, row), newScope(nil), nil)
+}
+
+func (t *target) copyWhere(source plan.Node, row []expr.Expr, where *pg.Node) (plan.Node, []expr.Expr, error) {
+	input, row, err := t.completed(source, row)
+	if err != nil {
+		return nil, nil, err
+	}
+	condition, err := t.overColumns(where, "COPY FROM WHERE conditions", t.table, row)
+	if err == nil {
+		condition, err = t.require(condition, types.Bool, "WHERE")
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	return plan.Where(input, condition), row, nil
+}
+
+func (a *analyzer) copyTable(format *copyformat.Format, n *pg.CopyStmt) (*Query, error) {
+	table, err := a.findRelation(nameParts(n.Relation))
+	if err != nil {
+		return nil, err
+	}
+	if table.Kind != catalog.Table {
+		return nil, pgerr.New(pgerr.WrongObjectType, `cannot copy from %s "%s"`, table.Kind, table.Name).WithHint("Try the COPY (SELECT ...) TO variant.")
+	}
+	r, err := a.readRelation(table)
+	if err != nil {
+		return nil, err
+	}
+	places, err := copiedColumns(format, table, a.describe(r.fields), n.Attlist)
+	var copied []field
+	for _, i := range places {
+		copied = append(copied, r.fields[i])
+	}
+	return &Query{Plan: a.project(r.node, copied).node, Fields: a.describe(copied)}, err
+}
+
+func (a *analyzer) copyQuery(format *copyformat.Format, n *pg.Node) (Command, error) {
+	command, err := a.command(n)
+	if err != nil {
+		return nil, err
+	}
+	switch c := command.(type) {
+	case *Query:
+		return c, format.SetColumns("", c.Fields, c.Fields)
+	case *Modify:
+		if c.Returning == nil {
+			return nil, pgerr.New(pgerr.FeatureNotSupported, "COPY query must have a RETURNING clause")
+		}
+		return c, format.SetColumns("", c.Returning, c.Returning)
+	}
+	return nil, pgerr.Unsupported("COPY (SELECT INTO)")
+}
