@@ -85,6 +85,9 @@ func (s *Session) refresh() error {
 func (tx *transaction) rebase(base *managed.Snapshot) (err error) {
 	own := base.Catalog
 	if len(tx.changes) > 0 {
+		if err := tx.base.Err(); err != nil {
+			return err
+		}
 		if own, _, err = base.Apply(tx.changes...); err != nil {
 			return err
 		}
@@ -180,7 +183,9 @@ func (s *Session) commit(ctx context.Context) (err error) {
 	if err == nil && len(changes) > 0 {
 		err = s.engine.store.Commit(tx.base, changes, func() { s.engine.locks.release(tx, 0) })
 	}
-	s.engine.locks.release(tx, 0)
+	if s.engine.locks.release(tx, 0); err == nil { // even without changes, it may have relied on a commit that is not yet synced
+		err = s.engine.store.Await(tx.base)
+	}
 	if err != nil {
 		s.rollback()
 		return err

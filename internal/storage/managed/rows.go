@@ -37,6 +37,9 @@ func (p part) live() int {
 type version struct{ parts []part }
 
 func partsOf(o *catalog.Object) []part {
+	if o == nil {
+		return nil
+	}
 	if v, ok := o.Rows.(*version); ok {
 		return v.parts
 	}

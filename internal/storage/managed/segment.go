@@ -6,6 +6,7 @@ import (
 	"hash/crc32"
 	"runtime"
 	"sync"
+	"time"
 
 	"github.com/pgsparkd/pgsparkd/internal/values/numeric"
 	"github.com/pgsparkd/pgsparkd/sql/pgerr"
@@ -121,6 +122,7 @@ func (s *Store) seal(seg *segment, lasting bool) error {
 	s.watch(seg)
 	if err := writeFile(s.folder, seg.fileName(), seg.Data); err != nil {
 		_ = s.folder.Remove(seg.fileName())
+		s.collectSoon() // the statement's other files may be what fills the disk
 		return ioError(seg.fileName(), err)
 	}
 	seg.Data, seg.InFile = nil, true
@@ -139,6 +141,16 @@ func (s *Store) watch(seg *segment) {
 			_ = s.folder.Remove(name) // or else the next start does
 		}
 	}, seg.fileName())
+}
+
+// collectSoon has dead files removed, after a pause in which the transaction at hand lets go of them.
+func (s *Store) collectSoon() {
+	if s.collecting.CompareAndSwap(false, true) {
+		time.AfterFunc(200*time.Millisecond, func() {
+			s.collecting.Store(false)
+			runtime.GC()
+		})
+	}
 }
 
 // cacheKey names a column without keeping its segment alive.
@@ -172,9 +184,16 @@ func (s *Store) load(ctx context.Context, seg *segment, c *column, t *types.Type
 	return packed.As(t), nil
 }
 
-func (c *column) decode(file string, t *types.Type, data []byte) (*vector.Packed, error) {
+func (c *column) verify(file string, data []byte) error {
 	if crc32.Checksum(data, castagnoli) != c.CRC {
-		return nil, damaged(file, "a column's checksum is wrong")
+		return damaged(file, "a column's checksum is wrong")
+	}
+	return nil
+}
+
+func (c *column) decode(file string, t *types.Type, data []byte) (*vector.Packed, error) {
+	if err := c.verify(file, data); err != nil {
+		return nil, err
 	}
 	packed, err := vector.DecodePacked(t, data)
 	if err != nil {

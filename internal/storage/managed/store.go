@@ -22,8 +22,16 @@ type Snapshot struct {
 	*catalog.Catalog
 	// Number is higher for each later commit.
 	Number uint64
-	// epoch changes when a failed sync takes commits back.
-	epoch int
+	// takenBackFrom is shared by the snapshots between two failures of the log. It is the first Number that was lost, or 0.
+	takenBackFrom *atomic.Uint64
+}
+
+// Err reports that the commit was taken back, because the log failed before it was synced. Nothing that was built on it may last.
+func (s *Snapshot) Err() error {
+	if from := s.takenBackFrom.Load(); from != 0 && s.Number >= from {
+		return pgerr.New(pgerr.SerializationFailure, "could not serialize access: an earlier commit could not be made to last")
+	}
+	return nil
 }
 
 // Store commits changes to the catalog, and keeps them in a folder if it has one.
@@ -40,19 +48,18 @@ type Store struct {
 	syncing, mutex sync.Mutex
 	log            *logFile // nil after a failure, until a new one has been written
 	generation     int
-	// lost are snapshots that were taken back. The log may have them all the same, so their files must stay until it is replaced.
-	lost []*Snapshot
-	// lastedUpTo has, for each epoch that has ended, its last commit that lasted.
-	lastedUpTo map[int]uint64
-	closed     bool
+	// unsure are the commits that were written and not synced, even those taken back. A crash may leave any of them the last, so their files must stay.
+	unsure []*Snapshot
+	closed bool
 
 	removing   sync.Mutex
 	keepsFiles bool
+	collecting atomic.Bool
 }
 
 // Open reads a folder, or starts one that is empty. Without a folder, nothing outlasts the process.
 func Open(folder Folder, budget *memory.Budget, cache *storage.Cache) (*Store, error) {
-	s := &Store{folder: folder, budget: budget, cache: cache, generation: 1, lastedUpTo: map[int]uint64{}}
+	s := &Store{folder: folder, budget: budget, cache: cache, generation: 1}
 	s.start(catalog.New())
 	if folder == nil {
 		return s, nil
@@ -74,7 +81,7 @@ func Open(folder Folder, budget *memory.Budget, cache *storage.Cache) (*Store, e
 }
 
 func (s *Store) start(c *catalog.Catalog) {
-	s.newest.Store(&Snapshot{Catalog: c})
+	s.newest.Store(&Snapshot{Catalog: c, takenBackFrom: new(atomic.Uint64)})
 	s.lasting.Store(s.newest.Load())
 }
 
@@ -124,57 +131,67 @@ func (s *Store) Lasting() *Snapshot { return s.lasting.Load() }
 // Newest returns the snapshot that the next commit builds on.
 func (s *Store) Newest() *Snapshot { return s.newest.Load() }
 
-var errTakenBack = pgerr.New(pgerr.SerializationFailure, "could not serialize access: an earlier commit could not be made to last")
-
 // Commit applies changes, which were made on base, to the newest snapshot. It
 // calls ordered as soon as later commits are sure to follow, and returns once this one lasts.
 func (s *Store) Commit(base *Snapshot, changes []catalog.Change, ordered func()) error {
-	next, frees, err := s.append(base, changes)
+	next, dropsFiles, err := s.append(base, changes)
 	if ordered(); err == nil {
-		err = s.sync(next)
+		err = s.Await(next)
 	}
-	if frees && err == nil {
-		go runtime.GC() // which removes the files
+	if dropsFiles && err == nil {
+		s.collectSoon()
 	}
 	return err
 }
 
-func (s *Store) append(base *Snapshot, changes []catalog.Change) (next *Snapshot, frees bool, err error) {
+func (s *Store) append(base *Snapshot, changes []catalog.Change) (next *Snapshot, dropsFiles bool, err error) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	newest := s.Newest()
 	if s.closed {
 		return nil, false, pgerr.New(pgerr.AdminShutdown, "the server is shutting down")
 	}
-	if s.outcome(base) != nil {
-		return nil, false, errTakenBack
+	if err := base.Err(); err != nil {
+		return nil, false, err
 	}
+	newest := s.Newest()
 	c, touched, err := newest.Apply(changes...)
 	if err != nil {
 		return nil, false, err
 	}
-	next = &Snapshot{c, newest.Number + 1, newest.epoch}
+	next = &Snapshot{c, newest.Number + 1, newest.takenBackFrom}
 	touched = slices.DeleteFunc(touched, func(oid catalog.OID) bool {
 		o := cmp.Or(c.Object(oid), newest.Object(oid))
 		return o == nil || o.IsTemporary()
 	})
 	if s.folder != nil && len(touched) > 0 {
-		if frees, err = s.write(newest, next, touched); err != nil {
+		if err := s.write(newest, next, touched); err != nil {
 			return nil, false, err
 		}
 	}
 	s.newest.Store(next)
-	return next, frees, nil
+	return next, slices.ContainsFunc(touched, func(oid catalog.OID) bool { return losesFiles(newest.Object(oid), c.Object(oid)) }), nil
 }
 
-func (s *Store) write(before, next *Snapshot, touched []catalog.OID) (frees bool, err error) {
+func losesFiles(old, now *catalog.Object) bool {
+	kept := partsOf(now)
+	for _, p := range partsOf(old) { // those that are kept keep their order
+		if at := slices.IndexFunc(kept, func(k part) bool { return k.segment == p.segment }); at >= 0 {
+			kept = kept[at+1:]
+		} else if p.InFile {
+			return true
+		}
+	}
+	return false
+}
+
+func (s *Store) write(before, next *Snapshot, touched []catalog.OID) error {
 	if s.log == nil {
 		if err := s.replaceLog(); err != nil {
-			return false, err
+			return err
 		}
 	}
 	r := newRecord(next.Catalog, touched, s.generation)
-	frees = r.Segments == nil && slices.ContainsFunc(touched, func(oid catalog.OID) bool {
+	frees := r.Segments == nil && slices.ContainsFunc(touched, func(oid catalog.OID) bool {
 		old, now := before.Object(oid), next.Object(oid)
 		return old != nil && (now == nil || len(partsOf(now)) < len(partsOf(old)))
 	})
@@ -186,26 +203,32 @@ func (s *Store) write(before, next *Snapshot, touched []catalog.OID) (frees bool
 		err = s.log.makeRoom(len(payload), frees)
 	}
 	if err != nil {
-		return false, err
+		return err
 	}
+	s.unsure = append(s.unsure, next)
 	if err := s.log.append(payload); err != nil {
-		s.takeBack(next) // the frame may be there in part, or even whole
-		return false, err
+		s.abandonLog() // the frame may be there in part, or even whole
+		return err
 	}
 	for _, thing := range r.fresh {
 		thing.generation = s.generation
 	}
-	return frees, nil
+	return nil
 }
 
-// takeBack gives up a log that has failed, and the commits that were not synced.
-func (s *Store) takeBack(failed *Snapshot) {
-	lasting := *s.Lasting()
-	s.lastedUpTo[lasting.epoch] = lasting.Number
-	lasting.epoch, lasting.Number = s.Newest().epoch+1, failed.Number+1
-	s.lost = append(s.lost, failed, s.Newest())
-	s.lasting.Store(&lasting)
-	s.newest.Store(&lasting)
+// abandonLog replaces a log that has failed, so that the commits which are
+// taken back do not return at the next start. If it cannot, the next commit tries again.
+func (s *Store) abandonLog() {
+	s.takeBack()
+	_ = s.replaceLog()
+}
+
+// takeBack gives up the log, and the commits that were not synced.
+func (s *Store) takeBack() {
+	lasting := s.Lasting()
+	lasting.takenBackFrom.Store(lasting.Number + 1)
+	s.newest.Store(&Snapshot{lasting.Catalog, s.Newest().Number + 1, new(atomic.Uint64)})
+	s.lasting.Store(s.Newest())
 	s.closeLog()
 }
 
@@ -225,13 +248,13 @@ func (s *Store) replaceLog() error {
 	}
 	log, replaced, err := createLog(s.folder, payload)
 	if err != nil && replaced {
-		s.takeBack(s.Newest())
+		s.takeBack()
 	}
 	if err != nil {
 		return err
 	}
 	s.closeLog()
-	s.log, s.generation, s.lost = log, s.generation+1, nil
+	s.log, s.generation, s.unsure = log, s.generation+1, nil
 	for _, thing := range r.fresh {
 		thing.generation = s.generation
 	}
@@ -239,39 +262,44 @@ func (s *Store) replaceLog() error {
 	return nil
 }
 
-func (s *Store) sync(wanted *Snapshot) error {
-	s.syncing.Lock()
-	defer s.syncing.Unlock()
+// Await returns once a commit lasts. One sync serves all that were written before it.
+func (s *Store) Await(commit *Snapshot) error {
+	if commit.Number > s.Lasting().Number {
+		s.syncing.Lock()
+		defer s.syncing.Unlock()
+	}
+	if commit.Number > s.Lasting().Number {
+		if err := s.sync(); err != nil && commit.Err() != nil {
+			return err
+		}
+	}
+	if commit.Err() != nil {
+		return ioError(logName, errors.New("a write or a sync failed"))
+	}
+	return nil
+}
+
+// sync makes the newest snapshot last, or takes it back. The caller holds syncing.
+func (s *Store) sync() error {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	if wanted.epoch != s.Lasting().epoch || wanted.Number <= s.Lasting().Number {
-		return s.outcome(wanted)
-	}
-	newest, log := s.Newest(), s.log
+	newest, log, written := s.Newest(), s.log, len(s.unsure)
 	if log != nil && log.end > log.synced {
 		end := log.end
 		s.mutex.Unlock() // others append meanwhile, for the next sync
 		err := log.file.Sync()
 		s.mutex.Lock()
-		if s.log != log {
-			return s.outcome(wanted)
+		if s.log != log { // one of them failed
+			return nil
 		}
 		if err != nil {
-			s.takeBack(s.Newest())
+			s.abandonLog()
 			return ioError(logName, err)
 		}
-		log.synced = end
+		log.synced, s.unsure = end, slices.Delete(s.unsure, 0, written)
 	}
-	if s.lasting.Store(newest); log != nil && log.isLong() {
-		_ = s.replaceLog() // the long one serves until this succeeds
-	}
-	return nil
-}
-
-// outcome reports whether a commit that others have dealt with lasts.
-func (s *Store) outcome(commit *Snapshot) error {
-	if last, failed := s.lastedUpTo[commit.epoch]; failed && commit.Number > last {
-		return ioError(logName, errors.New("a write or a sync failed"))
+	if s.lasting.Store(newest); log != nil && log.isLong() && s.replaceLog() != nil {
+		log.firstEnd = log.end / 2 // it serves on, and is not tried again at every commit
 	}
 	return nil
 }
@@ -286,10 +314,15 @@ func (s *Store) Backup(to Folder) error {
 	for _, seg := range filesOf(snapshot.Catalog) {
 		last := seg.Columns[len(seg.Columns)-1]
 		data, err := readAt(s.folder, seg.fileName(), 0, last.Offset+last.Size)
-		if err == nil {
-			err = writeFile(to, seg.fileName(), data)
-		}
 		if err != nil {
+			return ioError(seg.fileName(), err)
+		}
+		for _, c := range seg.Columns {
+			if err := c.verify(seg.fileName(), data[c.Offset:][:c.Size]); err != nil {
+				return err
+			}
+		}
+		if err := writeFile(to, seg.fileName(), data); err != nil {
 			return ioError(seg.fileName(), err)
 		}
 	}
@@ -315,13 +348,21 @@ func (s *Store) Close() error {
 	if s.folder == nil {
 		return nil
 	}
+	s.syncing.Lock()
+	defer s.syncing.Unlock()
+	s.mutex.Lock()
+	s.closed = true
+	s.mutex.Unlock()
+	_ = s.sync() // those who wait for it are told
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
+	if s.log == nil && len(s.unsure) > 0 {
+		_ = s.replaceLog()
+	}
 	if s.log != nil && s.log.makeRoom(2, true) == nil && s.log.append([]byte("{}")) == nil {
 		_ = s.log.file.Sync() // nothing is lost without it
 	}
 	s.closeLog()
-	s.closed = true
 	if err := s.folder.Close(); err != nil {
 		return fmt.Errorf("closing the data folder: %w", err)
 	}
