@@ -36,6 +36,9 @@ func injectSystem(x *ext.Extensions) {
 		ext.Func4("set_config", setConfig).Volatile().
 			Doc("Changes a setting, for the session or the transaction.").Example("set_config('app.user', 'ada', true)", "ada"),
 		ext.Func2("pg_sleep", sleep).Signature(types.Void, types.Float8).Volatile().Doc("Waits for some seconds.").Example("pg_sleep(0)", ""),
+		ext.Builder("pg_sleep_for", func(b expr.Binder, args []expr.Expr) (expr.Expr, error) { return sleepFor(b, args[0]) }).
+			Signature(types.Void, types.Interval).Doc("Waits for an interval.").Example("pg_sleep_for('0')", ""),
+		ext.Builder("pg_sleep_until", sleepUntil).Signature(types.Void, types.TimestampTZ).Doc("Waits until a moment.").Example("pg_sleep_until('2001-01-01')", ""),
 		ext.Func1("num_nulls", func(values ext.Rest) (int32, error) { return countNulls(values, true) }).
 			Doc("How many of the arguments are NULL.").Example("num_nulls(1, NULL, 2)", "1"),
 		ext.Func1("num_nonnulls", func(values ext.Rest) (int32, error) { return countNulls(values, false) }).
@@ -92,6 +95,25 @@ func sleep(c *ext.Context, seconds float64) (string, error) {
 	case <-time.After(time.Duration(min(seconds, longest) * float64(time.Second))):
 		return "", nil
 	}
+}
+
+func sleepFor(b expr.Binder, interval expr.Expr) (expr.Expr, error) {
+	seconds, err := b.Call("date_part", &expr.Const{T: types.Text, Value: "epoch"}, interval)
+	if err != nil {
+		return nil, err
+	}
+	return b.Call("pg_sleep", seconds)
+}
+
+func sleepUntil(b expr.Binder, args []expr.Expr) (expr.Expr, error) {
+	left, err := b.Call("clock_timestamp")
+	if err == nil {
+		left, err = b.Operator("-", args[0], left)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return sleepFor(b, left)
 }
 
 func countNulls(values ext.Rest, null bool) (count int32, err error) {

@@ -26,6 +26,8 @@ type Context struct {
 	Catalog  *catalog.Catalog
 	// Packs are those that are on, in order.
 	Packs []string
+	// Registered are the session's own functions in Go.
+	Registered []*expr.Function
 	// TempSchema holds the session's temporary relations, once it exists.
 	TempSchema string
 	// Open returns the rows of a table that was made with SQL.
@@ -62,6 +64,7 @@ type analyzer struct {
 	routines          map[*expr.Function]*catalog.Object
 	expansions        map[string]expansion
 	withoutSubqueries bool
+	builderCalls      int
 	// writes gathers the statement's data-modifying CTEs, where it may have some.
 	writes *[]*Modify
 	// locks, where it is allowed, is set by FOR UPDATE.
@@ -79,8 +82,8 @@ type analyzer struct {
 	primaryKeys map[expr.ColumnID][]expr.Expr
 
 	// nestsLists means that ARRAY[...] is read as Presto and Spark read it.
-	nestsLists bool
-	subqueries map[*pg.SubLink]writtenSubquery
+	nestsLists    bool
+	subqueryNames map[*pg.SubLink]string
 }
 
 func newAnalyzer(ctx Context, statement parser.Statement) *analyzer {
@@ -89,7 +92,7 @@ func newAnalyzer(ctx Context, statement parser.Statement) *analyzer {
 		Context:    ctx, statement: statement, tables: map[*catalog.Object]plan.Table{}, searchPath: ctx.Env.Session().Schemas,
 		routines: map[*expr.Function]*catalog.Object{}, expansions: map[string]expansion{},
 		typmods: map[expr.ColumnID]int32{}, spellings: map[expr.ColumnID]string{}, literals: map[expr.ColumnID]expr.Expr{},
-		locations: map[expr.Expr]int32{}, owners: map[expr.ColumnID]*level{}, writtenRows: map[*types.Type][]expr.Expr{}, outputNames: map[expr.Expr]string{}, primaryKeys: map[expr.ColumnID][]expr.Expr{}, subqueries: map[*pg.SubLink]writtenSubquery{},
+		locations: map[expr.Expr]int32{}, owners: map[expr.ColumnID]*level{}, writtenRows: map[*types.Type][]expr.Expr{}, outputNames: map[expr.Expr]string{}, primaryKeys: map[expr.ColumnID][]expr.Expr{}, subqueryNames: map[*pg.SubLink]string{},
 	}
 }
 

@@ -130,7 +130,7 @@ func (a *analyzer) recordExpr(n *pg.Node, analyze func(*analyzer) error) (*catal
 	if err != nil {
 		return nil, err
 	}
-	if again, err := parseExpr(text); err != nil || !sameSyntax(n, again) {
+	if again, err := parseExpr(text); err != nil || syntaxKey(n) != syntaxKey(again) {
 		return nil, pgerr.Unsupported("storing an expression that is written in this way")
 	}
 	return text, nil
@@ -144,8 +144,8 @@ func parseExpr(text *catalog.Text) (*pg.Node, error) {
 	return statements[0].Node.GetSelectStmt().TargetList[0].GetResTarget().Val, nil
 }
 
-// sameSyntax reports whether two trees differ only in where they were written.
-func sameSyntax(a, b *pg.Node) bool {
+// syntaxKey is equal for trees that differ only in where they were written.
+func syntaxKey(n proto.Message) string {
 	var unplace func(protoreflect.Message)
 	unplace = func(m protoreflect.Message) {
 		m.Range(func(f protoreflect.FieldDescriptor, value protoreflect.Value) bool {
@@ -162,13 +162,10 @@ func sameSyntax(a, b *pg.Node) bool {
 			return true
 		})
 	}
-	if a == nil || b == nil {
-		return a == b
-	}
-	x, y := proto.Clone(a), proto.Clone(b)
-	unplace(x.ProtoReflect())
-	unplace(y.ProtoReflect())
-	return proto.Equal(x, y)
+	n = proto.Clone(n)
+	unplace(n.ProtoReflect())
+	key, _ := proto.MarshalOptions{Deterministic: true}.Marshal(n) // what was unmarshalled can be marshalled
+	return string(key)
 }
 
 // overColumns analyzes an expression that has no query around it, and may hold
@@ -189,9 +186,9 @@ func (a *analyzer) overColumns(n *pg.Node, construct string, table *catalog.Obje
 		}
 		s.items = []*item{it}
 	}
-	written := len(a.subqueries)
+	written := len(a.subqueryNames)
 	e, err := a.expr(s.in(clause{name: construct}), n)
-	if err == nil && len(a.subqueries) > written {
+	if err == nil && len(a.subqueryNames) > written {
 		return nil, pgerr.New(pgerr.FeatureNotSupported, "cannot use subquery in %s", construct)
 	}
 	return e, err

@@ -17,7 +17,16 @@ import (
 const mostArguments = 100
 
 func (a *analyzer) funcCall(s *scope, n *pg.FuncCall) (expr.Expr, error) {
-	n = a.asPackFunction(n)
+	before := a.builderCalls
+	e, err := a.resolveCall(s, a.asPackFunction(n))
+	if err != nil || a.builderCalls == before || !s.level.clause.isKey() || expr.IsVolatile(e) || expr.HasSubquery(e) || returnsSet(e) || s.level.calls(e) != 0 {
+		return e, err
+	}
+	// A builder may make its kernel anew each time. GROUP BY must still find two calls that are written alike equal.
+	return s.firstLike(n, e), nil
+}
+
+func (a *analyzer) resolveCall(s *scope, n *pg.FuncCall) (expr.Expr, error) {
 	args, err := a.callArguments(s, n)
 	if err != nil {
 		return nil, err
@@ -97,6 +106,7 @@ func (a *analyzer) call(s *scope, n *pg.FuncCall, args []expr.Expr) (expr.Expr, 
 }
 
 func (a *analyzer) built(s *scope, fn *expr.Function, args []expr.Expr) (expr.Expr, error) {
+	a.builderCalls++
 	e, err := fn.Build(binder{a}, args)
 	if err == nil && isSetCall(e) && s.level.clause.allows&setKind == 0 {
 		return nil, pgerr.New(pgerr.FeatureNotSupported, "set-returning functions are not allowed in %s", s.level.clause.name)
@@ -151,7 +161,10 @@ func (a *analyzer) tiers(qualified []string) ([][]*expr.Function, error) {
 	case schema == "":
 		tiers, own := a.Registry.Tiers(name, a.Packs)
 		tiers[own], err = a.userRoutines(catalog.Routines, qualified, tiers[own])
-		return tiers, err
+		if err != nil {
+			return nil, err
+		}
+		return a.afterRegistered(name, tiers)
 	case schema == catalog.SystemSchema:
 		return [][]*expr.Function{a.Registry.Functions(name, catalog.CorePack, catalog.PostgresPack)}, nil
 	case a.Registry.HasPack(schema):
@@ -161,6 +174,18 @@ func (a *analyzer) tiers(qualified []string) ([][]*expr.Function, error) {
 	}
 	overloads, err := a.userRoutines(catalog.Routines, qualified, nil)
 	return [][]*expr.Function{overloads}, err
+}
+
+// afterRegistered puts the session's own functions first. A stored text is every session's, so it cannot call them.
+func (a *analyzer) afterRegistered(name string, tiers [][]*expr.Function) ([][]*expr.Function, error) {
+	own := slices.DeleteFunc(slices.Clone(a.Registered), func(fn *expr.Function) bool { return fn.Name != name })
+	switch {
+	case len(own) == 0 || a.bound != nil:
+		return tiers, nil
+	case a.recording != nil:
+		return nil, pgerr.Unsupported("storing a call of %s, which only this session has,", name)
+	}
+	return slices.Insert(tiers, 0, own), nil
 }
 
 // earlierPack returns the first pack before postgres that has a function, or "".

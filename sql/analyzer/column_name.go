@@ -71,7 +71,7 @@ func (a *analyzer) subqueryName(n *pg.SubLink) (string, bool) {
 	case pg.SubLinkType_ARRAY_SUBLINK:
 		return "array", true
 	case pg.SubLinkType_EXPR_SUBLINK:
-		return a.subqueries[n].name, true
+		return a.subqueryNames[n], true
 	}
 	return anonymousColumn, false
 }

@@ -6,6 +6,8 @@ import (
 
 	pg "github.com/pganalyze/pg_query_go/v5"
 
+	"google.golang.org/protobuf/proto"
+
 	"github.com/pgsparkd/pgsparkd/catalog"
 	"github.com/pgsparkd/pgsparkd/internal/kernel"
 	"github.com/pgsparkd/pgsparkd/sql/expr"
@@ -16,10 +18,11 @@ import (
 
 // scope is the names that one part of a query can see.
 type scope struct {
-	parent *scope
-	level  *level
-	items  []*item
-	ctes   []*cte
+	parent  *scope
+	level   *level
+	items   []*item
+	ctes    []*cte
+	written map[string]expr.Expr // by syntaxKey
 }
 
 // level gathers what the clauses of one SELECT ask it to compute.
@@ -58,7 +61,21 @@ func newScope(parent *scope) *scope {
 }
 
 // seeing returns s with other FROM items.
-func (s *scope) seeing(items []*item) *scope { return &scope{s.parent, s.level, items, s.ctes} }
+func (s *scope) seeing(items []*item) *scope {
+	return &scope{parent: s.parent, level: s.level, items: items, ctes: s.ctes}
+}
+
+// firstLike returns what the first syntax in s that was like n came to. For the first, that is value.
+func (s *scope) firstLike(n proto.Message, value expr.Expr) expr.Expr {
+	key := string(n.ProtoReflect().Descriptor().Name()) + syntaxKey(n)
+	if s.written == nil {
+		s.written = map[string]expr.Expr{}
+	}
+	if s.written[key] == nil {
+		s.written[key] = value
+	}
+	return s.written[key]
+}
 
 // in returns s, after noting the clause that comes next.
 func (s *scope) in(c clause) *scope {

@@ -17,27 +17,14 @@ func closed(kind expr.SubqueryKind, root plan.Node) *expr.Subquery {
 	return &expr.Subquery{Kind: kind, Relation: &plan.Subplan{Root: root}, Params: outer, Args: plan.AsExprs(outer)}
 }
 
-// writtenSubquery is what a subquery of the statement's text came to.
-type writtenSubquery struct {
-	name  string // of its first column
-	level *level
-	value expr.Expr
-}
-
 // subLink makes two subqueries of a query that are written alike equal, as GROUP BY and DISTINCT need.
 func (a *analyzer) subLink(s *scope, n *pg.SubLink) (expr.Expr, error) {
+	a.subqueryNames[n] = ""
 	e, err := a.subqueryValue(s, n)
-	subquery, ok := e.(*expr.Subquery)
-	for other, written := range a.subqueries {
-		earlier, alike := written.value.(*expr.Subquery)
-		if ok && alike && err == nil && s.level.clause.isKey() && written.level == s.level && other.SubLinkType == n.SubLinkType && sameSyntax(other.Subselect, n.Subselect) && sameSyntax(other.Testexpr, n.Testexpr) {
-			subquery.Twin = earlier.Twin
-		}
-	}
-	if ok && subquery.Twin == nil {
+	if subquery, ok := e.(*expr.Subquery); ok && err == nil && s.level.clause.isKey() {
 		subquery.Twin = subquery.Relation
+		subquery.Twin = s.firstLike(n, e).(*expr.Subquery).Twin
 	}
-	a.subqueries[n] = writtenSubquery{a.subqueries[n].name, s.level, e}
 	return e, err
 }
 
@@ -55,7 +42,7 @@ func (a *analyzer) subqueryValue(s *scope, n *pg.SubLink) (expr.Expr, error) {
 	case n.SubLinkType == pg.SubLinkType_ARRAY_SUBLINK:
 		return a.arraySubquery(r)
 	}
-	a.subqueries[n] = writtenSubquery{name: r.fields[0].name}
+	a.subqueryNames[n] = r.fields[0].name
 	return closed(expr.ScalarSubquery, r.node), nil
 }
 

@@ -37,7 +37,8 @@ func pushFilters(node plan.Node, conditions []expr.Expr) plan.Node {
 	case *plan.Union:
 		return plan.Where(pushThroughUnion(n, movable), fixed...)
 	case *plan.With:
-		return &plan.With{CTE: n.CTE, Definition: pushFilters(n.Definition, nil), Body: pushFilters(n.Body, conditions)}
+		body := pushFilters(n.Body, conditions)
+		return &plan.With{CTE: n.CTE, Definition: pushFilters(n.Definition, wantedByReaders(n, body)), Body: body}
 	case *plan.Sort, *plan.Generate:
 		return below(n.Inputs()[0].Columns())
 	case *plan.Aggregate:
@@ -75,15 +76,19 @@ func compareConstants(e expr.Expr) expr.Expr {
 }
 
 func pushThroughProject(n *plan.Project, conditions []expr.Expr) plan.Node {
-	const mostCopiedNodes = 64
-	blocked := plan.ColumnSet{}
+	const mostCopiedNodes = 256 // through a stack of projections, a condition could otherwise grow exponentially
+	sizes := map[expr.ColumnID]int{}
 	for i, e := range n.Exprs {
-		nodes := 0
-		if !isMovable(e) || expr.Any(e, func(expr.Expr) bool { nodes++; return nodes > mostCopiedNodes }) {
-			blocked.Add(n.Out[i])
+		expr.Any(e, func(expr.Expr) bool { sizes[n.Out[i].ID]++; return false })
+		if sizes[n.Out[i].ID]--; !isMovable(e) {
+			sizes[n.Out[i].ID] = mostCopiedNodes
 		}
 	}
-	kept, sent := split(conditions, blocked.Touches)
+	kept, sent := split(conditions, func(e expr.Expr) bool {
+		growth := 0
+		expr.EachColumn(e, func(c *expr.Column) { growth += sizes[c.ID] })
+		return growth >= mostCopiedNodes
+	})
 	input := pushFilters(n.Input, substituted(sent, bindings(n.Out, n.Exprs)))
 	return plan.Where(&plan.Project{Input: input, Out: n.Out, Exprs: n.Exprs}, kept...)
 }

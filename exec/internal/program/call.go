@@ -85,8 +85,8 @@ func (m *dictionaryMemo) compute(args []*vector.Vector) *vector.Vector {
 }
 
 func (c *compiler) mapArray(e *expr.Map, b *block) *register {
-	array, inner, elements := c.compile(e.Array, b), newBlock(b), &register{name: "element"}
-	inner.known[c.number(&expr.Column{ID: e.ID})], elements.value = elements, &elements.own
+	array, inner, elements := c.compile(e.Array, b), newBlock(b), c.newRegister()
+	inner.known[c.number(&expr.Column{ID: e.ID})] = elements
 	body, r := c.compile(e.Body, inner), c.newRegister()
 	var owners, positions []int32
 	b.steps = append(b.steps, step{result: r, name: named("MAP"), args: []*register{array, body}, blocks: []*block{inner}, run: func() {

@@ -3,11 +3,14 @@
 package program
 
 import (
+	"encoding/binary"
 	"fmt"
+	"reflect"
 	"strconv"
 	"strings"
 
 	"github.com/pgsparkd/pgsparkd/sql/expr"
+	"github.com/pgsparkd/pgsparkd/sql/types"
 	"github.com/pgsparkd/pgsparkd/vector"
 )
 
@@ -34,10 +37,20 @@ type Program struct {
 
 // register holds one value for the rows of its block.
 type register struct {
-	name     string
+	// A register is called by its number, or else by the constant or column that it holds.
+	number   int
+	holds    expr.Expr
 	value    *vector.Vector // own, or a vector that is borrowed for this batch
 	own      vector.Vector
 	constant bool
+}
+
+func (r *register) name() string {
+	const longest = 40
+	if r.holds != nil {
+		return fmt.Sprintf("%.*s", longest, expr.Format(r.holds))
+	}
+	return "r" + strconv.Itoa(r.number)
 }
 
 // block is steps that run on some of the rows of its parent, as a branch of CASE does.
@@ -97,12 +110,12 @@ func (b *block) lines(indent string) (lines []string) {
 		}
 		args := make([]string, len(s.args))
 		for i, arg := range s.args {
-			args[i] = arg.name
+			args[i] = arg.name()
 		}
 		for _, inner := range s.blocks {
 			lines = append(lines, inner.lines(indent+"  ")...)
 		}
-		lines = append(lines, fmt.Sprintf("%s%s := %s(%s)", indent, s.result.name, s.name(), strings.Join(args, ", ")))
+		lines = append(lines, fmt.Sprintf("%s%s := %s(%s)", indent, s.result.name(), s.name(), strings.Join(args, ", ")))
 	}
 	return lines
 }
@@ -113,17 +126,17 @@ type valueNumber int
 type compiler struct {
 	Source
 	numbers   map[expr.Expr]valueNumber
-	shapes    map[string]valueNumber
+	shapes    map[shape]valueNumber
 	next      valueNumber
 	registers int
 }
 
 // Compile returns the program for the expressions.
 func Compile(source Source) *Program {
-	c := &compiler{Source: source, numbers: map[expr.Expr]valueNumber{}, shapes: map[string]valueNumber{}}
+	c := &compiler{Source: source, numbers: map[expr.Expr]valueNumber{}, shapes: map[shape]valueNumber{}}
 	p := &Program{root: newBlock(nil), results: make([]*vector.Vector, len(source.Exprs))}
 	for _, column := range source.Inputs {
-		r := &register{name: expr.Format(column)}
+		r := &register{holds: column}
 		p.inputs, p.root.known[c.number(column)] = append(p.inputs, r), r
 	}
 	for _, e := range source.Exprs {
@@ -142,7 +155,7 @@ func (c *compiler) number(e expr.Expr) valueNumber {
 	}
 	c.next++
 	number := c.next
-	if shape := c.shape(e); shape != "" {
+	if shape, ok := c.shapeOf(e); ok {
 		if earlier, ok := c.shapes[shape]; ok {
 			number = earlier
 		}
@@ -152,35 +165,41 @@ func (c *compiler) number(e expr.Expr) valueNumber {
 	return number
 }
 
-// shape is equal for nodes that compute the same from the same operands, and empty for one that is like no other.
-func (c *compiler) shape(e expr.Expr) string {
-	var shape []byte
+// shape is equal for nodes that compute the same from the same operands.
+type shape struct {
+	what     any // the function, the column's ID, the constant's value or the kind of node
+	t        *types.Type
+	operands string
+}
+
+// shapeOf returns false for a node that is like no other.
+func (c *compiler) shapeOf(e expr.Expr) (s shape, ok bool) {
 	switch e := e.(type) {
 	case *expr.Column:
-		return strconv.FormatInt(int64(e.ID), 10)
+		return shape{what: e.ID}, true
 	case *expr.Const:
-		return fmt.Sprintf("%p %s", e.T, e)
-	case *expr.Call:
-		if e.Fn.Volatility == expr.Volatile {
-			return ""
+		if kind := e.T.Kind; e.Value == nil || kind == types.KindInt || kind == types.KindBytes || kind == types.KindBool {
+			return shape{what: e.Value, t: e.T}, true
 		}
-		shape = fmt.Appendf(shape, "%p %p %t", e.Fn, e.T, e.Spread)
+		return shape{what: e.String(), t: e.T}, true
+	case *expr.Call:
+		s, ok = shape{what: e.Fn, t: e.T}, e.Fn.Volatility != expr.Volatile && !e.Spread
 	case *expr.Logic:
-		shape = strconv.AppendBool(shape, e.IsOr)
+		s, ok = shape{what: e.IsOr}, true
 	case *expr.Case, *expr.Coalesce:
-		shape = fmt.Appendf(shape, "%T", e)
-	default:
-		return ""
+		s, ok = shape{what: reflect.TypeOf(e)}, true
 	}
-	for _, child := range e.Children() {
-		shape = strconv.AppendInt(append(shape, ' '), int64(c.number(child)), 10)
+	var operands []byte
+	for i := 0; ok && i < len(e.Children()); i++ {
+		operands = binary.AppendUvarint(operands, uint64(c.number(e.Children()[i])))
 	}
-	return string(shape)
+	s.operands = string(operands)
+	return s, ok
 }
 
 func (c *compiler) newRegister() *register {
 	c.registers++
-	r := &register{name: "r" + strconv.Itoa(c.registers)}
+	r := &register{number: c.registers}
 	r.value = &r.own
 	return r
 }
@@ -196,7 +215,7 @@ func (b *block) find(number valueNumber) *register {
 	if outer == nil {
 		return nil
 	}
-	r := &register{name: outer.name}
+	r := &register{number: outer.number, holds: outer.holds}
 	b.known[number], b.steps = r, append(b.steps, step{run: func() {
 		if r.value = outer.value; b.rows != nil {
 			r.own.Gather(outer.value, b.rows)
@@ -241,9 +260,8 @@ func (c *compiler) compile(e expr.Expr, b *block) *register {
 }
 
 func constant(e *expr.Const, b *block) *register {
-	const longestName = 40
 	one, longest := vector.Of(e.T, e.Value).Clone(), &vector.Vector{}
-	r := &register{name: fmt.Sprintf("%.*s", longestName, e), constant: true}
+	r := &register{holds: e, constant: true}
 	r.value = &r.own
 	b.steps = append(b.steps, step{run: func() {
 		if b.n > longest.Len() || longest.Type() == nil {
