@@ -37,8 +37,8 @@ func injectSystem(x *ext.Extensions) {
 			Doc("Changes a setting, for the session or the transaction.").Example("set_config('app.user', 'ada', true)", "ada"),
 		ext.Func2("pg_sleep", sleep).Signature(types.Void, types.Float8).Volatile().Doc("Waits for some seconds.").Example("pg_sleep(0)", ""),
 		ext.Builder("pg_sleep_for", func(b expr.Binder, args []expr.Expr) (expr.Expr, error) { return sleepFor(b, args[0]) }).
-			Signature(types.Void, types.Interval).Doc("Waits for an interval.").Example("pg_sleep_for('0')", ""),
-		ext.Builder("pg_sleep_until", sleepUntil).Signature(types.Void, types.TimestampTZ).Doc("Waits until a moment.").Example("pg_sleep_until('2001-01-01')", ""),
+			Signature(types.Void, types.Interval).Volatile().Doc("Waits for an interval.").Example("pg_sleep_for('0')", ""),
+		ext.Builder("pg_sleep_until", sleepUntil).Signature(types.Void, types.TimestampTZ).Volatile().Doc("Waits until a moment.").Example("pg_sleep_until('2001-01-01')", ""),
 		ext.Func1("num_nulls", func(values ext.Rest) (int32, error) { return countNulls(values, true) }).
 			Doc("How many of the arguments are NULL.").Example("num_nulls(1, NULL, 2)", "1"),
 		ext.Func1("num_nonnulls", func(values ext.Rest) (int32, error) { return countNulls(values, false) }).

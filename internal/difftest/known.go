@@ -21,7 +21,7 @@ var knownDifferences = []knownDifference{
 	{"a NULL argument gives NULL without a look at the others", `^date_part\(text, date`, `NULL::text, '5874897`, `^22008/`},
 	{"a NULL argument gives NULL without a look at the others", `^substring\(text, text, text`, `NULL::text`, `^(22025|2200C)/`},
 	{"a negative interval has no ISO day of the year, and the numbers made up for it differ", `^to_char\(interval`, `'-.*IDDD|IDDD.*'-`, `^/$`},
-	{"regtype has names only for the types that exist here", `^(int4|oid|text)::_?regtype$`, `\d`, `^/$`},
+	{"regtype and its like have names only for the objects that exist here", `^(int[248]|oid|text)::_?reg[a-z]+$`, `\d`, `^/$`},
 	{"an IPv4 address inside an IPv6 one needs all four numbers", `^text::_?(inet|cidr)$`, `:\d*\.`, `^/22P02$`},
 }
 

@@ -102,10 +102,10 @@ func compareKernel(op expr.Op) expr.Kernel {
 }
 
 func compareInts(holds comparison, a, b []int64, out []bool) {
-	switch {
-	case holds[0] == holds[2]:
+	switch holds[0] {
+	case holds[2]: // = or <>
 		simd.Equal(out, a, b, holds[0])
-	case holds[0] == holds[1]: // <= or >
+	case holds[1]: // <= or >
 		simd.Less(out, b, a, holds[0])
 	default:
 		simd.Less(out, a, b, holds[2])

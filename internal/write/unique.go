@@ -78,7 +78,8 @@ func (w *writer) watchArbiters() {
 
 func (w *writer) repeatsArbiter(b *vector.Batch, row int) (bool, error) {
 	for _, a := range w.arbiters {
-		key, hasNull := pick(b.Columns, a.columns), false
+		key := pick(b.Columns, a.columns)
+		var hasNull bool
 		if a.key, hasNull = managed.AppendKey(a.key[:0], key, row); hasNull && !a.NullsNotDistinct {
 			continue
 		}
