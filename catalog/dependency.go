@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/pgsparkd/pgsparkd/sql/types"
 )
 
 // loss is an object that is being dropped, or one column of it.
@@ -102,7 +104,7 @@ func (o *Object) needs() (oids []OID) {
 }
 
 // FirstPackOID starts the OIDs of types that packs make, which lie above those of the catalog's objects.
-const FirstPackOID = 1 << 30
+const FirstPackOID = types.FirstPackOID
 
 // NeedsTemporary reports whether an object uses one that lasts only as long as a session.
 func (c *Catalog) NeedsTemporary(o *Object) bool {

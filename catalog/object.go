@@ -108,12 +108,13 @@ type Column struct {
 // ConstraintKind is what a constraint asks.
 type ConstraintKind string
 
-// UniqueIndex is the effect of the index that has the constraint's OID.
+// UniqueIndex is the effect of the index that has the constraint's OID, and ComputedKey that of one which is partial or on expressions.
 const (
 	Check       ConstraintKind = "check"
 	PrimaryKey  ConstraintKind = "primary key"
 	Unique      ConstraintKind = "unique"
 	UniqueIndex ConstraintKind = "unique index"
+	ComputedKey ConstraintKind = "computed key"
 	ForeignKey  ConstraintKind = "foreign key"
 )
 
@@ -127,6 +128,8 @@ type Constraint struct {
 	Comment string `json:",omitempty"`
 
 	NullsNotDistinct bool `json:",omitempty"`
+	// A Deferrable constraint can be checked at commit, and is if it is Deferred, unless SET CONSTRAINTS says otherwise.
+	Deferrable, Deferred bool `json:",omitempty"`
 
 	Parent        OID   `json:",omitempty"`
 	ParentColumns []int `json:",omitempty"`

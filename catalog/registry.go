@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -8,6 +9,7 @@ import (
 	"github.com/agnivade/levenshtein"
 
 	"github.com/pgsparkd/pgsparkd/extensions"
+	"github.com/pgsparkd/pgsparkd/internal/kernel"
 	"github.com/pgsparkd/pgsparkd/sql/expr"
 	"github.com/pgsparkd/pgsparkd/sql/pgerr"
 	"github.com/pgsparkd/pgsparkd/sql/types"
@@ -83,11 +85,28 @@ func (r *Registry) add(pack string, contents extensions.Contents) error {
 		r.casts[[2]*types.Type{cast.From, cast.To}] = cast
 	}
 	for _, t := range contents.Types {
+		if err := r.addDefined(t); err != nil {
+			return err
+		}
 		for ; t != nil; t = t.Array() {
 			r.types[strings.Trim(t.Name, `"`)], r.oids[t.OID] = t, t
 		}
 	}
 	return nil
+}
+
+// addDefined checks that a type of a pack's own takes no other's place, and lets min and max take it.
+func (r *Registry) addDefined(t *types.Type) error {
+	if t.OID < FirstPackOID || r.oids[t.OID] == t {
+		return nil
+	}
+	if other := cmp.Or(r.types[t.Name], r.oids[t.OID]); other != nil {
+		return fmt.Errorf("type %s has the name or the OID of type %s: rename it", t, other)
+	}
+	if t.Incomparable {
+		return nil
+	}
+	return r.add(CorePack, extensions.Pack{Inject: func(x *extensions.Extensions) { kernel.InjectMinMax(x, t) }}.Load())
 }
 
 // HasPack reports whether a pack of that name is linked in.

@@ -37,6 +37,7 @@ func (a *accumulator[S, R]) Grow(groups int) {
 }
 
 func (a *accumulator[S, R]) Add(groups []int32, args []*vector.Vector) error {
+	defer a.context.call.Fn.NamePanic()
 	// The state may keep its arguments, so it gets copies of those that are views.
 	args = slices.Clone(args)
 	for i, arg := range args {
@@ -49,6 +50,9 @@ func (a *accumulator[S, R]) Add(groups []int32, args []*vector.Vector) error {
 		return a.skip
 	})
 	update := a.update(args, len(groups))
+	if err := a.context.refused; err != nil {
+		return err
+	}
 	for row, group := range groups {
 		if skip == nil || !skip[row] {
 			if err := update(&a.states[group], row); err != nil {
@@ -60,6 +64,7 @@ func (a *accumulator[S, R]) Add(groups []int32, args []*vector.Vector) error {
 }
 
 func (a *accumulator[S, R]) Merge(other expr.Accumulator, from, into []int32) error {
+	defer a.context.call.Fn.NamePanic()
 	states := other.(*accumulator[S, R]).states
 	for i, group := range into {
 		if err := a.merge(&a.states[group], &states[from[i]]); err != nil {
@@ -72,6 +77,7 @@ func (a *accumulator[S, R]) Merge(other expr.Accumulator, from, into []int32) er
 func (a *accumulator[S, R]) Finish(groups []int32, out *vector.Vector) {
 	c := a.context
 	c.out = out
+	defer c.call.Fn.NamePanic()
 	for row, group := range groups {
 		c.row = row
 		if value, err := a.finish(c, &a.states[group]); err != nil {

@@ -24,6 +24,8 @@ type Context struct {
 
 	text  []byte
 	memos []any
+	// refused is the error of an argument that an aggregate or a set-returning function could not read.
+	refused error
 }
 
 // Built is what a function returns once it has made its result through the [Context].
@@ -100,6 +102,17 @@ func memoOf[P any](c *Context) *memo[P] {
 	m := &memo[P]{earlier: map[[2]string]P{}}
 	c.memos = append(c.memos, m)
 	return m
+}
+
+// refuse records the error, if any, from reading a row's argument.
+func (c *Context) refuse(row int, err error) {
+	switch {
+	case err == nil:
+	case c.call.Fn.Scalar == nil:
+		c.refused = err
+	case !c.out.IsNull(row):
+		c.out.Mark(row, err)
+	}
 }
 
 // fail makes the current row NULL, or marks it.

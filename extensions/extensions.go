@@ -3,6 +3,8 @@
 package extensions
 
 import (
+	"flag"
+
 	"github.com/pgsparkd/pgsparkd/sql/expr"
 	"github.com/pgsparkd/pgsparkd/sql/plan"
 	"github.com/pgsparkd/pgsparkd/sql/types"
@@ -12,9 +14,12 @@ import (
 type Pack struct {
 	Name        string
 	Description string
-	Inject      func(*Extensions)
+	// Inject may be called more than once.
+	Inject func(*Extensions)
 	// RunsUserCode marks a pack that only the server's --packs can switch on.
 	RunsUserCode bool
+	// Flags, if set, adds the pack's own to the command line.
+	Flags func(*flag.FlagSet)
 }
 
 // Extensions takes what a pack injects.

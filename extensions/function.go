@@ -15,7 +15,12 @@ type Function struct{ Definition *expr.Function }
 // Builder makes a function that stands for an expression over its arguments.
 // Give it a [Function.Signature].
 func Builder(name string, build func(b expr.Binder, args []expr.Expr) (expr.Expr, error)) *Function {
-	return &Function{&expr.Function{Name: name, Build: build}}
+	fn := &expr.Function{Name: name}
+	fn.Build = func(b expr.Binder, args []expr.Expr) (expr.Expr, error) {
+		defer fn.NamePanic()
+		return build(b, args)
+	}
+	return &Function{fn}
 }
 
 // Doc sets the one-line summary.

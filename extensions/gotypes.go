@@ -1,7 +1,6 @@
 package extensions
 
 import (
-	"fmt"
 	"reflect"
 	"unsafe"
 
@@ -55,7 +54,9 @@ type goType[T any] struct {
 	// direct is set if the vector holds a slice of T. Otherwise get reads a row.
 	direct func(*vector.Vector) []T
 	get    func(vector.Ref) T
-	set    func(out *vector.Vector, row int, value T)
+	// load stands for both where reading can fail.
+	load func(vector.Ref, *T) error
+	set  func(out *vector.Vector, row int, value T)
 }
 
 var sqlTypes = map[reflect.Type]*types.Type{
@@ -63,6 +64,7 @@ var sqlTypes = map[reflect.Type]*types.Type{
 	reflect.TypeFor[int16]():                  types.Int2,
 	reflect.TypeFor[int32]():                  types.Int4,
 	reflect.TypeFor[int64]():                  types.Int8,
+	reflect.TypeFor[int]():                    types.Int8,
 	reflect.TypeFor[float32]():                types.Float4,
 	reflect.TypeFor[float64]():                types.Float8,
 	reflect.TypeFor[string]():                 types.Text,
@@ -81,6 +83,9 @@ func goTypeOf[T any]() goType[T] {
 	if wrapper, ok := any(zero).(interface{ goType() goType[T] }); ok {
 		return wrapper.goType()
 	}
+	if _, defined := definedTypes.Load(reflect.TypeFor[T]()); defined {
+		return mappedType[T]()
+	}
 	var g goType[T]
 	switch reflect.TypeFor[T]().Kind() {
 	case reflect.Bool:
@@ -94,7 +99,7 @@ func goTypeOf[T any]() goType[T] {
 	default:
 		var ok bool
 		if g, ok = convertedType(&zero).(goType[T]); !ok {
-			panic(fmt.Sprintf("extensions: %s stands for no SQL type", reflect.TypeFor[T]()))
+			return mappedType[T]()
 		}
 	}
 	if typed, ok := any(zero).(Typed); ok {
@@ -114,7 +119,7 @@ func heldAs[T, U any](values func(*vector.Vector) []U) goType[T] {
 	return goType[T]{direct: direct, set: func(out *vector.Vector, row int, value T) { direct(out)[row] = value }}
 }
 
-func narrowInt[T int16 | int32]() goType[T] {
+func narrowInt[T int16 | int32 | int]() goType[T] {
 	return goType[T]{
 		get: func(r vector.Ref) T { return T(r.Int()) },
 		set: func(out *vector.Vector, row int, n T) { out.Ints()[row] = int64(n) },
@@ -138,6 +143,8 @@ func convertedType(pointer any) any {
 		return narrowInt[int16]()
 	case *int32:
 		return narrowInt[int32]()
+	case *int:
+		return narrowInt[int]()
 	case *float32:
 		return goType[float32]{
 			get: func(r vector.Ref) float32 { return float32(r.Float()) },
@@ -155,7 +162,7 @@ func convertedType(pointer any) any {
 			set: func(out *vector.Vector, row int, a vector.Array) { out.SetRef(row, a.Ref()) },
 		}
 	case *[]string:
-		return goType[[]string]{set: func(out *vector.Vector, row int, elems []string) {
+		return goType[[]string]{load: mappedType[[]string]().load, set: func(out *vector.Vector, row int, elems []string) {
 			array := out.BuildArray(row)
 			for _, elem := range elems {
 				array.AddBytes(elem)
@@ -182,7 +189,7 @@ func (Nullable[T]) goType() goType[Nullable[T]] {
 			return inner.direct(v)[row]
 		}
 	}
-	return goType[Nullable[T]]{
+	g := goType[Nullable[T]]{
 		sql: inner.sql, nullable: true,
 		get: func(r vector.Ref) Nullable[T] { return Nullable[T]{get(r), !r.IsNull()} },
 		set: func(out *vector.Vector, row int, n Nullable[T]) {
@@ -193,4 +200,8 @@ func (Nullable[T]) goType() goType[Nullable[T]] {
 			}
 		},
 	}
+	if inner.load != nil {
+		g.load = mappedType[Nullable[T]]().load
+	}
+	return g
 }

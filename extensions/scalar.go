@@ -57,7 +57,8 @@ func Func0[R any](name string, body func() (R, error)) *Function {
 //     package types, and any [Typed] stand for their SQL types;
 //   - vector.Ref, vector.Array and boxed values stand for what [Function.Signature] says;
 //   - [Nullable], [Rest] and *[Context] are described with them;
-//   - a result may also be []string, or [Built].
+//   - the other types that [FuncOf] lists are converted by reflection;
+//   - a result may also be [Built].
 //
 // Arguments are borrowed for the call, but the result may be a part of one.
 func Func1[A, R any](name string, body func(A) (R, error)) *Function {

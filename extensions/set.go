@@ -11,7 +11,8 @@ import (
 func set[R any](s *signature, bind func(*Context) binder[func(row int, emit func(R) error) error]) *Function {
 	g := result[R](s)
 	s.fn.Set = func(call *expr.Call, env expr.Env) expr.Generator {
-		bound := bind(&Context{Env: env, call: call})
+		c := &Context{Env: env, call: call}
+		bound := bind(c)
 		views := make([]*vector.Vector, len(call.Args))
 		for i := range views {
 			views[i] = &vector.Vector{}
@@ -23,7 +24,13 @@ func set[R any](s *signature, bind func(*Context) binder[func(row int, emit func
 			for i, arg := range args {
 				views[i].Slice(arg, row, row+1)
 			}
-			return bound(views, 1)(0, func(value R) error {
+			defer call.Fn.NamePanic()
+			c.refused = nil
+			body := bound(views, 1)
+			if c.refused != nil {
+				return c.refused
+			}
+			return body(0, func(value R) error {
 				out, row, err := next()
 				if err == nil {
 					g.set(out, row, value)

@@ -39,7 +39,7 @@ func param[T any](s *signature) func(*Context) reader[T] {
 		}).(func(*Context) reader[T])
 	}
 	g := goTypeOf[T]()
-	if g.direct == nil && g.get == nil {
+	if g.direct == nil && g.get == nil && g.load == nil {
 		panic(fmt.Sprintf("extensions: %s cannot take a %T", s.fn.Name, *new(T)))
 	}
 	if s.fn.Params = append(s.fn.Params, g.sql); g.nullable {
@@ -50,7 +50,15 @@ func param[T any](s *signature) func(*Context) reader[T] {
 	if g.sql != nil && g.sql.Kind != types.KindBytes {
 		s.byValue = append(s.byValue, i)
 	}
-	return func(*Context) reader[T] {
+	return func(c *Context) reader[T] {
+		if g.load != nil {
+			return eachRow(func(args []*vector.Vector, row int) (value T) {
+				if !args[i].IsNull(row) {
+					c.refuse(row, g.load(args[i].At(row), &value))
+				}
+				return value
+			})
+		}
 		if g.direct != nil {
 			return func(args []*vector.Vector, _ int) []T { return g.direct(args[i]) }
 		}

@@ -15,6 +15,7 @@ func Window[R any](name string, body func(expr.Window) (R, error), params ...*ty
 	s.fn.Params, s.fn.Strict = params, false
 	s.fn.Window = func(*expr.Call, expr.Env) expr.WindowKernel {
 		return func(w expr.Window, out *vector.Vector, row int) error {
+			defer s.fn.NamePanic()
 			switch value, err := body(w); {
 			case errors.Is(err, ErrNull):
 				out.SetNull(row)

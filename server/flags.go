@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/docker/go-units"
+	"github.com/rs/zerolog"
 
 	"github.com/pgsparkd/pgsparkd/extensions"
 )
@@ -29,6 +30,7 @@ Flags, each of which is also PGSPARKD_<FLAG> in the environment:
   --memory-limit SIZE    such as 512MB; default half of the machine or container
   --threads N            default all cores
   --data DIR             keeps tables, views and functions made with SQL
+  --log-level LEVEL      debug, info, warn or error; default info
   --spark URL            not supported yet
 `
 
@@ -37,6 +39,27 @@ const leastMemoryLimit = 16 << 20
 // options are what the command line and the environment say.
 type options struct {
 	Config
+	logLevel zerolog.Level
+}
+
+// help returns the usage, with the flags of the packs.
+func help(packs []extensions.Pack) string {
+	text := usage
+	packFlags(packs).VisitAll(func(f *flag.Flag) {
+		value, meaning := flag.UnquoteUsage(f)
+		text += fmt.Sprintf("  %-22s %s\n", "--"+f.Name+" "+value, meaning)
+	})
+	return text
+}
+
+func packFlags(packs []extensions.Pack) *flag.FlagSet {
+	flags := flag.NewFlagSet("pgsparkd", flag.ContinueOnError)
+	for _, pack := range packs {
+		if pack.Flags != nil {
+			pack.Flags(flags)
+		}
+	}
+	return flags
 }
 
 func parseOptions(arguments []string, packs []extensions.Pack) (options, error) {
@@ -44,8 +67,9 @@ func parseOptions(arguments []string, packs []extensions.Pack) (options, error) 
 	if slices.ContainsFunc(packs, func(p extensions.Pack) bool { return p.Name == "postgres" }) {
 		o.DefaultPacks = "postgres"
 	}
-	flags := flag.NewFlagSet("pgsparkd", flag.ContinueOnError)
+	flags := packFlags(packs)
 	flags.SetOutput(io.Discard)
+	flags.TextVar(&o.logLevel, "log-level", zerolog.InfoLevel, "")
 	flags.StringVar(&o.Listen, "listen", defaultListen, "")
 	flags.StringVar(&o.DefaultPacks, "packs", o.DefaultPacks, "")
 	flags.StringVar(&o.DataDir, "data", "", "")

@@ -24,7 +24,7 @@ const shutdownGrace = 5 * time.Second
 func Main(packs ...extensions.Pack) {
 	o, err := parseOptions(os.Args[1:], packs)
 	if errors.Is(err, flag.ErrHelp) {
-		fmt.Print(usage)
+		fmt.Print(help(packs))
 		return
 	}
 	if err != nil {
@@ -32,7 +32,7 @@ func Main(packs ...extensions.Pack) {
 		os.Exit(2)
 	}
 	console := zerolog.ConsoleWriter{Out: os.Stderr, TimeFormat: time.DateTime, NoColor: !isatty.IsTerminal(os.Stderr.Fd())}
-	o.Log = zerolog.New(console).Level(zerolog.InfoLevel).With().Timestamp().Logger()
+	o.Log = zerolog.New(console).Level(o.logLevel).With().Timestamp().Logger()
 	if err := serve(o); err != nil {
 		fmt.Fprintf(os.Stderr, "pgsparkd: %v\n", err)
 		os.Exit(1)

@@ -1,5 +1,5 @@
 // Package server assembles pgsparkd. [Main] is the whole of a command, with
-// flags, signals and logs. [Start] embeds a server in another program.
+// flags, signals and logs. [Start] and [Embed] run a server in another program.
 package server
 
 import (
@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"net"
 	"runtime"
+	"sync/atomic"
 
 	"github.com/rs/zerolog"
 
@@ -53,6 +54,9 @@ type Server struct {
 	wire     *wire.Server
 	listener net.Listener
 	served   chan struct{}
+	log      zerolog.Logger
+	// embedded counts the sessions that were opened without a socket.
+	embedded atomic.Uint32
 }
 
 // Start returns once the server takes connections.
@@ -68,7 +72,7 @@ func Start(config Config) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Server{engine: engine, served: make(chan struct{})}
+	s := &Server{engine: engine, log: config.Log, served: make(chan struct{})}
 	if s.wire, err = wire.NewServer(wire.Config{Open: engine.Open, Password: config.Password, Log: config.Log}); err != nil {
 		return nil, errors.Join(err, engine.Close())
 	}
@@ -109,13 +113,19 @@ func newEngine(config Config) (*session.Engine, error) {
 
 // findTables keeps a table that cannot be read now, since its files may be mended or still being written.
 func findTables(config Config, cache *storage.Cache) (map[string]plan.Source, error) {
-	found, err := storage.Find(config.Paths, func(reason error) { config.Log.Warn().Err(reason).Msg("not a table") })
+	var formats []extensions.TableSource
+	for _, pack := range config.Packs {
+		formats = append(formats, pack.Load().TableSources...)
+	}
+	found, err := storage.Find(config.Paths, func(reason error) { config.Log.Warn().Err(reason).Msg("not a table") }, formats...)
 	if err != nil {
 		return nil, err
 	}
 	tables := make(map[string]plan.Source, len(found))
 	for _, t := range found {
-		tables[t.Name] = cache.Source(t.Location)
+		if tables[t.Name] = t.Source; t.Source == nil {
+			tables[t.Name] = cache.Source(t.Location)
+		}
 		if _, err := tables[t.Name].Open(context.Background()); err != nil {
 			config.Log.Warn().Str("table", t.Name).Err(err).Msg("queries of this table will fail")
 		} else {
@@ -125,12 +135,20 @@ func findTables(config Config, cache *storage.Cache) (map[string]plan.Source, er
 	return tables, nil
 }
 
-// Addr returns the address that the server listens on.
-func (s *Server) Addr() net.Addr { return s.listener.Addr() }
+// Addr returns the address that the server listens on, or nil if it has no socket.
+func (s *Server) Addr() net.Addr {
+	if s.listener == nil {
+		return nil
+	}
+	return s.listener.Addr()
+}
 
 // Shutdown stops running statements, tells each client why, and waits for the
 // sessions to close. If ctx ends first, it drops the connections that are left.
 func (s *Server) Shutdown(ctx context.Context) error {
+	if s.wire == nil {
+		return s.engine.Close()
+	}
 	err := s.wire.Shutdown(ctx)
 	<-s.served
 	return errors.Join(err, s.engine.Close())

@@ -45,28 +45,28 @@ func (v *Vector) BuildArray(row int) ArrayBuilder {
 // Array returns a view of what has been built.
 func (b ArrayBuilder) Array() Array { return Array(b) }
 
-// extend adds n elements that are still to be set, and returns the row of the first.
-func (b ArrayBuilder) extend(n int) int {
+// Extend adds n elements that are still to be set, and returns the row of the first in [Vector.Elements].
+func (b ArrayBuilder) Extend(n int) int {
 	b.v.spans[b.row].length += int32(n)
 	return b.v.child.Grow(n)
 }
 
 // Add appends an element.
-func (b ArrayBuilder) Add(elem Ref) { b.v.child.SetRef(b.extend(1), elem) }
+func (b ArrayBuilder) Add(elem Ref) { b.v.child.SetRef(b.Extend(1), elem) }
 
 // AddValue appends a boxed element.
-func (b ArrayBuilder) AddValue(elem types.Value) { b.v.child.Set(b.extend(1), elem) }
+func (b ArrayBuilder) AddValue(elem types.Value) { b.v.child.Set(b.Extend(1), elem) }
 
 // AddBytes appends a KindBytes element without copying it.
 func (b ArrayBuilder) AddBytes(elem string) {
-	row := b.extend(1)
+	row := b.Extend(1)
 	b.v.child.strings[row], b.v.child.stable = elem, false
 }
 
 // AddRange appends the elements of a from start up to end.
 func (b ArrayBuilder) AddRange(a Array, start, end int) {
 	child, from := b.v.child, a.v.child
-	first := b.extend(end - start)
+	first := b.Extend(end - start)
 	if child.typ.Kind == types.KindInt && from.nulls == nil {
 		copy(child.ints[first:], from.ints[a.Offset()+start:a.Offset()+end])
 		return

@@ -28,8 +28,25 @@ func Compare(a, b Ref) int {
 		return compareBools(a.Bool(), b.Bool())
 	case t.Kind == types.KindInterval:
 		return a.Interval().Compare(b.Interval())
+	case t.Kind == types.KindRecord && len(a.v.fields) == len(b.v.fields):
+		order := 0
+		for i := 0; i < len(a.v.fields) && order == 0; i++ {
+			order = Compare(a.Field(i), b.Field(i))
+		}
+		return order
+	case t.Kind == types.KindArray && a.Array().IsPlain() && b.Array().IsPlain():
+		return comparePlain(a.Array(), b.Array())
 	}
 	return bytes.Compare(a.AppendKey(nil), b.AppendKey(nil))
+}
+
+func comparePlain(a, b Array) int {
+	for i := range min(a.Len(), b.Len()) {
+		if order := Compare(a.At(i), b.At(i)); order != 0 {
+			return order
+		}
+	}
+	return cmp.Compare(a.Len(), b.Len())
 }
 
 // CompareFloats orders floats as SQL does: NaN equals itself and is the greatest.

@@ -266,7 +266,7 @@ func (v *Vector) Keep(row int, from Ref) {
 		v.strings[row] = v.keep(from.Bytes())
 	case v.typ.Kind == types.KindArray:
 		array, builder := from.Array(), v.BuildArray(row)
-		first := builder.extend(array.Len())
+		first := builder.Extend(array.Len())
 		for i := range array.Len() {
 			v.child.Keep(first+i, array.At(i))
 		}

@@ -28,6 +28,10 @@ type conn struct {
 	processID uint32
 	secretKey []byte
 
+	// alive ends at shutdown, or when the session is terminated.
+	alive context.Context
+	end   context.CancelCauseFunc
+
 	session   backend.Session
 	statement statementContext
 	// skipping is set from an error in the extended protocol to the next Sync.
@@ -36,10 +40,11 @@ type conn struct {
 
 func (c *conn) serve() {
 	defer func() { _ = c.socket.Close() }()
+	defer c.end(nil)
 	defer c.statement.release()
 
 	err := c.run()
-	if c.server.alive.Err() != nil {
+	if c.alive.Err() != nil {
 		c.out.sendError("FATAL", errShutdown)
 	} else if fatal, ok := errors.AsType[*pgerr.Error](err); ok {
 		c.log.Warn().Str("sqlstate", string(fatal.Code)).Err(fatal).Msg("connection ended by an error")
@@ -60,7 +65,7 @@ func (c *conn) run() (err error) {
 	if err := c.logIn(); err != nil {
 		return err
 	}
-	for c.out.err == nil && c.server.alive.Err() == nil {
+	for c.out.err == nil && c.alive.Err() == nil {
 		kind, body, err := c.in.message(maxMessageBytes)
 		if err != nil || kind == 'X' {
 			return err
@@ -88,7 +93,7 @@ func (c *conn) call(handle handler, body []byte) (ok bool) {
 	err := func() (err error) {
 		defer c.recoverTo(&err)
 		defer c.statement.end()
-		return handle(c, c.statement.begin(c.server.alive), body)
+		return handle(c, c.statement.begin(c.alive), body)
 	}()
 	if err != nil {
 		c.fail(err)
@@ -98,7 +103,7 @@ func (c *conn) call(handle handler, body []byte) (ok bool) {
 
 func (c *conn) fail(err error) {
 	// With the client gone or the server stopping, serve has the last word.
-	if c.out.err == nil && c.server.alive.Err() == nil {
+	if c.out.err == nil && c.alive.Err() == nil {
 		failure := pgerr.From(err)
 		if failure.Code == pgerr.InternalError {
 			c.log.Error().Err(err).Msg("internal error")
@@ -109,7 +114,7 @@ func (c *conn) fail(err error) {
 }
 
 func (c *conn) ready() {
-	if c.server.alive.Err() != nil {
+	if c.alive.Err() != nil {
 		return
 	}
 	status, err := c.session.Sync()
@@ -141,6 +146,8 @@ type statementContext struct {
 	ctx     context.Context
 	stop    context.CancelCauseFunc
 	running bool
+	// watched means that the call was running already when the server last looked.
+	watched bool
 }
 
 func (s *statementContext) begin(parent context.Context) context.Context {
@@ -149,7 +156,7 @@ func (s *statementContext) begin(parent context.Context) context.Context {
 	if s.ctx == nil || s.ctx.Err() != nil {
 		s.ctx, s.stop = context.WithCancelCause(parent)
 	}
-	s.running = true
+	s.running, s.watched = true, false
 	return s.ctx
 }
 

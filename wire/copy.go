@@ -8,13 +8,15 @@ import (
 
 	"github.com/jackc/pgproto3/v2"
 
+	"github.com/pgsparkd/pgsparkd/internal/backend"
 	"github.com/pgsparkd/pgsparkd/sql/pgerr"
 )
 
-// client is the session's backend.Client.
-type client struct {
+// link is the session's backend.Client.
+type link struct {
 	*writer
 	in *reader
+	backend.Connection
 }
 
 func copyFormats(isBinary bool, columns int) (overall byte, each []uint16) {
@@ -24,7 +26,7 @@ func copyFormats(isBinary bool, columns int) (overall byte, each []uint16) {
 	return overall, slices.Repeat([]uint16{uint16(overall)}, columns)
 }
 
-func (c client) CopyIn(isBinary bool, columns int) (io.Reader, error) {
+func (c link) CopyIn(isBinary bool, columns int) (io.Reader, error) {
 	overall, each := copyFormats(isBinary, columns)
 	c.send(&pgproto3.CopyInResponse{OverallFormat: overall, ColumnFormatCodes: each})
 	c.flush()

@@ -63,6 +63,7 @@ func NewServer(config Config) (*Server, error) {
 		}
 	}
 	s.alive, s.stop = context.WithCancelCause(context.Background())
+	go s.watch()
 	return s, nil
 }
 
@@ -131,6 +132,7 @@ func (s *Server) start(socket net.Conn) {
 		processID: s.freeProcessID(),
 		secretKey: newSecretKey(),
 	}
+	c.alive, c.end = context.WithCancelCause(s.alive)
 	c.log = s.log.With().Uint32("pid", c.processID).Stringer("client", socket.RemoteAddr()).Logger()
 	_ = socket.SetDeadline(time.Now().Add(loginTimeout))
 	s.conns[c.processID] = c

@@ -44,11 +44,11 @@ func (c *conn) logIn() error {
 		return err
 	}
 	_ = c.socket.SetDeadline(time.Time{})
-	if c.server.alive.Err() != nil { // the line above may have undone an interrupt
+	if c.alive.Err() != nil { // the line above may have undone an interrupt
 		return errShutdown
 	}
 	c.out.send(&pgproto3.AuthenticationOk{})
-	session, err := c.server.open(c.processID, parameters, client{&c.out, &c.in})
+	session, err := c.server.open(c.processID, parameters, link{&c.out, &c.in, c})
 	if err != nil {
 		return pgerr.From(err)
 	}

@@ -52,6 +52,9 @@ func (w *writer) Describe(columns []backend.Column) error {
 			DataTypeSize: c.Size,
 			TypeModifier: c.Typmod,
 			Format:       c.Format,
+
+			TableOID:             c.Table,
+			TableAttributeNumber: uint16(c.Number),
 		}
 	}
 	w.send(&pgproto3.RowDescription{Fields: fields})

@@ -4,8 +4,9 @@ package main
 import (
 	"github.com/pgsparkd/pgsparkd/extensions/postgres"
 	"github.com/pgsparkd/pgsparkd/extensions/presto"
+	"github.com/pgsparkd/pgsparkd/extensions/python"
 	"github.com/pgsparkd/pgsparkd/extensions/spark"
 	"github.com/pgsparkd/pgsparkd/server"
 )
 
-func main() { server.Main(postgres.Pack, presto.Pack, spark.Pack) }
+func main() { server.Main(postgres.Pack, presto.Pack, spark.Pack, python.Pack) }

@@ -11,7 +11,7 @@ import (
 )
 
 func injectTypeInquiries(x *ext.Extensions) {
-	for _, t := range []*types.Type{types.RegType, types.RegClass} {
+	for _, t := range []*types.Type{types.RegType, types.RegClass, types.RegProc, types.RegProcedure, types.RegNamespace, types.RegRole} {
 		x.InjectType(t)
 		x.InjectRelabel(ext.Implicit, t, types.OID)
 		x.InjectRelabel(ext.Implicit, types.OID, t)
@@ -55,8 +55,8 @@ func formatType(c *ext.Context, oid int64, typmod ext.Nullable[int32]) (string, 
 		return "-", nil
 	case t == nil:
 		return "???", nil
-	case !typmod.Valid:
-		return t.String(), nil
+	case !typmod.Valid || t.OID != uint32(oid) || t.Modifier == nil: // a user's type may need its schema, and a domain is not its base
+		return string(types.RegType.Codec.AppendValue(nil, oid, c.Settings())), nil
 	case t == types.Bpchar && typmod.Value < 0: // "character" would mean a length of 1
 		return t.Name, nil
 	case typmod.Value >= 0 && t.Modifier == nil && t.Elem == nil && t.SQLName == "": // but for those that SQL names, such as integer

@@ -61,6 +61,16 @@ type Client interface {
 	CopyDone() error
 }
 
+// Connection is a [Client] that other sessions can see and stop. These methods are safe for concurrent use.
+type Connection interface {
+	// Peer returns the client's host and port.
+	Peer() string
+	// Cancel stops the running statement, if there is one.
+	Cancel()
+	// Terminate ends the session, and tells the client so.
+	Terminate()
+}
+
 // Column describes one column of a result.
 type Column struct {
 	Name    string
@@ -68,6 +78,9 @@ type Column struct {
 	Size    int16
 	Typmod  int32
 	Format  int16
+	// Table and Number are those of the stored column that it shows, or 0.
+	Table  uint32
+	Number int16
 }
 
 // Rows is a batch of results that encodes its own values.

@@ -41,13 +41,16 @@ func newCursor(produce func(func(*vector.Batch) error) error, budget *memory.Bud
 
 func (c *cursor) run() {
 	defer close(c.batches)
-	c.err = c.produce(func(b *vector.Batch) error {
-		c.batches <- b
-		if _, open := <-c.resume; !open {
-			return errPortalClosed
-		}
-		return nil
-	})
+	c.err = Guarded(func() error { return c.produce(c.hand) })
+}
+
+// hand gives a batch to the reader, and waits until it wants another.
+func (c *cursor) hand(b *vector.Batch) error {
+	c.batches <- b
+	if _, open := <-c.resume; !open {
+		return errPortalClosed
+	}
+	return nil
 }
 
 // readTo runs the query until it has given that many rows, or all.

@@ -5,7 +5,6 @@ package session
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -19,6 +18,7 @@ import (
 	"github.com/pgsparkd/pgsparkd/internal/settings"
 	"github.com/pgsparkd/pgsparkd/internal/storage"
 	"github.com/pgsparkd/pgsparkd/internal/storage/managed"
+	"github.com/pgsparkd/pgsparkd/internal/syscat"
 	"github.com/pgsparkd/pgsparkd/sql/expr"
 	"github.com/pgsparkd/pgsparkd/sql/pgerr"
 	"github.com/pgsparkd/pgsparkd/sql/plan"
@@ -35,8 +35,10 @@ type Config struct {
 	Tables map[string]plan.Source
 	// DataDir is where what is made with SQL is kept. Without it, that lasts until the engine ends.
 	DataDir string
-	Cache   *storage.Cache
-	Log     zerolog.Logger
+	// Folder, if it is set, takes the place of DataDir.
+	Folder managed.Folder
+	Cache  *storage.Cache
+	Log    zerolog.Logger
 }
 
 // Engine is what all sessions share.
@@ -48,22 +50,29 @@ type Engine struct {
 	store    *managed.Store
 	locks    locks
 	sessions atomic.Int64
+
+	activity     *syscat.Sessions
+	described    syscat.Cache
+	transactions atomic.Int64
 }
 
 // NewEngine loads the packs, opens the data folder and names the tables.
 func NewEngine(config Config) (_ *Engine, err error) {
-	e := &Engine{config: config, locks: locks{queues: map[catalog.OID][]*transaction{}}}
+	e := &Engine{config: config, activity: syscat.NewSessions(), locks: locks{queues: map[catalog.OID][]*transaction{}}}
 	if e.defaults, err = settings.Defaults().With("pgspark.packs", config.DefaultPacks); err != nil {
 		return nil, err
 	}
-	if e.registry, err = catalog.NewRegistry(append(slices.Clip(config.Packs), e.ownPack()), e.defaults.Packs); err != nil {
+	if e.registry, err = catalog.NewRegistry(append(withCatalogs(config.Packs), e.ownPack()), e.defaults.Packs); err != nil {
 		return nil, err
 	}
 	if err := e.registry.CheckPacks(e.defaults.Packs); err != nil {
 		return nil, err
 	}
-	var folder managed.Folder
-	if config.DataDir != "" {
+	for _, pack := range e.registry.Packs() {
+		e.logFunctions("pack "+pack.Name, pack.Functions)
+	}
+	folder := config.Folder
+	if folder == nil && config.DataDir != "" {
 		if folder, err = managed.OpenFolder(config.DataDir); err != nil {
 			return nil, err
 		}
@@ -102,7 +111,9 @@ func (e *Engine) Open(processID uint32, parameters map[string]string, client bac
 	for i := 0; i < len(given) && err == nil; i++ {
 		s.initial, err = e.withSetting(s.initial, given[i][0], given[i][1])
 	}
-	s.settings = settingsState{s.initial, s.initial}
+	if s.settings = (settingsState{s.initial, s.initial}); err == nil {
+		s.activity = e.activity.Open(processID, user, s.identity.Database, client)
+	}
 	return s, err
 }
 

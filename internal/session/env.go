@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/pgsparkd/pgsparkd/catalog"
@@ -11,7 +12,6 @@ import (
 	"github.com/pgsparkd/pgsparkd/internal/settings"
 	"github.com/pgsparkd/pgsparkd/internal/syscat"
 	"github.com/pgsparkd/pgsparkd/internal/values/datetime"
-	"github.com/pgsparkd/pgsparkd/internal/values/text"
 	"github.com/pgsparkd/pgsparkd/sql/analyzer"
 	"github.com/pgsparkd/pgsparkd/sql/expr"
 	"github.com/pgsparkd/pgsparkd/sql/plan"
@@ -28,6 +28,7 @@ type env struct {
 	catalog *catalog.Catalog
 	packs   []string
 	started types.TimestampTZValue
+	system  atomic.Pointer[syscat.Snapshot]
 }
 
 func (s *Session) newEnv(ctx context.Context) *env {
@@ -36,6 +37,11 @@ func (s *Session) newEnv(ctx context.Context) *env {
 	e.types = e.values.Types
 	e.types.Now, e.types.Objects = tx.started, e
 	return e
+}
+
+// seeing returns the same statement with another snapshot of the catalog.
+func (e *env) seeing(c *catalog.Catalog) *env {
+	return &env{session: e.session, tx: e.tx, ctx: e.ctx, values: e.values, types: e.types, catalog: c, packs: e.packs, started: e.started}
 }
 
 func (e *env) Context() context.Context              { return e.ctx }
@@ -82,57 +88,16 @@ func (e *env) Reader(typeName string) (func(string) (types.Value, error), error)
 	}, err
 }
 
-// ObjectName implements [types.Objects].
-func (e *env) ObjectName(class string, oid uint32) string {
-	if class == types.RegClass.Name {
-		return e.visibleName(e.catalog.Object(catalog.OID(oid)))
-	}
-	if o := e.catalog.Object(catalog.OID(oid - 1)); o != nil {
-		return e.visibleName(o)
-	}
-	if t := e.TypeOf(oid); t != nil {
-		return t.String()
-	}
-	return ""
-}
-
-// visibleName returns an object's name, with its schema unless the search path finds it.
-func (e *env) visibleName(o *catalog.Object) string {
-	switch {
-	case o == nil:
-		return ""
-	case e.catalog.Find(o.Kind.Class(), o.Name, append([]string{e.session.tempSchema}, e.Session().Schemas...)...) == o:
-		return text.QuoteIdent(o.Name)
-	}
-	return text.QuoteIdent(o.Schema) + "." + text.QuoteIdent(o.Name)
-}
-
-// ObjectOID implements [types.Objects].
-func (e *env) ObjectOID(class, name string) (uint32, error) {
-	if class == types.RegClass.Name {
-		o, err := analyzer.LookupRelation(e.names(nil), name)
-		if err != nil {
-			return 0, err
-		}
-		return uint32(o.OID), nil
-	}
-	f, err := analyzer.LookupType(e.names(nil), name)
-	if err != nil {
-		return 0, err
-	}
-	return cmp.Or(f.Domain, f.Type.OID), nil
-}
-
 func (e *env) names(params *analyzer.Params) analyzer.Context {
 	c, registry := e.catalog, e.session.engine.registry
 	return analyzer.Context{
-		Env: e, Registry: registry, Catalog: c, Packs: e.packs, TempSchema: e.session.tempSchema, Params: params, Run: e.Run,
+		Env: e, Registry: registry, Catalog: c, Packs: e.packs, Registered: e.session.registered, TempSchema: e.session.tempSchema, Params: params, Run: e.Run,
 		Open: func(o *catalog.Object) (plan.Table, error) {
 			e.tx.read.Store(o.OID, true)
 			return e.open(c, o)
 		},
 		System: func(schema, name string) *catalog.Object {
-			return syscat.Find(syscat.State{Registry: registry, Catalog: c, Packs: e.packs}, schema, name)
+			return syscat.Find(e, schema, name)
 		},
 	}
 }

@@ -45,6 +45,8 @@ func (s *Session) perform(ctx context.Context, p *portal) (r result, err error) 
 			s.notify("WARNING", outsideBlock("SET LOCAL or SET TRANSACTION"))
 		}
 		return result{tag: c.Tag}, s.assign(c.Assignments, c.Local)
+	case *analyzer.SetConstraints:
+		return result{tag: "SET CONSTRAINTS"}, s.setConstraints(p.ctx, c)
 	case *analyzer.Show:
 		_, rows, err := s.show(c.Name)
 		return textResult("SHOW", rows), err

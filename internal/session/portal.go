@@ -21,6 +21,7 @@ type portal struct {
 	*env
 	cancel  context.CancelCauseFunc
 	command analyzer.Command // nil if the statement is empty
+	text    string
 	// analyze gives the command anew, for the catalog that the portal has now.
 	analyze func() (analyzer.Command, error)
 	// fields is nil if the statement has no result.
@@ -51,7 +52,7 @@ func (s *Session) newPortal(ctx context.Context, statement parser.Statement, par
 		return nil, errFailedTransaction
 	}
 	p := s.blankPortal(ctx)
-	if statement.Node == nil {
+	if p.text = statement.Text; statement.Node == nil {
 		return p, nil
 	}
 	p.analyze = func() (analyzer.Command, error) { return analyzer.Analyze(p.names(params), statement) }
@@ -75,7 +76,7 @@ func (s *Session) blankPortal(ctx context.Context) *portal {
 // during runs work for the portal, which is cancelled if ctx ends meanwhile.
 func (p *portal) during(ctx context.Context, work func() error) error {
 	defer context.AfterFunc(ctx, func() { p.cancel(context.Cause(ctx)) })()
-	return p.session.logged(work())
+	return p.session.logged(Guarded(work))
 }
 
 var errPortalClosed = pgerr.New(pgerr.InvalidCursorState, "the portal was closed")
@@ -144,7 +145,7 @@ func (p *portal) columns() []backend.Column {
 	}
 	columns := make([]backend.Column, len(p.fields))
 	for i, f := range p.fields {
-		if columns[i] = (backend.Column{Name: f.Name, TypeOID: f.Type.WireOID(), Size: f.Type.Size, Typmod: f.Typmod}); p.formats != nil {
+		if columns[i] = (backend.Column{Name: f.Name, TypeOID: f.Type.WireOID(), Size: f.Type.Size, Typmod: f.Typmod, Table: f.Origin.Table, Number: f.Origin.Column}); p.formats != nil {
 			columns[i].Format = p.formats[i]
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/pgsparkd/pgsparkd/exec"
 	"github.com/pgsparkd/pgsparkd/internal/backend"
 	"github.com/pgsparkd/pgsparkd/internal/settings"
+	"github.com/pgsparkd/pgsparkd/internal/syscat"
 	"github.com/pgsparkd/pgsparkd/sql/analyzer"
 	"github.com/pgsparkd/pgsparkd/sql/expr"
 	"github.com/pgsparkd/pgsparkd/sql/parser"
@@ -23,6 +24,7 @@ type Session struct {
 	client     backend.Client
 	identity   expr.Session
 	tempSchema string
+	activity   *syscat.Activity
 
 	// mutex guards settings while a query, which may call set_config, is running.
 	mutex             sync.Mutex
@@ -33,6 +35,8 @@ type Session struct {
 	tx       *transaction
 	prepared map[string]*prepared
 	portals  map[string]*portal
+	// registered are the functions that a program which embeds the server gave this session.
+	registered []*expr.Function
 }
 
 // prepared is a statement whose parameters' types are known. It is planned anew for each execution, with their values.
@@ -53,6 +57,7 @@ func (s *Session) timed(ctx context.Context) (context.Context, context.CancelFun
 
 // Query implements [backend.Session].
 func (s *Session) Query(ctx context.Context, sql string) error {
+	s.activity.Run(sql)
 	statements, err := parser.Parse(sql, s.engine.registry.ParserHooks(s.packs(s.begin().catalog))...)
 	if err != nil {
 		return err
@@ -191,6 +196,7 @@ func (s *Session) Execute(ctx context.Context, name string, maxRows int) (suspen
 	if err != nil {
 		return false, err
 	}
+	s.activity.Run(p.text)
 	ctx, stop := s.timed(ctx)
 	defer stop()
 	return s.execute(ctx, p, maxRows)
@@ -242,11 +248,14 @@ func (s *Session) Sync() (status byte, err error) {
 	}
 	s.current().Report(s.reported, s.client.ParameterStatus)
 	s.reported = s.current()
+	application, _, _ := s.reported.Get("application_name")
+	s.activity.Rest(status, application)
 	return status, err
 }
 
 // Close implements [backend.Session].
 func (s *Session) Close() {
+	defer s.activity.Close()
 	s.closePortals(every)
 	if s.tx != nil {
 		s.rollback()

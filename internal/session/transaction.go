@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/pgsparkd/pgsparkd/catalog"
@@ -30,7 +31,10 @@ type transaction struct {
 	lastRows catalog.OID
 	// read has the OIDs of the tables that it has opened.
 	read sync.Map
+	// number is 0 until it is asked for.
+	number atomic.Int64
 	lockState
+	deferrals
 	// savepoints starts with one for the transaction itself.
 	savepoints []*savepoint
 }
@@ -170,6 +174,7 @@ func (s *Session) rollback() {
 }
 
 func (s *Session) commit(ctx context.Context) (err error) {
+	err = s.tx.check(ctx, s.tx.waiting, true)
 	for _, p := range s.portals {
 		if p.held && err == nil {
 			err = p.during(ctx, p.cursor.readAll)

@@ -169,10 +169,10 @@ func (e *env) modify(m *analyzer.Modify, run func(plan.Node, func(*vector.Batch)
 	if err := e.modifyAll(m.Before, m); err != nil {
 		return result{}, err
 	}
-	var checks []func() error
-	done, err := write.Apply(writing{e, run, &checks, 0}, m)
-	for i := 0; i < len(checks) && err == nil; i++ {
-		err = checks[i]()
+	var checks []constraintCheck
+	done, err := write.Apply(writing{e.seeing(e.catalog), run, &checks, 0}, m)
+	if err == nil {
+		err = e.tx.check(e.ctx, checks, m.Replace)
 	}
 	r := result{tag: fmt.Sprintf("%s %d", m.Tag, done.Count)}
 	if m.Returning != nil {
@@ -212,7 +212,7 @@ func (e *env) open(c *catalog.Catalog, o *catalog.Object) (*managed.Table, error
 type writing struct {
 	env    *env
 	run    func(plan.Node, func(*vector.Batch) error) error
-	checks *[]func() error
+	checks *[]constraintCheck
 	// depth counts the foreign keys' actions that led here.
 	depth int
 }
@@ -229,7 +229,18 @@ func (w writing) Scratch(fields []types.Field) *managed.Table {
 
 func (w writing) Run(root plan.Node, push func(*vector.Batch) error) error { return w.run(root, push) }
 
-func (w writing) Defer(check func() error) { *w.checks = append(*w.checks, check) }
+func (w writing) Defer(table catalog.OID, c catalog.Constraint, check func() error) {
+	*w.checks = append(*w.checks, constraintCheck{table, c, w.env, check})
+}
+
+func (w writing) EachRepeatedKey(index catalog.OID, push func(*vector.Batch) error) error {
+	e := w.env.seeing(w.Catalog())
+	root, err := analyzer.RepeatedKeys(e.names(nil), e.catalog.Object(index))
+	if err != nil {
+		return err
+	}
+	return e.Run(root, push)
+}
 
 func (w writing) SetRows(oid catalog.OID, table *managed.Table) error {
 	return w.env.session.setRows(oid, table.Rows())
@@ -240,15 +251,14 @@ func (w writing) Cascade(key catalog.Reference, action string, keys plan.Table) 
 	if w.depth == deepestCascade {
 		return pgerr.New(pgerr.StatementTooComplex, "foreign keys' actions go more than %d deep", deepestCascade)
 	}
-	e := *w.env
-	e.catalog = w.Catalog()
+	e := w.env.seeing(w.Catalog())
 	analyze := func() (analyzer.Command, error) { return analyzer.Cascade(e.names(nil), key, action, keys) }
 	command, err := analyze()
 	if err == nil {
 		command, err = e.settle(command, analyze)
 	}
 	if err == nil {
-		_, err = write.Apply(writing{&e, e.Run, w.checks, w.depth + 1}, command.(*analyzer.Modify))
+		_, err = write.Apply(writing{e, e.Run, w.checks, w.depth + 1}, command.(*analyzer.Modify))
 	}
 	return err
 }

@@ -74,7 +74,15 @@ var definitions = index([]definition{
 	{"max_identifier_length", "63", nil, "The longest name, in bytes."},
 	{"max_function_args", "100", nil, "The most arguments of a function."},
 	{"max_index_keys", "32", nil, "The most columns of a key."},
+	{"block_size", "8192", nil, "The bytes in a page, which pg_class counts sizes in."},
+	{"data_checksums", "off", nil, "PostgreSQL's checksums of pages do not apply."},
 
+	{"default_table_access_method", "heap", only("heap", anyText), "The one way in which tables are stored."},
+	{"default_tablespace", "", only("", anyText), "There are no other tablespaces."},
+	{"default_with_oids", "off", only("off", boolean(nil)), "Rows have no OIDs."},
+	{"quote_all_identifiers", "off", only("off", boolean(nil)), "Definitions quote only the names that need it."},
+	{"xmloption", "content", choice(nil, "content", "document"), noEffect},
+	{"idle_session_timeout", "0", only("0", quantity(milliseconds, nil)), "Idle sessions are not ended."},
 	{"work_mem", "4MB", quantity(kilobytes, nil), noEffect},
 	{"maintenance_work_mem", "64MB", quantity(kilobytes, nil), noEffect},
 	{"lock_timeout", "0", quantity(milliseconds, nil), noEffect},
@@ -119,6 +127,9 @@ func readDateStyle(v *Values, value string) (_ string, err error) {
 }
 
 func readIntervalStyle(v *Values, value string) (_ string, err error) {
+	v.tell(func(d *Description) {
+		d.Type, d.Choices = "enum", []string{"postgres", "postgres_verbose", "sql_standard", "iso_8601"}
+	})
 	v.Types.IntervalStyle, err = datetime.ParseIntervalStyle(value)
 	return v.Types.IntervalStyle.String(), err
 }

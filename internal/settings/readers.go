@@ -22,6 +22,7 @@ func note[T any](set func(*Values, T), v *Values, value T) {
 
 func boolean(set func(*Values, bool)) reader {
 	return func(v *Values, value string) (string, error) {
+		v.tell(func(d *Description) { d.Type = "bool" })
 		on, err := number.ParseBool(value)
 		if note(set, v, on); on {
 			return "on", err
@@ -32,6 +33,7 @@ func boolean(set func(*Values, bool)) reader {
 
 func integer(least, greatest int64, set func(*Values, int)) reader {
 	return func(v *Values, value string) (string, error) {
+		v.tell(func(d *Description) { d.Type, d.Least, d.Largest = "integer", fmt.Sprint(least), fmt.Sprint(greatest) })
 		n, err := number.ParseInt(value, 32)
 		if err == nil && (n < least || n > greatest) {
 			err = fmt.Errorf("the valid range is %d .. %d", least, greatest)
@@ -43,6 +45,7 @@ func integer(least, greatest int64, set func(*Values, int)) reader {
 
 func choice(set func(*Values, int), options ...string) reader {
 	return func(v *Values, value string) (string, error) {
+		v.tell(func(d *Description) { d.Type, d.Choices = "enum", options })
 		i := slices.Index(options, strings.ToLower(value))
 		if i < 0 {
 			return "", fmt.Errorf("the values are %s", strings.Join(options, ", "))
@@ -85,6 +88,10 @@ func quantity(units []unit, set func(*Values, int)) reader {
 			return "", fmt.Errorf("it must be a number that is not negative, with a unit such as %s", units[2].name)
 		}
 		amount = math.RoundToEven(amount * units[i].size)
+		v.tell(func(d *Description) {
+			base := units[slices.IndexFunc(units, func(u unit) bool { return u.size == 1 })]
+			d.Type, d.Unit, d.Value, d.Least, d.Largest = "integer", base.name, fmt.Sprint(int(amount)), "0", fmt.Sprint(math.MaxInt32)
+		})
 		if note(set, v, int(amount)); amount == 0 {
 			return "0", nil
 		}

@@ -30,6 +30,8 @@ type Values struct {
 	KeepsSnapshot bool
 	// Quiet is 1 if notices are not wanted, and 2 if warnings are not either.
 	Quiet int
+
+	describing *Description
 }
 
 // Defaults returns the settings of a server that was given no flags.

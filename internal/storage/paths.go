@@ -8,22 +8,36 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pgsparkd/pgsparkd/extensions"
 	"github.com/pgsparkd/pgsparkd/sql/pgerr"
+	"github.com/pgsparkd/pgsparkd/sql/plan"
 )
 
 // Found is a table that a path on the command line names.
 type Found struct {
 	Name     string
 	Location string // a file, a folder of parts or a glob
+	// Source is set if the table is in a pack's format.
+	Source plan.Source
+}
+
+// claim returns the table of the first format that takes the path, or nil.
+func claim(formats []extensions.TableSource, path string) (plan.Source, error) {
+	for _, format := range formats {
+		if source, err := format(path); source != nil || err != nil {
+			return source, err
+		}
+	}
+	return nil, nil
 }
 
 // Find returns the tables of the server's PATH arguments. What a folder holds
 // that cannot be a table is passed to skip; anything else that is wrong is an error.
-func Find(arguments []string, skip func(reason error)) ([]Found, error) {
+func Find(arguments []string, skip func(reason error), formats ...extensions.TableSource) ([]Found, error) {
 	var all []Found
 	locations := map[string]string{}
 	for _, argument := range arguments {
-		tables, err := findTables(argument, skip)
+		tables, err := findTables(argument, skip, formats)
 		if err != nil {
 			return nil, err
 		}
@@ -39,36 +53,44 @@ func Find(arguments []string, skip func(reason error)) ([]Found, error) {
 	return all, nil
 }
 
-func findTables(argument string, skip func(error)) ([]Found, error) {
+func findTables(argument string, skip func(error), formats []extensions.TableSource) ([]Found, error) {
 	info, err := os.Stat(argument)
 	name, location, named := strings.Cut(argument, "=")
+	if named = named && err != nil && name != "" && !strings.ContainsAny(name, `/\`); !named {
+		name, location = stem(argument), argument
+	}
+	if source, err := claim(formats, location); source != nil || err != nil {
+		return []Found{{name, location, source}}, err
+	}
 	switch {
 	case err == nil && info.IsDir():
-		return findInFolder(argument, skip)
-	case err == nil:
-		name, location = stem(argument), argument
-	case named && name != "" && !strings.ContainsAny(name, `/\`):
-	case isGlob(argument):
+		return findInFolder(argument, skip, formats)
+	case err != nil && !named && isGlob(argument):
 		return nil, fmt.Errorf("a glob needs a table name, as in NAME=%s", argument)
-	default:
-		location = argument
 	}
 	parts, err := listParts(location)
 	if err == nil && !isData(parts[0]) {
 		// Only its bytes can tell whether this is Parquet.
 		_, err = openFile(parts[0])
 	}
-	return []Found{{name, location}}, err
+	return []Found{{Name: name, Location: location}}, err
 }
 
-func findInFolder(folder string, skip func(error)) ([]Found, error) {
+func findInFolder(folder string, skip func(error), formats []extensions.TableSource) ([]Found, error) {
 	entries, err := readFolder(folder)
 	if err != nil {
 		return nil, err
 	}
 	var tables []Found
 	for _, entry := range entries {
-		t := Found{entry.Name(), filepath.Join(folder, entry.Name())}
+		t := Found{Name: entry.Name(), Location: filepath.Join(folder, entry.Name())}
+		if source, err := claim(formats, t.Location); err != nil {
+			skip(err)
+			continue
+		} else if source != nil {
+			tables = append(tables, Found{stem(t.Name), t.Location, source})
+			continue
+		}
 		if !isFolder(t.Location, entry) {
 			if t.Name = stem(t.Name); !isData(t.Location) {
 				continue

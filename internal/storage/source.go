@@ -29,6 +29,9 @@ func (c *Cache) Source(location string) plan.Source {
 	return &source{location: location, cache: c, current: &table{}}
 }
 
+// String returns the location.
+func (s *source) String() string { return s.location }
+
 // Open returns the same Table for as long as no file has changed.
 func (s *source) Open(ctx context.Context) (plan.Table, error) {
 	paths, err := listParts(s.location)

@@ -40,7 +40,7 @@ func TestFind(t *testing.T) {
 	} {
 		var skipped []error
 		found, err := Find(strings.Fields(c.arguments), func(reason error) { skipped = append(skipped, reason) })
-		if got := fmt.Sprint(found, err); !strings.Contains(got, c.want) || len(skipped) != len(strings.Fields(c.skipped)) {
+		if got := strings.ReplaceAll(fmt.Sprint(found, err), " <nil>}", "}"); !strings.Contains(got, c.want) || len(skipped) != len(strings.Fields(c.skipped)) {
 			t.Errorf("%s: got %s, skipping %v; want %s", c.arguments, got, skipped, c.want)
 			continue
 		}

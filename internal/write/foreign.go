@@ -111,7 +111,9 @@ func (k *parentKey) settle(w *writer) error {
 				return err
 			}
 		}
-		w.Defer(func() error { return k.checkChildren(w, gone, action == restrict) })
+		check := k.Constraint
+		check.Deferrable = check.Deferrable && action == noAction
+		w.Defer(k.Child.OID, check, func() error { return k.checkChildren(w, gone, action == restrict) })
 	}
 	return nil
 }

@@ -43,7 +43,24 @@ func (w *writer) describeKey(table *catalog.Object, ids []int, key []*vector.Vec
 
 func (w *writer) checkUnique(c catalog.Constraint, added, after *managed.Table) error {
 	columns := places(w.Table, c.Columns)
-	finder := after.NewFinder(w.Context(), columns)
+	return w.checkOnce(c, added, after.NewFinder(w.Context(), columns))
+}
+
+func (w *writer) checkUniqueLater(c catalog.Constraint, added *managed.Table) error {
+	finder, err := w.finder(w.Table.OID, c.Columns)
+	if err != nil {
+		return err
+	}
+	return w.checkOnce(c, added, finder)
+}
+
+func duplicateKey(c catalog.Constraint) *pgerr.Error {
+	return pgerr.New(pgerr.UniqueViolation, `duplicate key value violates unique constraint "%s"`, c.Name)
+}
+
+// checkOnce makes sure that the finder has each of the added keys at most once.
+func (w *writer) checkOnce(c catalog.Constraint, added *managed.Table, finder *managed.Finder) error {
+	columns := places(w.Table, c.Columns)
 	return w.eachKey(added, columns, func(key []*vector.Vector, row int) error {
 		if countNulls(key, row) > 0 && !c.NullsNotDistinct {
 			return nil
@@ -55,8 +72,7 @@ func (w *writer) checkUnique(c catalog.Constraint, added, after *managed.Table) 
 			slices.ContainsFunc(w.Arbiters, func(arbiter catalog.Constraint) bool { return arbiter.OID == c.OID }) {
 			return w.secondTime()
 		}
-		return pgerr.New(pgerr.UniqueViolation, `duplicate key value violates unique constraint "%s"`, c.Name).
-			WithDetail("%s already exists.", w.describeKey(w.Table, c.Columns, key, row))
+		return duplicateKey(c).WithDetail("%s already exists.", w.describeKey(w.Table, c.Columns, key, row))
 	})
 }
 

@@ -29,8 +29,10 @@ type Transaction interface {
 	Run(plan.Node, func(*vector.Batch) error) error
 	// Cascade carries out a foreign key's action. See [analyzer.Cascade].
 	Cascade(key catalog.Reference, action string, keys plan.Table) error
-	// Defer keeps a check for when the statement and all the actions that it leads to are through.
-	Defer(check func() error)
+	// Defer keeps the check of a table's constraint for when the statement and the actions that it leads to are through, or for the commit.
+	Defer(table catalog.OID, c catalog.Constraint, check func() error)
+	// EachRepeatedKey gives the rows of [analyzer.RepeatedKeys].
+	EachRepeatedKey(index catalog.OID, push func(*vector.Batch) error) error
 }
 
 // Result is what a write did.
@@ -153,7 +155,7 @@ func (w *writer) finish(added *managed.Table) error {
 	}
 	after := w.before.Delete(positions).Append(added)
 	for _, key := range w.Table.Constraints {
-		if key.IsKey() {
+		if key.IsKey() && !key.Deferrable {
 			if err := w.checkUnique(key, added, after); err != nil {
 				return err
 			}
@@ -167,8 +169,16 @@ func (w *writer) finish(added *managed.Table) error {
 		err = w.parents[i].settle(w)
 	}
 	for _, key := range w.Table.Constraints {
-		if key.Kind == catalog.ForeignKey {
-			w.Defer(func() error { return w.checkParents(key, added) })
+		switch {
+		case len(added.Segments()) == 0:
+		case key.Kind == catalog.ForeignKey:
+			w.Defer(w.Table.OID, key, func() error { return w.checkParents(key, added) })
+		case key.Kind == catalog.ComputedKey:
+			w.Defer(w.Table.OID, key, func() error {
+				return w.EachRepeatedKey(key.OID, func(*vector.Batch) error { return duplicateKey(key) })
+			})
+		case key.Deferrable:
+			w.Defer(w.Table.OID, key, func() error { return w.checkUniqueLater(key, added) })
 		}
 	}
 	return err

@@ -205,7 +205,7 @@ func (a *analyzer) alterType(table *catalog.Object, i int, n *pg.ColumnDef) (Com
 
 func (a *analyzer) dropConstraint(o *catalog.Object, name string, missingOK bool, behavior pg.DropBehavior) (Command, error) {
 	i := constraintNamed(o, name)
-	if i < 0 || o.Constraints[i].Kind == catalog.UniqueIndex {
+	if i < 0 || a.Catalog.Object(o.Constraints[i].OID) != nil { // that of an index
 		return unlessMissing(pgerr.New(pgerr.UndefinedObject, `constraint "%s" of "%s" does not exist`, name, o.Name), missingOK)
 	}
 	return &Define{Change: func(e *catalog.Editor) error {

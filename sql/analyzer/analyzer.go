@@ -71,6 +71,7 @@ type analyzer struct {
 	locks *bool
 
 	typmods   map[expr.ColumnID]int32
+	origins   map[expr.ColumnID]types.Origin
 	spellings map[expr.ColumnID]string    // of file columns, which answer to lower case too
 	literals  map[expr.ColumnID]expr.Expr // behind columns of the type unknown
 	locations map[expr.Expr]int32         // of literals
@@ -91,7 +92,7 @@ func newAnalyzer(ctx Context, statement parser.Statement) *analyzer {
 		nestsLists: nestsLists(ctx.Registry, ctx.Packs),
 		Context:    ctx, statement: statement, tables: map[*catalog.Object]plan.Table{}, searchPath: ctx.Env.Session().Schemas,
 		routines: map[*expr.Function]*catalog.Object{}, expansions: map[string]expansion{},
-		typmods: map[expr.ColumnID]int32{}, spellings: map[expr.ColumnID]string{}, literals: map[expr.ColumnID]expr.Expr{},
+		typmods: map[expr.ColumnID]int32{}, origins: map[expr.ColumnID]types.Origin{}, spellings: map[expr.ColumnID]string{}, literals: map[expr.ColumnID]expr.Expr{},
 		locations: map[expr.Expr]int32{}, owners: map[expr.ColumnID]*level{}, writtenRows: map[*types.Type][]expr.Expr{}, outputNames: map[expr.Expr]string{}, primaryKeys: map[expr.ColumnID][]expr.Expr{}, subqueryNames: map[*pg.SubLink]string{},
 	}
 }

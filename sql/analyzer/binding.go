@@ -118,7 +118,7 @@ func asBound(stored *catalog.Object, fields []field, use catalog.Use) ([]field, 
 		if i < 0 {
 			return field{}, pgerr.New(pgerr.UndefinedColumn, `the column "%s" is needed, which the files of table "%s" no longer have`, c.Name, stored.Name)
 		}
-		return field{name: c.Name, value: fields[i].value}, nil
+		return field{name: c.Name, value: fields[i].value, hidden: fields[i].hidden}, nil
 	})
 }
 

@@ -167,6 +167,8 @@ func (a *analyzer) tiers(qualified []string) ([][]*expr.Function, error) {
 		return a.afterRegistered(name, tiers)
 	case schema == catalog.SystemSchema:
 		return [][]*expr.Function{a.Registry.Functions(name, catalog.CorePack, catalog.PostgresPack)}, nil
+	case schema == catalog.InformationSchema:
+		return [][]*expr.Function{a.Registry.Functions(schema+"."+name, catalog.CorePack)}, nil
 	case a.Registry.HasPack(schema):
 		return [][]*expr.Function{a.Registry.Functions(name, schema)}, nil
 	case !a.Catalog.HasSchema(schema) && a.bound == nil:

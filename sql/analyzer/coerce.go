@@ -46,6 +46,7 @@ func (a *analyzer) findCast(from, to *types.Type, context extensions.CastContext
 	switch {
 	case from.Nesting != types.NotNested && (to == types.JSONB || to == types.JSON && context == extensions.Explicit):
 		return func(e expr.Expr) (expr.Expr, error) { return kernel.CastViaText(e, to), nil }
+	case to.Kind == types.KindArray && to.Nesting == types.NotNested && to.OID != to.Elem.ArrayOID && from.Kind == types.KindArray: // oidvector and int2vector
 	case from.Kind == types.KindArray && to.Kind == types.KindArray && from.IsArray() == to.IsArray():
 		if convert := a.findCast(from.Elem, to.Elem, context); convert != nil {
 			return func(e expr.Expr) (expr.Expr, error) { return mapElements(e, to, convert) }
@@ -264,8 +265,8 @@ func (a *analyzer) relationLiteral(text string) (expr.Expr, error) {
 		return nil, err
 	}
 	o, err := a.findRelation(parts)
-	if err != nil {
-		return nil, err
+	if err != nil { // the type knows the indexes of keys too
+		return a.parse(text, types.RegClass)
 	}
 	a.note(catalog.Relations, parts, o, nil)
 	return &expr.Const{T: types.RegClass, Value: int64(o.OID)}, nil

@@ -93,6 +93,12 @@ type Assignment struct {
 	Values []string
 }
 
+// SetConstraints says when the constraints of some names, or all if there are none, are checked.
+type SetConstraints struct {
+	Names    []string
+	Deferred bool
+}
+
 // Show gives a setting, or "all".
 type Show struct{ Name string }
 

@@ -45,7 +45,7 @@ func columnIDs(o *catalog.Object, list []string) ([]int, error) {
 }
 
 func (a *analyzer) addConstraint(o *catalog.Object, n columnConstraint) (err error) {
-	c := catalog.Constraint{Name: n.Conname, NullsNotDistinct: n.NullsNotDistinct}
+	c := catalog.Constraint{Name: n.Conname, NullsNotDistinct: n.NullsNotDistinct, Deferrable: n.Deferrable, Deferred: n.Initdeferred}
 	listed := names(slices.Concat(n.Keys, n.FkAttrs))
 	if n.column != "" {
 		listed = []string{n.column}
@@ -53,11 +53,11 @@ func (a *analyzer) addConstraint(o *catalog.Object, n columnConstraint) (err err
 	if c.Columns, err = columnIDs(o, listed); err != nil {
 		return err
 	}
-	if n.Initdeferred || n.SkipValidation || n.Indexname != "" || n.FkDelSetCols != nil {
-		return pgerr.Unsupported("a constraint that is deferred, NOT VALID, USING INDEX or that sets only some columns")
+	if n.SkipValidation || n.Indexname != "" || n.FkDelSetCols != nil {
+		return pgerr.Unsupported("a constraint that is NOT VALID, USING INDEX or that sets only some columns")
 	}
 	switch n.Contype {
-	case pg.ConstrType_CONSTR_NULL, pg.ConstrType_CONSTR_ATTR_DEFERRABLE, pg.ConstrType_CONSTR_ATTR_NOT_DEFERRABLE, pg.ConstrType_CONSTR_ATTR_IMMEDIATE:
+	case pg.ConstrType_CONSTR_NULL:
 		return nil
 	case pg.ConstrType_CONSTR_NOTNULL:
 		o.Columns[o.ColumnNamed(n.column)].NotNull = true
@@ -159,7 +159,7 @@ func (a *analyzer) addForeignKey(o *catalog.Object, c *catalog.Constraint, n *pg
 		return err
 	}
 	key := slices.IndexFunc(parent.Constraints, func(key catalog.Constraint) bool {
-		return n.PkAttrs == nil && key.Kind == catalog.PrimaryKey || key.IsKey() && sameSet(key.Columns, c.ParentColumns)
+		return !key.Deferrable && (n.PkAttrs == nil && key.Kind == catalog.PrimaryKey || key.IsKey() && sameSet(key.Columns, c.ParentColumns))
 	})
 	switch {
 	case key < 0 && n.PkAttrs == nil:
@@ -235,23 +235,14 @@ func (a *analyzer) createIndex(n *pg.IndexStmt) (Command, error) {
 	}
 	index := &catalog.Object{OID: a.Catalog.NewOID(), Kind: catalog.Index, Schema: table.Schema, Owner: table.OID}
 	var columns []string
+	for _, elem := range slices.Concat(n.IndexParams, n.IndexIncludingParams) {
+		name, _ := a.columnName(elem.GetIndexElem().Expr)
+		columns = append(columns, cmp.Or(elem.GetIndexElem().Name, strings.Replace(name, anonymousColumn, "expr", 1)))
+	}
 	index.Text, err = a.record(a.statement.Text, func(a *analyzer) error {
 		row, err := a.placeholders(table)
-		for _, elem := range slices.Concat(n.IndexParams, n.IndexIncludingParams) {
-			name, value := cmp.Or(elem.GetIndexElem().Name, "expr"), elem.GetIndexElem().Expr
-			if columns = append(columns, name); value == nil {
-				value = pg.MakeColumnRefNode([]*pg.Node{pg.MakeStrNode(name)}, -1)
-			} else if n.Unique {
-				return pgerr.Unsupported("a unique index on an expression")
-			}
-			if err == nil {
-				_, err = a.overColumns(value, "index expressions", table, row)
-			}
-		}
-		if n.WhereClause != nil && n.Unique {
-			return pgerr.Unsupported("a partial unique index")
-		} else if n.WhereClause != nil && err == nil {
-			_, err = a.overColumns(n.WhereClause, "index predicates", table, row)
+		if err == nil {
+			_, _, err = a.indexTerms(n, table, row)
 		}
 		return err
 	})
@@ -263,7 +254,11 @@ func (a *analyzer) createIndex(n *pg.IndexStmt) (Command, error) {
 		return a.create(index, n.IfNotExists)
 	}
 	key := catalog.Constraint{OID: index.OID, Kind: catalog.UniqueIndex, Name: index.Name, NullsNotDistinct: n.NullsNotDistinct}
-	key.Columns, err = columnIDs(table, columns[:len(n.IndexParams)])
+	if n.WhereClause != nil || slices.ContainsFunc(n.IndexParams, func(elem *pg.Node) bool { return elem.GetIndexElem().Expr != nil }) {
+		key.Kind = catalog.ComputedKey
+	} else {
+		key.Columns, err = columnIDs(table, columns[:len(n.IndexParams)])
+	}
 	return a.script("", creating(index), editing(table.OID, func(a *analyzer, o *catalog.Object) error {
 		err := a.checkKey(o, key)
 		o.Constraints = append(o.Constraints, key)

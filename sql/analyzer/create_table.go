@@ -5,6 +5,8 @@ import (
 
 	pg "github.com/pganalyze/pg_query_go/v5"
 
+	"google.golang.org/protobuf/proto"
+
 	"github.com/pgsparkd/pgsparkd/catalog"
 	"github.com/pgsparkd/pgsparkd/sql/expr"
 	"github.com/pgsparkd/pgsparkd/sql/pgerr"
@@ -89,8 +91,18 @@ func (a *analyzer) addColumn(table *catalog.Object, n *pg.ColumnDef) (constraint
 			return nil, err
 		}
 	}
-	for _, c := range n.Constraints {
-		constraints = append(constraints, columnConstraint{c.GetConstraint(), n.Colname})
+	for _, node := range n.Constraints {
+		c := node.GetConstraint()
+		if c.Contype < pg.ConstrType_CONSTR_ATTR_DEFERRABLE {
+			constraints = append(constraints, columnConstraint{proto.Clone(c).(*pg.Constraint), n.Colname})
+			continue
+		}
+		if len(constraints) == 0 || constraints[len(constraints)-1].Contype < pg.ConstrType_CONSTR_PRIMARY {
+			return nil, syntaxError("misplaced DEFERRABLE or INITIALLY clause")
+		}
+		last := constraints[len(constraints)-1]
+		last.Initdeferred = last.Initdeferred || c.Contype == pg.ConstrType_CONSTR_ATTR_DEFERRED
+		last.Deferrable = last.Deferrable || last.Initdeferred || c.Contype == pg.ConstrType_CONSTR_ATTR_DEFERRABLE
 	}
 	return constraints, addField(table, f)
 }
@@ -151,6 +163,9 @@ func (a *analyzer) like(table *catalog.Object, n *pg.TableLikeClause) (steps []s
 		}
 	}
 	for _, c := range model.Constraints {
+		if c.Kind == catalog.ComputedKey && n.Options&likeIndexes != 0 {
+			return nil, pgerr.Unsupported("copying a unique index that is partial or on expressions")
+		}
 		if c.Kind == catalog.Check && n.Options&likeConstraints != 0 || c.IsKey() && n.Options&likeIndexes != 0 {
 			c.OID, c.Check, c.Columns = a.Catalog.NewOID(), rebound(c.Check), slices.Clone(c.Columns)
 			for i, id := range c.Columns {

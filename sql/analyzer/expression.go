@@ -367,6 +367,9 @@ func (a *analyzer) subscripts(s *scope, container expr.Expr, path []*pg.Node) (e
 	case t.Nesting == types.Map && !isSlice:
 		key, err := a.typed(s, path[0].GetAIndices().Uidx, t.Elem.Fields[0].Type, "a map's subscript")
 		return kernel.MapValue(container, key), err
+	case t == types.Name && !isSlice && len(path) == 1:
+		index, err := a.typed(s, path[0].GetAIndices().Uidx, types.Int4, "an array subscript")
+		return nameByte.Call(types.Char, container, index), err
 	case t == types.JSONB && !isSlice:
 		return a.jsonbSubscripts(s, container, path)
 	case !t.IsArray():

@@ -127,6 +127,10 @@ func (t *target) arbiters(n *pg.InferClause) ([]catalog.Constraint, error) {
 		return !c.IsKey() || n != nil && c.Name != n.Conname && !sameSet(c.Columns, columns)
 	})
 	switch {
+	case slices.ContainsFunc(keys, func(c catalog.Constraint) bool { return c.Deferrable }):
+		return nil, pgerr.New(pgerr.ObjectNotInPrerequisiteState, "ON CONFLICT does not support deferrable unique constraints as arbiters")
+	case (n == nil || len(keys) == 0) && slices.ContainsFunc(t.table.Constraints, func(c catalog.Constraint) bool { return c.Kind == catalog.ComputedKey }):
+		return nil, pgerr.Unsupported("ON CONFLICT with a unique index that is partial or on expressions")
 	case n == nil || len(keys) > 0:
 		return keys, nil
 	case n.Conname != "":

@@ -64,6 +64,12 @@ func (a *analyzer) namedItem(s *scope, n *pg.RangeVar) (source, error) {
 	if err != nil {
 		return source{}, a.at(n.Location, err)
 	}
+	for i, c := range r.columns() {
+		if i < len(stored.Columns) {
+			i = stored.Columns[i].ID - 1
+		}
+		a.origins[c.ID] = types.Origin{Table: uint32(stored.OID), Column: int16(i + 1)}
+	}
 	if a.note(catalog.Relations, nameParts(n), stored, r.fields); a.bound != nil {
 		if r.fields, err = asBound(stored, r.fields, a.boundUses(catalog.Relations, nameParts(n))[0]); err != nil {
 			return source{}, err
@@ -100,7 +106,8 @@ func (a *analyzer) readRelation(stored *catalog.Object) (*relation, error) {
 		if a.typmods[c.ID] = f.Typmod; stored.FromFiles && strings.ToLower(f.Name) != f.Name {
 			a.spellings[c.ID] = f.Name
 		}
-		r.fields = append(r.fields, field{name: f.Name, value: c})
+		isSystemColumn := stored.Schema == catalog.SystemSchema && (f.Name == "xmin" || f.Name == "tableoid")
+		r.fields = append(r.fields, field{name: f.Name, value: c, hidden: isSystemColumn})
 	}
 	for _, key := range stored.Constraints {
 		for i := 0; key.Kind == catalog.PrimaryKey && i < len(scan.Out); i++ {

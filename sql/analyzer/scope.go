@@ -138,6 +138,9 @@ func (a *analyzer) newColumn(name string, e expr.Expr) *expr.Column {
 	if from, ok := e.(*expr.Column); ok && a.spellings[from.ID] == name {
 		a.spellings[c.ID] = name
 	}
+	if from, ok := e.(*expr.Column); ok && a.origins[from.ID].Table != 0 {
+		a.origins[c.ID] = a.origins[from.ID]
+	}
 	if c.T == types.Unknown {
 		a.literals[c.ID] = e
 	}

@@ -43,6 +43,12 @@ func (a *analyzer) command(node *pg.Node) (Command, error) {
 		return a.explain(n.ExplainStmt)
 	case *pg.Node_VariableSetStmt:
 		return a.set(n.VariableSetStmt)
+	case *pg.Node_ConstraintsSetStmt:
+		set := &SetConstraints{Deferred: n.ConstraintsSetStmt.Deferred}
+		for _, name := range n.ConstraintsSetStmt.Constraints {
+			set.Names = append(set.Names, name.GetRangeVar().Relname)
+		}
+		return set, nil
 	case *pg.Node_VariableShowStmt:
 		return &Show{n.VariableShowStmt.Name}, nil
 	case *pg.Node_TransactionStmt:
@@ -72,6 +78,9 @@ func (a *analyzer) queryCommand(n *pg.Node) (*Query, error) {
 		return nil, err
 	}
 	q := &Query{Plan: r.node, Fields: a.describe(r.fields), Before: *a.writes}
+	for i, c := range r.columns() {
+		q.Fields[i].Origin = a.origins[c.ID]
+	}
 	for table := range a.tables {
 		if *a.locks && !table.FromFiles {
 			q.Locks = append(q.Locks, table)

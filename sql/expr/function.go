@@ -97,6 +97,7 @@ type Kernel func(args []*vector.Vector, out *vector.Vector)
 
 // Apply runs a call's kernel on n rows, after passing on its arguments' errors and NULLs.
 func (k Kernel) Apply(call *Call, args []*vector.Vector, out *vector.Vector, n int) {
+	defer call.Fn.NamePanic()
 	out.Reset(call.T, n)
 	for _, arg := range args {
 		if nulls := arg.Nulls(); nulls != nil && call.Fn.Strict {

@@ -4,6 +4,11 @@ package types
 var (
 	RegType  = objectReference("regtype", 2206, 2211)
 	RegClass = objectReference("regclass", 2205, 2210)
+
+	RegProc      = objectReference("regproc", 24, 1008)
+	RegProcedure = objectReference("regprocedure", 2202, 2207)
+	RegNamespace = objectReference("regnamespace", 4089, 4090)
+	RegRole      = objectReference("regrole", 4096, 4097)
 )
 
 func objectReference(class string, oid, arrayOID uint32) *Type {

@@ -44,6 +44,9 @@ const (
 	CategoryInternal  Category = 'Z'
 )
 
+// FirstPackOID starts the OIDs of types that packs define, which lie above those of the catalog's objects.
+const FirstPackOID = 1 << 30
+
 // NoTypmod is the modifier of a type that was named without one.
 const NoTypmod int32 = -1
 
@@ -88,6 +91,14 @@ type Field struct {
 	// Domain is the OID of a domain that its values must belong to, or with InArray their elements.
 	Domain  uint32
 	InArray bool
+	// Origin is set for a column of a result that shows a stored one as it is.
+	Origin Origin
+}
+
+// Origin is a column of a relation, as pg_attribute numbers it.
+type Origin struct {
+	Table  uint32
+	Column int16
 }
 
 // Modifier reads and prints a type's modifier. A cast from the type to itself

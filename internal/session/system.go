@@ -1,0 +1,59 @@
+package session
+
+import (
+	"context"
+	"slices"
+
+	"github.com/pgsparkd/pgsparkd/catalog"
+	"github.com/pgsparkd/pgsparkd/extensions"
+	"github.com/pgsparkd/pgsparkd/internal/syscat"
+	"github.com/pgsparkd/pgsparkd/sql/plan"
+)
+
+// withCatalogs gives the pack core the types and functions of the system catalogs.
+func withCatalogs(packs []extensions.Pack) []extensions.Pack {
+	packs = slices.Clone(packs)
+	for i, pack := range packs {
+		if pack.Name == catalog.CorePack {
+			packs[i].Inject = func(x *extensions.Extensions) {
+				pack.Inject(x)
+				syscat.Inject(x)
+			}
+		}
+	}
+	return packs
+}
+
+// Snapshot implements [syscat.Env]. A statement of several steps gets a new one with each catalog.
+func (e *env) Snapshot() *syscat.Snapshot {
+	if s := e.system.Load(); s != nil && s.Catalog == e.catalog {
+		return s
+	}
+	engine, c := e.session.engine, e.catalog
+	s := syscat.NewSnapshot(syscat.State{
+		Context: e.names(nil), Settings: e.values, Initial: e.session.initial, Transaction: e.transactionNumber, Sessions: engine.activity, Cache: &engine.described,
+		Rows: func(o *catalog.Object) (plan.Table, error) {
+			fields, err := catalog.Resolver{Context: context.Background(), Registry: engine.registry, Catalog: c}.Fields(o)
+			return engine.store.Table(o, fields), err
+		},
+	})
+	e.system.Store(s)
+	return s
+}
+
+// transactionNumber gives the transaction a number when it is first asked for one.
+func (e *env) transactionNumber() int64 {
+	const firstNormal = 3 // PostgreSQL gives those below it special meanings
+	if e.tx.number.Load() == 0 {
+		e.tx.number.CompareAndSwap(0, firstNormal+e.session.engine.transactions.Add(1))
+	}
+	return e.tx.number.Load()
+}
+
+// ObjectName implements [types.Objects].
+func (e *env) ObjectName(class string, oid uint32) string { return e.Snapshot().ObjectName(class, oid) }
+
+// ObjectOID implements [types.Objects].
+func (e *env) ObjectOID(class, name string) (uint32, error) {
+	return e.Snapshot().ObjectOID(class, name)
+}

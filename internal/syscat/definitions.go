@@ -1,0 +1,186 @@
+package syscat
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/pgsparkd/pgsparkd/catalog"
+	"github.com/pgsparkd/pgsparkd/internal/values/text"
+	"github.com/pgsparkd/pgsparkd/sql/analyzer"
+)
+
+// node is a value of pg_node_tree. It says where the SQL is kept, since how that is spelled depends on who asks.
+type node struct {
+	kind   string
+	oid    catalog.OID
+	number int
+}
+
+const (
+	defaultNode   = "DEFAULT"
+	checkNode     = "CHECK"
+	elementsNode  = "ELEMENTS"
+	predicateNode = "PREDICATE"
+	queryNode     = "QUERY"
+	argumentsNode = "ARGUMENTS"
+	bodyNode      = "BODY"
+
+	nodeFormat = "{%s :oid %d :number %d}"
+)
+
+func (n node) String() string { return fmt.Sprintf(nodeFormat, n.kind, n.oid, n.number) }
+
+// spell returns the SQL of a node, or nil.
+func (s *Snapshot) spell(tree string, pretty bool) any {
+	var n node
+	if _, err := fmt.Sscanf(tree, nodeFormat, &n.kind, &n.oid, &n.number); err != nil {
+		return nil
+	}
+	o, r, c, f := s.Catalog.Object(n.oid), s.relation(int64(n.oid)), lookUp[constraint](s, "pg_constraint", int64(n.oid)), s.routine(int64(n.oid))
+	switch {
+	case n.kind == defaultNode && o != nil && o.ColumnWith(n.number) >= 0:
+		return s.defaultOf(o, o.Columns[o.ColumnWith(n.number)], pretty)
+	case n.kind == checkNode && c != nil && c.Check != nil:
+		return s.expression(c.Check, c.owner, pretty)
+	case n.kind == predicateNode && r != nil && r.table != nil:
+		return either(pretty, s.shape(r).Predicate, "("+s.shape(r).Predicate+")")
+	case n.kind == elementsNode && r != nil && r.table != nil:
+		computed := slices.DeleteFunc(slices.Clone(s.shape(r).Elements), func(e analyzer.IndexElement) bool { return e.Column != 0 })
+		return join(computed, ", ", func(e analyzer.IndexElement) string { return e.SQL })
+	case n.kind == argumentsNode && f != nil:
+		return join(slices.DeleteFunc(slices.Clone(f.params), func(p parameter) bool { return p.initial == nil }), ", ", s.parameterDefault)
+	}
+	return nil
+}
+
+func (s *Snapshot) expression(stored *catalog.Text, table *catalog.Object, pretty bool) string {
+	sql, compound := analyzer.SpellExpression(s.Catalog, stored, table, s.path())
+	return either(compound && !pretty, "("+sql+")", sql)
+}
+
+// typedLiteral gives a lone string the cast that PostgreSQL shows it with.
+func typedLiteral(sql, typeName string) string {
+	inner, opens := strings.CutPrefix(sql, "'")
+	inner, closes := strings.CutSuffix(inner, "'")
+	switch isLiteral := opens && closes && !strings.Contains(strings.ReplaceAll(inner, "''", ""), "'"); {
+	case isLiteral && typeName == "boolean" && (inner == "true" || inner == "false"):
+		return inner
+	case isLiteral || sql == "NULL":
+		return sql + "::" + either(typeName == "character", "bpchar", typeName)
+	}
+	return sql
+}
+
+func (s *Snapshot) defaultOf(table *catalog.Object, c catalog.Column, pretty bool) any {
+	switch {
+	case !(attribute{Column: c}).hasDefault():
+		return nil
+	case c.Default == nil:
+		return "nextval(" + text.QuoteLiteral(s.relationName(s.Catalog.Object(c.Sequence))) + "::regclass)"
+	}
+	return typedLiteral(s.expression(c.Default, table, pretty), s.typeName(s.parts()[1].oidOf(c.Type)))
+}
+
+func columnNames(table *catalog.Object, ids []int) string {
+	return "(" + join(ids, ", ", func(id int) string { return text.QuoteIdent(table.Columns[table.ColumnWith(id)].Name) }) + ")"
+}
+
+var referentialActions = map[string]string{"": "NO ACTION", "a": "NO ACTION", "r": "RESTRICT", "c": "CASCADE", "n": "SET NULL", "d": "SET DEFAULT"}
+
+func (s *Snapshot) constraintDefinition(c *constraint, pretty bool) string {
+	if c.Kind == catalog.Check {
+		return "CHECK (" + s.expression(c.Check, c.owner, pretty) + ")"
+	}
+	sql := strings.ToUpper(string(c.Kind)) + either(c.NullsNotDistinct, " NULLS NOT DISTINCT ", " ") + columnNames(c.owner, c.Columns)
+	if c.Kind != catalog.ForeignKey {
+		return sql
+	}
+	action := func(event, letter string) string {
+		return either(cmp.Or(letter, "a") == "a", "", " ON "+event+" "+referentialActions[letter])
+	}
+	parent := s.Catalog.Object(c.Parent)
+	return sql + " REFERENCES " + s.relationName(parent) + columnNames(parent, c.ParentColumns) +
+		either(c.MatchFull, " MATCH FULL", "") + action("UPDATE", c.OnUpdate) + action("DELETE", c.OnDelete)
+}
+
+// shape returns an index's with the names that this session would write.
+func (s *Snapshot) shape(index *relation) analyzer.IndexShape {
+	if index.Text == nil {
+		return index.shape
+	}
+	return analyzer.ShapeOfIndex(s.Catalog, index.Object, s.path())
+}
+
+// indexDefinition returns CREATE INDEX or, for a column above 0, what that is on.
+func (s *Snapshot) indexDefinition(index *relation, column int, pretty bool) string {
+	shape := s.shape(index)
+	if column < 0 || column > len(shape.Elements) {
+		return ""
+	} else if column > 0 {
+		return shape.Elements[column-1].SQL
+	}
+	list := func(elements []analyzer.IndexElement) string {
+		return " (" + join(elements, ", ", func(e analyzer.IndexElement) string {
+			return e.SQL + either(e.Descending, " DESC", "") + either(e.NullsFirst == e.Descending, "", either(e.NullsFirst, " NULLS FIRST", " NULLS LAST"))
+		}) + ")"
+	}
+	return "CREATE " + either(index.key != nil, "UNIQUE ", "") + "INDEX " + text.QuoteIdent(index.Name) + " ON " +
+		either(pretty, s.relationName(index.table.Object), qualified(index.Schema, index.table.Name)) + " USING " + shape.Method + list(shape.Elements[:shape.Keys]) +
+		either(shape.Keys < len(shape.Elements), " INCLUDE"+list(shape.Elements[shape.Keys:]), "") +
+		either(index.key != nil && index.key.NullsNotDistinct, " NULLS NOT DISTINCT", "") +
+		either(shape.Predicate == "", "", either(pretty, " WHERE "+shape.Predicate, " WHERE ("+shape.Predicate+")"))
+}
+
+// viewDefinition returns nil for what is not a view made with SQL.
+func (s *Snapshot) viewDefinition(r *relation) any {
+	if r == nil || !r.is("vm") || r.Text == nil {
+		return nil
+	}
+	return " " + analyzer.SpellView(s.Context, r.Object, s.path()) + ";"
+}
+
+func (s *Snapshot) parameterDefault(p parameter) string {
+	return typedLiteral(s.expression(p.initial, nil, false), s.typeName(p.typeOID))
+}
+
+func (s *Snapshot) parameters(r *routine, ofTable, defaults bool) string {
+	listed := slices.DeleteFunc(slices.Clone(r.params), func(p parameter) bool { return p.mode == 't' != ofTable })
+	return join(listed, ", ", func(p parameter) string {
+		sql := map[byte]string{'o': "OUT ", 'b': "INOUT ", 'v': "VARIADIC "}[p.mode] + either(p.name == "", "", text.QuoteIdent(p.name)+" ") + s.typeName(p.typeOID)
+		if defaults && p.initial != nil {
+			return sql + " DEFAULT " + s.parameterDefault(p)
+		}
+		return sql
+	})
+}
+
+func (s *Snapshot) result(r *routine) string {
+	if columns := s.parameters(r, true, false); columns != "" {
+		return "TABLE(" + columns + ")"
+	}
+	return either(r.setOf, "SETOF ", "") + s.typeName(r.result)
+}
+
+// sqlBody returns a body that is not a string, or nil.
+func (s *Snapshot) sqlBody(r *routine) any {
+	if r.object == nil || r.kind != 'f' || r.object.Routine.BindsLate {
+		return nil
+	}
+	return analyzer.SpellBody(s.Catalog, r.object, s.path())
+}
+
+func (s *Snapshot) routineDefinition(r *routine) string {
+	options := map[byte]string{'i': " IMMUTABLE", 's': " STABLE"}[r.volatility] + either(r.strict, " STRICT", "")
+	body, isParsed := s.sqlBody(r).(string)
+	if !isParsed {
+		quote := "$function"
+		for strings.Contains(r.source, quote) {
+			quote += "x"
+		}
+		body = "AS " + quote + "$" + r.source + quote + "$"
+	}
+	return fmt.Sprintf("CREATE OR REPLACE FUNCTION %s(%s)\n RETURNS %s\n LANGUAGE %s\n%s%s\n",
+		qualified(r.schema, r.name), s.parameters(r, false, true), s.result(r), text.QuoteIdent(r.language), either(options == "", "", options+"\n"), body)
+}

@@ -1,0 +1,222 @@
+package syscat
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/pgsparkd/pgsparkd/catalog"
+	"github.com/pgsparkd/pgsparkd/sql/types"
+)
+
+func yesOrNo(yes bool) string { return either(yes, "YES", "NO") }
+
+// named returns the three cells that name an object in information_schema.
+func (s *Snapshot) named(prefix, schema, name string) row {
+	return row{prefix + "_catalog": s.database(), prefix + "_schema": schema, prefix + "_name": name}
+}
+
+// standardRelations leaves out other sessions' temporary ones.
+func (s *Snapshot) standardRelations(kinds string) []*relation {
+	return slices.DeleteFunc(s.relations(kinds), func(r *relation) bool { return r.IsTemporary() && r.Schema != s.TempSchema })
+}
+
+func schemataRows(s *Snapshot, add adder) {
+	for _, o := range all(s, func(p *part) []*catalog.Object { return p.schemas }) {
+		add(row{"catalog_name": s.database(), "schema_name": o.Name, "schema_owner": owner})
+	}
+}
+
+func characterSetRows(s *Snapshot, add adder) {
+	add(row{"character_set_name": "UTF8", "character_repertoire": "UCS", "form_of_use": "UTF8"}.with(s.named("default_collate", catalog.SystemSchema, collations[defaultCollation])))
+}
+
+func (r *relation) isWritable() bool { return r.is("r") && !r.FromFiles && !r.isBuiltIn() }
+
+func standardTableRows(s *Snapshot, add adder) {
+	for _, r := range s.standardRelations("rv") {
+		add(s.named("table", r.Schema, r.Name).with(row{
+			"table_type": either(r.IsTemporary(), "LOCAL TEMPORARY", either(r.is("v"), "VIEW", "BASE TABLE")), "is_insertable_into": yesOrNo(r.isWritable()), "is_typed": "NO",
+		}))
+	}
+}
+
+func standardViewRows(s *Snapshot, add adder) {
+	for _, r := range s.standardRelations("v") {
+		add(s.named("table", r.Schema, r.Name).with(row{
+			"view_definition": lazy(func() any { return s.viewDefinition(r) }), "check_option": "NONE", "is_updatable": "NO", "is_insertable_into": "NO",
+			"is_trigger_updatable": "NO", "is_trigger_deletable": "NO", "is_trigger_insertable_into": "NO",
+		}))
+	}
+}
+
+func viewUsageRows(byColumn bool) func(*Snapshot, adder) {
+	return func(s *Snapshot, add adder) {
+		for _, view := range s.Catalog.OfKind(catalog.View) {
+			seen := map[address]bool{}
+			for _, use := range view.Text.Uses {
+				for _, c := range either(byColumn, use.Columns, []catalog.UsedColumn{{}}) {
+					table := s.relation(int64(use.OID))
+					if table == nil || use.Class != catalog.Relations || !table.is("rv") {
+						continue
+					}
+					i := slices.IndexFunc(table.attributes(), func(a attribute) bool { return a.ID == c.ID || c.ID == 0 && a.Name == c.Name })
+					if at := (address{oid: use.OID, column: i}); !seen[at] {
+						seen[at] = true
+						add(s.named("view", view.Schema, view.Name).with(s.named("table", table.Schema, table.Name)).
+							with(row{"column_name": lazy(func() any {
+								return append(slices.Clip(table.attributes()), attribute{})[either(i < 0, len(table.attributes()), i)].Name
+							})}))
+					}
+				}
+			}
+		}
+	}
+}
+
+// typmodOffset is added to a length or a precision in a modifier.
+const typmodOffset = 4
+
+// measures returns the cells that say how large a type's values may be.
+func measures(oid catalog.OID, typmod int32) row {
+	binary := func(bits int, scale any) row {
+		return row{"numeric_precision": bits, "numeric_precision_radix": 2, "numeric_scale": scale}
+	}
+	given, size := typmod >= 0, typmod-typmodOffset
+	switch uint32(oid) {
+	case types.Int2.OID:
+		return binary(16, 0)
+	case types.Int4.OID:
+		return binary(32, 0)
+	case types.Int8.OID:
+		return binary(64, 0)
+	case types.Float4.OID:
+		return binary(24, nil)
+	case types.Float8.OID:
+		return binary(53, nil)
+	case types.Numeric.OID:
+		return row{"numeric_precision": when(given, size>>16), "numeric_precision_radix": 10, "numeric_scale": when(given, size&0xffff)}
+	case types.Text.OID, types.Varchar.OID, types.Bpchar.OID:
+		return row{"character_maximum_length": when(given, size), "character_octet_length": either(given, 4*size, 1<<30)}
+	case types.Bit.OID, types.Varbit.OID:
+		return row{"character_maximum_length": when(given, typmod)}
+	case types.Date.OID:
+		return row{"datetime_precision": 0}
+	case types.Time.OID, types.TimeTZ.OID, types.Timestamp.OID, types.TimestampTZ.OID:
+		return row{"datetime_precision": either(given, typmod, 6)}
+	case types.Interval.OID:
+		_, fields, _ := strings.Cut(types.Interval.Format(typmod), " ")
+		return row{"datetime_precision": min(typmod&0xffff, 6), "interval_type": when(fields != "", strings.ToUpper(fields))}
+	}
+	return row{}
+}
+
+// dataType returns the cells that name a type, with a prefix for those of its name in pg_type.
+func (s *Snapshot) dataType(prefix string, oid catalog.OID) row {
+	t := s.typeOf(int64(oid))
+	switch {
+	case t == nil:
+		return row{"data_type": "USER-DEFINED"}
+	case t.elem != 0 && t.held.Size == -1:
+		return s.named(prefix, t.schema, t.name).with(row{"data_type": "ARRAY"})
+	}
+	return s.named(prefix, t.schema, t.name).with(row{"data_type": either(t.object == nil, t.held.String(), "USER-DEFINED")})
+}
+
+// columnType is dataType with the measures. A domain gives way to the type that it is over.
+func (s *Snapshot) columnType(oid catalog.OID, typmod int32) row {
+	if t := s.typeOf(int64(oid)); t != nil && t.kind == 'd' {
+		return s.columnType(t.value.typeOID, t.value.Type.Typmod).with(s.named("domain", t.schema, t.name))
+	}
+	return s.dataType("udt", oid).with(measures(oid, typmod))
+}
+
+func standardColumnRows(s *Snapshot, add adder) {
+	for _, r := range s.standardRelations("rv") {
+		name := s.named("table", r.Schema, r.Name)
+		for _, a := range r.attributes() {
+			t, initial := s.typeOf(int64(a.typeOID)), s.defaultOf(r.Object, a.Column, false)
+			cells := s.columnType(a.typeOID, a.Type.Typmod).with(name).with(row{
+				"column_name": a.Name, "ordinal_position": a.ID, "column_default": when(!a.Generated, initial), "is_nullable": yesOrNo(!a.NotNull && (t == nil || !t.value.NotNull)),
+				"dtd_identifier": fmt.Sprint(a.ID), "is_self_referencing": "NO", "is_identity": yesOrNo(a.Identity != ""), "identity_cycle": "NO",
+				"is_generated": either(a.Generated, "ALWAYS", "NEVER"), "generation_expression": when(a.Generated, initial), "is_updatable": yesOrNo(r.isWritable()),
+			})
+			if a.Identity != "" {
+				c := s.Catalog.Object(a.Sequence).Counter.State()
+				cells.with(row{
+					"identity_generation": either(a.Identity == "a", "ALWAYS", "BY DEFAULT"), "identity_start": fmt.Sprint(c.Start), "identity_increment": fmt.Sprint(c.Increment),
+					"identity_maximum": fmt.Sprint(c.Largest), "identity_minimum": fmt.Sprint(c.Least), "identity_cycle": yesOrNo(c.Cycle),
+				})
+			}
+			add(cells)
+		}
+	}
+}
+
+func domainRows(s *Snapshot, add adder) {
+	for _, o := range s.Catalog.OfKind(catalog.Domain) {
+		add(s.columnType(catalog.OID(o.TypeOID()), types.NoTypmod).with(row{"domain_default": s.defaultOf(o, o.Columns[0], false), "dtd_identifier": "1"}))
+	}
+}
+
+func standardSequenceRows(s *Snapshot, add adder) {
+	for _, r := range s.standardRelations("S") {
+		table, c := s.Catalog.Object(r.Owner), r.Counter.State()
+		if table == nil || !slices.ContainsFunc(table.Columns, func(c catalog.Column) bool { return c.Sequence == r.OID && c.Identity != "" }) {
+			add(s.columnType(catalog.OID(c.Type.OID), types.NoTypmod).with(s.named("sequence", r.Schema, r.Name)).with(row{
+				"start_value": fmt.Sprint(c.Start), "minimum_value": fmt.Sprint(c.Least), "maximum_value": fmt.Sprint(c.Largest), "increment": fmt.Sprint(c.Increment), "cycle_option": yesOrNo(c.Cycle),
+			}))
+		}
+	}
+}
+
+func (s *Snapshot) specific(r *routine) row {
+	return s.named("specific", r.schema, fmt.Sprint(r.name, "_", r.oid))
+}
+
+func standardRoutineRows(s *Snapshot, add adder) {
+	for _, r := range s.routines() {
+		add(s.specific(r).with(s.named("routine", r.schema, r.name)).with(s.dataType("type_udt", r.result)).with(row{
+			"routine_type": when(r.kind == 'f', "FUNCTION"), "dtd_identifier": "0", "routine_body": either(r.language == "sql", "SQL", "EXTERNAL"), "routine_definition": r.source,
+			"external_language": strings.ToUpper(r.language), "parameter_style": "GENERAL", "is_deterministic": yesOrNo(r.volatility == 'i'), "sql_data_access": "MODIFIES",
+			"is_null_call": yesOrNo(r.strict), "schema_level_routine": "YES", "max_dynamic_result_sets": 0, "security_type": "INVOKER", "as_locator": "NO", "is_udt_dependent": "NO",
+		}))
+	}
+}
+
+func parameterRows(s *Snapshot, add adder) {
+	for _, r := range s.routines() {
+		for i, p := range r.params {
+			cells := s.specific(r).with(s.dataType("udt", p.typeOID)).with(row{
+				"ordinal_position": i + 1, "parameter_mode": either(p.mode == 'b', "INOUT", either(p.isInput(), "IN", "OUT")), "is_result": "NO", "as_locator": "NO",
+				"parameter_name": when(p.name != "", p.name), "dtd_identifier": fmt.Sprint(i + 1),
+			})
+			if p.initial != nil {
+				cells["parameter_default"] = lazy(func() any { return s.parameterDefault(p) })
+			}
+			add(cells)
+		}
+	}
+}
+
+func (s *Snapshot) grant(r *relation, privilege string) row {
+	return s.named("table", r.Schema, r.Name).with(row{"grantor": owner, "grantee": owner, "privilege_type": privilege, "is_grantable": "YES", "with_hierarchy": yesOrNo(privilege == "SELECT")})
+}
+
+func tablePrivilegeRows(s *Snapshot, add adder) {
+	for _, r := range s.relations("rv") {
+		for _, privilege := range privileges["table"] {
+			add(s.grant(r, privilege))
+		}
+	}
+}
+
+func columnPrivilegeRows(s *Snapshot, add adder) {
+	for _, r := range s.relations("rv") {
+		for _, a := range r.attributes() {
+			for _, privilege := range privileges["column"] {
+				add(s.grant(r, privilege).with(row{"column_name": a.Name}))
+			}
+		}
+	}
+}

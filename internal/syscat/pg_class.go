@@ -1,0 +1,220 @@
+package syscat
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/pgsparkd/pgsparkd/catalog"
+	"github.com/pgsparkd/pgsparkd/sql/analyzer"
+	"github.com/pgsparkd/pgsparkd/sql/plan"
+	"github.com/pgsparkd/pgsparkd/sql/types"
+)
+
+func namespaceRows(p *part, add adder) {
+	for _, o := range p.schemas {
+		add(row{"oid": o.OID, "nspname": o.Name, "nspowner": ownerOID})
+	}
+}
+
+func (r *relation) rowCount() (count int64) {
+	if r.open() == nil {
+		return 0
+	}
+	for _, segment := range r.open().Segments() {
+		count += int64(segment.Rows())
+		if partly, ok := segment.(plan.PartlyDeleted); ok {
+			for _, deleted := range partly.Deleted() {
+				count -= either[int64](deleted, 1, 0)
+			}
+		}
+	}
+	return count
+}
+
+// size estimates the bytes of a table's values from their types, without reading any.
+func (r *relation) size() (width int64) {
+	const usualVariableWidth = 32
+	for _, a := range r.attributes() {
+		width += int64(either(a.held.Type.Size > 0, a.held.Type.Size, usualVariableWidth))
+	}
+	return width * r.rowCount()
+}
+
+func (r *relation) count(kind catalog.ConstraintKind) (n int) {
+	for _, c := range r.Constraints {
+		n += either(c.Kind == kind, 1, 0)
+	}
+	return n
+}
+
+// flags returns the tables that have an index, and those at either end of a foreign key, which clients know by their triggers.
+func (p *part) flags() (indexed, linked map[catalog.OID]bool) {
+	indexed, linked = map[catalog.OID]bool{}, map[catalog.OID]bool{}
+	for _, r := range p.relations {
+		if r.table != nil {
+			indexed[r.table.OID] = true
+		}
+	}
+	for _, c := range p.constraints {
+		if c.Kind == catalog.ForeignKey {
+			linked[c.owner.OID], linked[c.Parent] = true, true
+		}
+	}
+	return indexed, linked
+}
+
+func classRows(p *part, add adder) {
+	const pageSize = 8192
+	indexed, linked := p.flags()
+	for _, r := range p.relations {
+		add(row{
+			"oid": r.OID, "relname": r.Name, "relnamespace": p.namespace(r.Schema), "reltype": when(r.is("rvmc") && !r.isBuiltIn(), r.TypeOID()), "relowner": ownerOID,
+			"relam": either(r.is("rm"), heapMethod, indexMethods[r.shape.Method]), "relfilenode": when(r.is("rmiS"), r.OID),
+			"relpages":    lazy(func() any { return (r.size() + pageSize - 1) / pageSize }),
+			"reltuples":   lazy(func() any { return int(either(r.open() == nil, -1, r.rowCount())) }),
+			"relnatts":    lazy(func() any { return max(r.LastColumn, len(r.attributes())) }),
+			"relhasindex": indexed[r.OID], "relpersistence": either(r.IsTemporary(), 't', 'p'), "relkind": r.kind, "relchecks": r.count(catalog.Check),
+			"relhasrules": r.is("vm"), "relhastriggers": linked[r.OID], "relispopulated": !r.Unpopulated, "relreplident": either(r.is("rm"), 'd', 'n'),
+		})
+	}
+}
+
+func attributeRows(p *part, add adder) {
+	for _, r := range p.relations {
+		for _, a := range r.attributes() {
+			t, l := a.held.Type, layoutOf(a.held.Type)
+			add(row{
+				"attrelid": r.OID, "attname": a.Name, "atttypid": a.typeOID, "attlen": t.Size, "attnum": a.ID, "attcacheoff": -1, "atttypmod": a.Type.Typmod,
+				"attndims": when(t.Elem != nil && t.Nesting == types.NotNested && r.is("rc"), 1), "attbyval": l.byValue, "attalign": l.align, "attstorage": l.storage,
+				"attnotnull": a.NotNull || r.is("S"), "atthasdef": a.hasDefault(), "attidentity": a.Identity, "attgenerated": when(a.Generated, 's'),
+				"attislocal": true, "attstattarget": -1, "attcollation": l.collation,
+			})
+		}
+	}
+}
+
+func defaultRows(p *part, add adder) {
+	for _, r := range p.relations {
+		for _, c := range r.Columns {
+			if (attribute{Column: c}).hasDefault() {
+				add(row{"oid": memberOID(r.Object, c.ID), "adrelid": r.OID, "adnum": c.ID, "adbin": node{defaultNode, r.OID, c.ID}.String()})
+			}
+		}
+	}
+}
+
+func indexRows(p *part, add adder) {
+	for _, r := range p.relations {
+		if r.table == nil {
+			continue
+		}
+		var columns, options []int
+		var collations []catalog.OID
+		for i, element := range r.shape.Elements {
+			if columns = append(columns, element.Column); i < r.shape.Keys {
+				options = append(options, either(element.Descending, 1, 0)+either(element.NullsFirst, 2, 0))
+				collations = append(collations, layoutOf(r.attributes()[i].held.Type).collation)
+			}
+		}
+		key := cmp.Or(r.key, &catalog.Constraint{})
+		add(row{
+			"indexrelid": r.OID, "indrelid": r.table.OID, "indnatts": len(columns), "indnkeyatts": r.shape.Keys, "indisunique": r.key != nil,
+			"indnullsnotdistinct": key.NullsNotDistinct, "indisprimary": key.Kind == catalog.PrimaryKey, "indimmediate": true, "indisvalid": true,
+			"indisready": true, "indislive": true, "indkey": columns, "indcollation": collations, "indclass": make([]int, r.shape.Keys), "indoption": options,
+			"indexprs": when(slices.ContainsFunc(r.shape.Elements, func(e analyzer.IndexElement) bool { return e.Column == 0 }), node{elementsNode, r.OID, 0}.String()),
+			"indpred":  when(r.shape.Predicate != "", node{predicateNode, r.OID, 0}.String()),
+		})
+	}
+}
+
+func constraintRows(p *part, add adder) {
+	for _, c := range p.constraints {
+		r := row{
+			"oid": c.OID, "conname": c.Name, "connamespace": p.namespace(c.owner.Schema), "contype": string(c.Kind), "convalidated": true,
+			"confupdtype": ' ', "confdeltype": ' ', "confmatchtype": ' ', "conislocal": true, "connoinherit": c.Kind != catalog.Check,
+		}
+		if c.owner.Kind == catalog.Domain {
+			r["contypid"] = c.owner.TypeOID()
+		} else {
+			r.with(row{"conrelid": c.owner.OID, "conkey": when(c.Columns != nil, c.Columns)})
+		}
+		switch c.Kind {
+		case catalog.Check:
+			r["conbin"] = node{checkNode, c.OID, 0}.String()
+		case catalog.ForeignKey:
+			r.with(row{
+				"conindid": indexOf(c.referencedKey(p.Catalog)), "confrelid": c.Parent, "confkey": c.ParentColumns,
+				"confupdtype": cmp.Or(c.OnUpdate, "a"), "confdeltype": cmp.Or(c.OnDelete, "a"), "confmatchtype": either(c.MatchFull, 'f', 's'),
+			})
+		default:
+			r["conindid"] = indexOf(c.Constraint)
+		}
+		add(r)
+	}
+}
+
+// rewriteRows gives a view's rule the OID of the view.
+func rewriteRows(p *part, add adder) {
+	for _, r := range p.relations {
+		if r.is("vm") && !r.isBuiltIn() {
+			add(row{"oid": r.OID, "rulename": "_RETURN", "ev_class": r.OID, "ev_type": '1', "ev_enabled": 'O', "is_instead": true, "ev_qual": "<>", "ev_action": node{queryNode, r.OID, 0}.String()})
+		}
+	}
+}
+
+func sequenceRows(p *part, add adder) {
+	for _, r := range p.relations {
+		if r.is("S") {
+			c := r.Counter.State()
+			add(row{"seqrelid": r.OID, "seqtypid": c.Type.OID, "seqstart": c.Start, "seqincrement": c.Increment, "seqmax": c.Largest, "seqmin": c.Least, "seqcache": 1, "seqcycle": c.Cycle})
+		}
+	}
+}
+
+func sequenceListRows(s *Snapshot, add adder) {
+	for _, r := range s.relations("S") {
+		c := r.Counter.State()
+		add(row{
+			"schemaname": r.Schema, "sequencename": r.Name, "sequenceowner": owner, "data_type": c.Type.OID, "start_value": c.Start, "min_value": c.Least,
+			"max_value": c.Largest, "increment_by": c.Increment, "cycle": c.Cycle, "cache_size": 1, "last_value": when(c.Called, c.Last),
+		})
+	}
+}
+
+func tableListRows(p *part, add adder) {
+	indexed, linked := p.flags()
+	for _, r := range p.relations {
+		if r.is("r") {
+			add(row{"schemaname": r.Schema, "tablename": r.Name, "tableowner": owner, "hasindexes": indexed[r.OID], "hasrules": false, "hastriggers": linked[r.OID], "rowsecurity": false})
+		}
+	}
+}
+
+func viewListRows(kind byte) func(*Snapshot, adder) {
+	return func(s *Snapshot, add adder) {
+		indexed, _ := s.parts()[1].flags()
+		for _, r := range s.relations(string(kind)) {
+			add(row{
+				"schemaname": r.Schema, "viewname": r.Name, "matviewname": r.Name, "viewowner": owner, "matviewowner": owner,
+				"hasindexes": indexed[r.OID], "ispopulated": !r.Unpopulated, "definition": lazy(func() any { return s.viewDefinition(r) }),
+			})
+		}
+	}
+}
+
+func indexListRows(s *Snapshot, add adder) {
+	for _, r := range s.relations("i") {
+		add(row{"schemaname": r.Schema, "tablename": r.table.Name, "indexname": r.Name, "indexdef": lazy(func() any { return s.indexDefinition(r, 0, false) })})
+	}
+}
+
+// statisticsRows has the number of rows. The server does not count scans and writes, so those are NULL.
+func statisticsRows(builtIn bool) func(*part, adder) {
+	return func(p *part, add adder) {
+		for _, r := range p.relations {
+			if r.is("rm") && (builtIn || !r.isBuiltIn()) {
+				add(row{"relid": r.OID, "schemaname": r.Schema, "relname": r.Name, "n_live_tup": lazy(func() any { return r.rowCount() })})
+			}
+		}
+	}
+}

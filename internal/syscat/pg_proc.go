@@ -1,0 +1,199 @@
+package syscat
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/pgsparkd/pgsparkd/catalog"
+	"github.com/pgsparkd/pgsparkd/sql/expr"
+	"github.com/pgsparkd/pgsparkd/sql/types"
+)
+
+// routine is a row of pg_proc. It has an object or a builtin, unless it is a type's input or output function.
+type routine struct {
+	oid, result, variadic catalog.OID
+	schema, name          string
+	kind, volatility      byte
+	params                []parameter
+	setOf, strict         bool
+	language, source      string
+	comment               string
+	object                *catalog.Object
+	builtin               *expr.Function
+}
+
+type parameter struct {
+	name string
+	// mode is i, o, b (both), v (variadic) or t (a column of RETURNS TABLE).
+	mode    byte
+	typeOID catalog.OID
+	initial *catalog.Text
+}
+
+func (p parameter) isInput() bool { return p.mode != 'o' && p.mode != 't' }
+
+func (r *routine) inputs() (oids []catalog.OID) {
+	for _, p := range r.params {
+		if p.isInput() {
+			oids = append(oids, p.typeOID)
+		}
+	}
+	return oids
+}
+
+func (p *part) userRoutine(o *catalog.Object) *routine {
+	signature := o.Routine
+	r := &routine{
+		oid: o.OID, schema: o.Schema, name: o.Name, result: p.oidOf(signature.Result), kind: 'f', volatility: cmp.Or(signature.Volatility, "i")[0],
+		setOf: signature.SetOf, strict: signature.Strict, language: signature.Language, comment: o.Comment, object: o,
+	}
+	if o.Kind == catalog.Aggregate {
+		r.kind, r.language, r.source = 'a', "internal", "aggregate_dummy"
+	} else if signature.BindsLate {
+		r.source = o.Text.SQL
+	}
+	for _, param := range signature.Params {
+		r.params = append(r.params, parameter{param.Name, 'i', p.oidOf(param.Type), param.Default})
+	}
+	if last := len(r.params) - 1; signature.Variadic {
+		r.params[last].mode, r.variadic = 'v', catalog.OID(signature.Params[last].Type.OID)
+	}
+	input := func(output catalog.Param) int {
+		return slices.IndexFunc(signature.Params, func(p catalog.Param) bool { return p.Name != "" && p.Name == output.Name })
+	}
+	isTable := signature.SetOf && !slices.ContainsFunc(signature.Outputs, func(p catalog.Param) bool { return input(p) >= 0 || p.Name == "" })
+	for _, output := range signature.Outputs {
+		if i := input(output); i >= 0 {
+			r.params[i].mode = 'b'
+		} else {
+			r.params = append(r.params, parameter{name: output.Name, mode: either[byte](isTable, 't', 'o'), typeOID: p.oidOf(output.Type)})
+		}
+	}
+	return r
+}
+
+func procRows(p *part, add adder) {
+	for _, r := range p.routines {
+		var names []string
+		var modes []byte
+		var oids []catalog.OID
+		defaults := 0
+		for _, param := range r.params {
+			names, modes, oids = append(names, param.name), append(modes, param.mode), append(oids, param.typeOID)
+			defaults += either(param.initial != nil, 1, 0)
+		}
+		hasModes, isSQL := slices.ContainsFunc(modes, func(mode byte) bool { return mode != 'i' }), r.language != "internal"
+		add(row{
+			"oid": r.oid, "proname": r.name, "pronamespace": p.namespace(r.schema), "proowner": ownerOID, "prolang": languageOID(r.language),
+			"procost": either(isSQL, 100, 1), "prorows": when(r.setOf, 1000), "provariadic": r.variadic, "prokind": r.kind, "proisstrict": r.strict, "proretset": r.setOf,
+			"provolatile": r.volatility, "proparallel": either(r.object != nil, 'u', 's'), "pronargs": len(r.inputs()), "pronargdefaults": defaults, "prorettype": r.result,
+			"proargtypes": r.inputs(), "proallargtypes": when(hasModes, oids), "proargmodes": when(hasModes, modes),
+			"proargnames":    when(slices.ContainsFunc(names, func(name string) bool { return name != "" }), names),
+			"proargdefaults": when(defaults > 0, node{argumentsNode, r.oid, 0}.String()), "prosrc": r.source,
+			"prosqlbody": when(isSQL && !r.object.Routine.BindsLate, node{bodyNode, r.oid, 0}.String()),
+		})
+	}
+}
+
+// callee returns the function that an operator, a cast or an aggregate names, for arguments of these types.
+func (p *part) callee(o *catalog.Object, name []string, args ...catalog.OID) catalog.OID {
+	if name == nil {
+		return 0
+	}
+	last := name[len(name)-1]
+	overloads := p.builtins.named(last)
+	if o.Text != nil {
+		for _, use := range o.Text.Uses {
+			if r, ok := p.byOID[partKey{"pg_proc", use.OID}].(*routine); ok && (use.Name == last || len(name) > 1 && use.Name == name[len(name)-2]+"."+last) {
+				overloads = append([]*routine{r}, overloads...)
+			}
+		}
+	}
+	if overloads == nil {
+		return 0
+	}
+	return overloads[max(slices.IndexFunc(overloads, func(r *routine) bool { return slices.Equal(r.inputs(), args) }), 0)].oid
+}
+
+func aggregateRows(p *part, add adder) {
+	for _, r := range p.routines {
+		if r.kind != 'a' {
+			continue
+		}
+		cells := row{"aggfnoid": r.oid, "aggkind": 'n', "aggfinalmodify": 'r', "aggmfinalmodify": 'r'}
+		if o := r.object; o != nil {
+			state := p.oidOf(*o.Routine.State)
+			cells.with(row{"aggtransfn": p.callee(o, o.Routine.Calls, append([]catalog.OID{state}, r.inputs()...)...), "aggfinalfn": p.callee(o, o.Routine.Final, state), "aggtranstype": state})
+			if o.Routine.Initial != nil {
+				cells["agginitval"] = *o.Routine.Initial
+			}
+		} else if r.builtin.WithinGroup {
+			cells.with(row{"aggkind": either(r.builtin.Variadic, 'h', 'o'), "aggnumdirectargs": r.builtin.DirectArgs})
+		}
+		add(cells)
+	}
+}
+
+// packOID numbers a pack's operators or casts, below the OIDs of what users make.
+func (p *part) packOID(i int) catalog.OID {
+	const before = 6000
+	return p.routines[0].oid - before + catalog.OID(i)
+}
+
+func (p *part) functionOIDs() map[*expr.Function]catalog.OID {
+	oids := map[*expr.Function]catalog.OID{}
+	for _, r := range p.routines {
+		oids[r.builtin] = r.oid
+	}
+	delete(oids, nil)
+	return oids
+}
+
+func operatorRows(p *part, add adder) {
+	operator := func(oid, namespace catalog.OID, symbol string, args []catalog.OID, result, code catalog.OID) {
+		add(row{
+			"oid": oid, "oprname": symbol, "oprnamespace": namespace, "oprowner": ownerOID, "oprkind": either(len(args) == 2, 'b', 'l'),
+			"oprleft": when(len(args) == 2, args[0]), "oprright": args[len(args)-1], "oprresult": result, "oprcode": code,
+		})
+	}
+	if p.pack != nil && p.routines != nil {
+		oids := p.functionOIDs()
+		for i, op := range p.pack.Operators {
+			r := builtinRoutine(op.Fn)
+			operator(p.packOID(i), systemNamespace, op.Symbol, r.inputs(), r.result, oids[op.Fn])
+		}
+	}
+	for _, o := range p.objects {
+		if o.Kind == catalog.Operator {
+			args := p.parameterOIDs(o)
+			operator(o.OID, p.namespace(o.Schema), o.Name, args, p.oidOf(o.Routine.Result), p.callee(o, o.Routine.Calls, args...))
+		}
+	}
+}
+
+func (p *part) parameterOIDs(o *catalog.Object) (oids []catalog.OID) {
+	for _, param := range o.Routine.Params {
+		oids = append(oids, p.oidOf(param.Type))
+	}
+	return oids
+}
+
+func castRows(p *part, add adder) {
+	const contexts = "iae"
+	for i := 0; p.pack != nil && p.routines != nil && i < len(p.pack.Casts); i++ {
+		c := p.pack.Casts[i]
+		add(row{
+			"oid": p.packOID(i), "castsource": cmp.Or(c.From.WireOID(), types.Any.OID), "casttarget": cmp.Or(c.To.WireOID(), types.Any.OID),
+			"castcontext": contexts[c.Context], "castmethod": either(c.Fn == nil, 'b', 'f'),
+		})
+	}
+	for _, o := range p.objects {
+		if r := o.Routine; o.Kind == catalog.Cast {
+			from := p.parameterOIDs(o)[0]
+			add(row{
+				"oid": o.OID, "castsource": from, "casttarget": p.oidOf(r.Result), "castfunc": p.callee(o, r.Calls, from),
+				"castcontext": contexts[r.Context], "castmethod": either(r.Calls == nil, 'i', 'f'),
+			})
+		}
+	}
+}

@@ -1,0 +1,136 @@
+package syscat
+
+import (
+	"hash/crc32"
+	"maps"
+	"slices"
+
+	"github.com/pgsparkd/pgsparkd/catalog"
+	"github.com/pgsparkd/pgsparkd/internal/values/datetime"
+	"github.com/pgsparkd/pgsparkd/sql/types"
+)
+
+const (
+	utf8Encoding = 6
+	locale       = "C.UTF-8"
+)
+
+func (s *Snapshot) database() string { return s.Env.Session().Database }
+
+func databaseRows(s *Snapshot, add adder) {
+	add(row{
+		"oid": databaseOID, "datname": s.database(), "datdba": ownerOID, "encoding": utf8Encoding, "datlocprovider": 'c', "datallowconn": true, "datconnlimit": -1,
+		"dattablespace": defaultTablespace, "datcollate": locale, "datctype": locale, "catalog_name": s.database(),
+	})
+}
+
+func roleRows(_ *Snapshot, add adder) {
+	r := row{"oid": ownerOID, "usesysid": ownerOID, "rolname": owner, "usename": owner, "role_name": owner, "rolconnlimit": -1, "rolpassword": "********", "passwd": "********"}
+	for _, right := range []string{"rolsuper", "rolinherit", "rolcreaterole", "rolcreatedb", "rolcanlogin", "rolreplication", "rolbypassrls", "usecreatedb", "usesuper", "userepl", "usebypassrls"} {
+		r[right] = true
+	}
+	add(r)
+}
+
+func tablespaceRows(_ *Snapshot, add adder) {
+	add(row{"oid": defaultTablespace, "spcname": "pg_default", "spcowner": ownerOID})
+	add(row{"oid": defaultTablespace + 1, "spcname": "pg_global", "spcowner": ownerOID})
+}
+
+var indexMethods = map[string]int{"btree": 403, "hash": 405, "gist": 783, "gin": 2742, "spgist": 4000, "brin": 3580}
+
+func methodRows(_ *Snapshot, add adder) {
+	add(row{"oid": heapMethod, "amname": "heap", "amtype": 't'})
+	for _, name := range slices.Sorted(maps.Keys(indexMethods)) {
+		add(row{"oid": indexMethods[name], "amname": name, "amtype": 'i'})
+	}
+}
+
+// namedOID makes up a lasting OID for a pack or its language, below those of what users make.
+func namedOID(name string) catalog.OID {
+	const first, count = 13100, 3000
+	return first + catalog.OID(crc32.ChecksumIEEE([]byte(name))%count)
+}
+
+func languageOID(name string) catalog.OID {
+	if oid, fixed := map[string]catalog.OID{"internal": 12, "sql": 14}[name]; fixed {
+		return oid
+	}
+	return namedOID(name)
+}
+
+func languageRows(s *Snapshot, add adder) {
+	names := []string{"internal", "sql"}
+	for _, pack := range s.Registry.On(s.Packs) {
+		names = append(names, slices.Sorted(maps.Keys(pack.Languages))...)
+	}
+	for i, name := range names {
+		add(row{"oid": languageOID(name), "lanname": name, "lanowner": ownerOID, "lanispl": i > 1, "lanpltrusted": name == "sql"})
+	}
+}
+
+var collations = map[catalog.OID]string{defaultCollation: "default", cCollation: "C", cCollation + 1: "POSIX"}
+
+func collationRows(s *Snapshot, add adder) {
+	for _, oid := range slices.Sorted(maps.Keys(collations)) {
+		name, isOwn := collations[oid], oid != defaultCollation
+		add(row{
+			"oid": oid, "collname": name, "collnamespace": systemNamespace, "collowner": ownerOID, "collprovider": either(isOwn, 'c', 'd'), "collisdeterministic": true,
+			"collencoding": -1, "collcollate": when(isOwn, name), "collctype": when(isOwn, name), "pad_attribute": "NO PAD",
+		}.with(s.named("collation", catalog.SystemSchema, name)))
+	}
+}
+
+// packVersion is the version of every pack, as an extension.
+const packVersion = "1.0"
+
+func (p *part) extensionOID() catalog.OID { return namedOID(p.pack.Name) }
+
+func extensionRows(s *Snapshot, add adder) {
+	for _, name := range s.Packs {
+		oid := namedOID(name)
+		if o := s.Catalog.Find(catalog.Extension.Class(), name, ""); o != nil {
+			oid = o.OID
+		}
+		add(row{"oid": oid, "extname": name, "extowner": ownerOID, "extnamespace": systemNamespace, "extversion": packVersion})
+	}
+}
+
+func availableRows(s *Snapshot, add adder) {
+	for _, pack := range s.Registry.Packs() {
+		if pack.Name != catalog.CorePack && pack.Name != catalog.ProductSchema {
+			add(row{"name": pack.Name, "default_version": packVersion, "installed_version": when(slices.Contains(s.Packs, pack.Name), packVersion), "comment": pack.Description})
+		}
+	}
+}
+
+func settingRows(s *Snapshot, add adder) {
+	initial := s.Initial.Describe()
+	for i, d := range s.Settings.Describe() {
+		add(row{
+			"name": d.Name, "setting": d.Value, "unit": when(d.Unit != "", d.Unit), "category": either(d.Fixed, "Preset Options", "Client Connection Defaults"), "short_desc": d.Summary,
+			"context": either(d.Fixed, "internal", "user"), "vartype": d.Type, "source": either(d.Value == initial[i].Value, "default", "session"),
+			"min_val": when(d.Least != "", d.Least), "max_val": when(d.Largest != "", d.Largest), "enumvals": when(d.Choices != nil, d.Choices),
+			"boot_val": d.Default, "reset_val": initial[i].Value, "pending_restart": false,
+		})
+	}
+}
+
+func ruleRow(rule datetime.Rule) row {
+	const microseconds = 1_000_000
+	return row{"abbrev": rule.Abbrev, "utc_offset": types.IntervalValue{Micros: int64(rule.Offset) * microseconds}, "is_dst": rule.IsDST}
+}
+
+func zoneRows(s *Snapshot, add adder) {
+	for _, name := range datetime.ZoneNames() {
+		if zone, err := datetime.LoadZone(name); err == nil {
+			add(ruleRow(*zone.RuleAt(s.Env.Settings().Now)).with(row{"name": name}))
+		}
+	}
+}
+
+func abbreviationRows(s *Snapshot, add adder) {
+	for _, rule := range datetime.Abbreviations(s.Env.Settings().Now) {
+		add(ruleRow(rule))
+	}
+}

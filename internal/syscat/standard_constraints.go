@@ -1,0 +1,96 @@
+package syscat
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/pgsparkd/pgsparkd/catalog"
+)
+
+// notNullChecks visits the NOT NULL columns, which information_schema lists as checks.
+func (s *Snapshot) notNullChecks(visit func(name row, table *relation, column string)) {
+	for _, r := range s.standardRelations("r") {
+		for _, c := range r.Columns {
+			if c.NotNull {
+				visit(s.named("constraint", r.Schema, fmt.Sprintf("%d_%d_%d_not_null", s.parts()[1].namespace(r.Schema), r.OID, c.ID)), r, c.Name)
+			}
+		}
+	}
+}
+
+// constraintOn names a constraint and a table.
+func (s *Snapshot) constraintOn(c *constraint, table *catalog.Object) row {
+	return s.named("constraint", c.owner.Schema, c.Name).with(s.named("table", table.Schema, table.Name))
+}
+
+func (s *Snapshot) tableConstraints() []*constraint {
+	return slices.DeleteFunc(s.constraints(), func(c *constraint) bool { return c.owner.Kind != catalog.Table })
+}
+
+func tableConstraintRows(s *Snapshot, add adder) {
+	immediate := row{"is_deferrable": "NO", "initially_deferred": "NO", "enforced": "YES"}
+	for _, c := range s.tableConstraints() {
+		add(s.constraintOn(c, c.owner).with(immediate).
+			with(row{"constraint_type": strings.ToUpper(string(c.Kind)), "nulls_distinct": when(c.Kind == catalog.Unique, yesOrNo(!c.NullsNotDistinct))}))
+	}
+	s.notNullChecks(func(name row, table *relation, _ string) {
+		add(name.with(s.named("table", table.Schema, table.Name)).with(immediate).with(row{"constraint_type": "CHECK"}))
+	})
+}
+
+func checkRows(s *Snapshot, add adder) {
+	for _, c := range s.constraints() {
+		if c.Kind == catalog.Check {
+			add(s.constraintOn(c, c.owner).with(row{"check_clause": "(" + s.expression(c.Check, c.owner, false) + ")"}))
+		}
+	}
+	s.notNullChecks(func(name row, _ *relation, column string) {
+		add(name.with(row{"check_clause": column + " IS NOT NULL"}))
+	})
+}
+
+func keyColumnRows(s *Snapshot, add adder) {
+	for _, c := range s.tableConstraints() {
+		for i, id := range either(c.Kind == catalog.Check, nil, c.Columns) {
+			cells := s.constraintOn(c, c.owner).with(row{"column_name": c.owner.Columns[c.owner.ColumnWith(id)].Name, "ordinal_position": i + 1})
+			if c.Kind == catalog.ForeignKey {
+				cells["position_in_unique_constraint"] = slices.Index(c.referencedKey(s.Catalog).Columns, c.ParentColumns[i]) + 1
+			}
+			add(cells)
+		}
+	}
+}
+
+func referenceRows(s *Snapshot, add adder) {
+	for _, c := range s.tableConstraints() {
+		if c.Kind != catalog.ForeignKey {
+			continue
+		}
+		cells := s.constraintOn(c, c.owner).with(row{
+			"match_option": either(c.MatchFull, "FULL", "NONE"), "update_rule": referentialActions[c.OnUpdate], "delete_rule": referentialActions[c.OnDelete],
+		})
+		if key := c.referencedKey(s.Catalog); key.Kind != catalog.UniqueIndex {
+			cells.with(s.named("unique_constraint", s.Catalog.Object(c.Parent).Schema, key.Name))
+		}
+		add(cells)
+	}
+}
+
+// constraintUsageRows lists what constraints read. For a foreign key that is the other table.
+func constraintUsageRows(byColumn bool) func(*Snapshot, adder) {
+	return func(s *Snapshot, add adder) {
+		for _, c := range s.tableConstraints() {
+			table, columns := c.owner, c.Columns
+			if c.Kind == catalog.ForeignKey {
+				table, columns = s.Catalog.Object(c.Parent), c.ParentColumns
+			}
+			if !byColumn && c.Kind != catalog.Check {
+				add(s.constraintOn(c, table))
+			}
+			for _, id := range either(byColumn, columns, nil) {
+				add(s.constraintOn(c, table).with(row{"column_name": table.Columns[table.ColumnWith(id)].Name}))
+			}
+		}
+	}
+}

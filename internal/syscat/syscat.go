@@ -1,0 +1,158 @@
+// Package syscat computes the relations and functions that describe the server:
+// pg_catalog, information_schema and pgspark. To the planner the relations are ordinary tables.
+package syscat
+
+import (
+	"context"
+	_ "embed" // for the relations' columns
+	"strconv"
+	"strings"
+	"sync"
+
+	"github.com/pgsparkd/pgsparkd/catalog"
+	"github.com/pgsparkd/pgsparkd/internal/settings"
+	"github.com/pgsparkd/pgsparkd/sql/analyzer"
+	"github.com/pgsparkd/pgsparkd/sql/plan"
+	"github.com/pgsparkd/pgsparkd/sql/types"
+)
+
+// State is what the relations are computed from: the server as one statement sees it.
+type State struct {
+	analyzer.Context
+	// Rows opens a table that was made with SQL. The cache keeps it past the statement.
+	Rows              func(*catalog.Object) (plan.Table, error)
+	Settings, Initial *settings.Values
+	// Transaction returns the number of the current one.
+	Transaction func() int64
+	Sessions    *Sessions
+	Cache       *Cache
+}
+
+// Env is what the functions need of the [expr.Env] that calls them.
+type Env interface{ Snapshot() *Snapshot }
+
+// Snapshot computes what a statement asks about the server, each thing once. It is safe for concurrent use.
+type Snapshot struct {
+	State
+	// parts are PostgreSQL's built-in objects, those made with SQL, the tables of files, and then each pack's.
+	parts  func() []*part
+	tables sync.Map // of *definition to *catalog.Object
+}
+
+// NewSnapshot computes nothing yet.
+func NewSnapshot(state State) *Snapshot {
+	s := &Snapshot{State: state}
+	s.parts = sync.OnceValue(s.gather)
+	return s
+}
+
+// relationList has a line for each of PostgreSQL's relations: its name, its OID if that is fixed, and its columns. A ! means NOT NULL.
+//
+//go:embed relations.txt
+var relationList string
+
+// definition is one of the server's own relations.
+type definition struct {
+	oid          catalog.OID
+	schema, name string
+	isView       bool
+	// fields end, for a table, with the system columns.
+	fields  []types.Field
+	notNull []bool
+}
+
+type qualifiedName struct{ schema, name string }
+
+var definitions = sync.OnceValues(func() (list []*definition, byName map[qualifiedName]*definition) {
+	const firstViewOID = 12000
+	byName = map[qualifiedName]*definition{}
+	for line := range strings.Lines(relationList + productRelations) {
+		words := strings.Fields(line)
+		oid, _ := strconv.Atoi(words[1])
+		d := &definition{oid: catalog.OID(oid), isView: oid == 0}
+		if d.schema, d.name, _ = strings.Cut(words[0], "."); d.isView {
+			d.oid = catalog.OID(firstViewOID + 3*len(list))
+		} else {
+			words = append(words, "xmin:xid!", "tableoid:oid!")
+		}
+		for _, word := range words[2:] {
+			name, typeName, _ := strings.Cut(word, ":")
+			typeName, notNull := strings.CutSuffix(typeName, "!")
+			d.fields, d.notNull = append(d.fields, types.Field{Name: name, Type: typeNamed(typeName), Typmod: types.NoTypmod}), append(d.notNull, notNull)
+		}
+		list, byName[qualifiedName{d.schema, d.name}] = append(list, d), d
+	}
+	return list, byName
+})
+
+func definitionOf(schema, name string) *definition {
+	_, byName := definitions()
+	return byName[qualifiedName{schema, name}]
+}
+
+// classOID returns the OID of a table of pg_catalog.
+func classOID(name string) catalog.OID { return definitionOf(catalog.SystemSchema, name).oid }
+
+// Find returns a relation of the server's own, or nil.
+func Find(env Env, schema, name string) *catalog.Object {
+	if !catalog.IsSystemSchema(schema) || definitionOf(schema, name) == nil {
+		return nil
+	}
+	d, s := definitionOf(schema, name), env.Snapshot()
+	o, _ := s.tables.LoadOrStore(d, &catalog.Object{OID: d.oid, Kind: catalog.Table, Schema: schema, Name: name, FromFiles: true, Source: source{d, s}})
+	return o.(*catalog.Object)
+}
+
+// partRows make the rows that follow from objects alone, so that they last as long as their part.
+var partRows = map[string]func(*part, adder){
+	"pg_class": classRows, "pg_attribute": attributeRows, "pg_attrdef": defaultRows, "pg_index": indexRows, "pg_constraint": constraintRows,
+	"pg_rewrite": rewriteRows, "pg_sequence": sequenceRows, "pg_namespace": namespaceRows, "pg_description": descriptionRows, "pg_depend": dependRows,
+	"pg_type": typeRows, "pg_enum": enumRows, "pg_range": rangeRows, "pg_proc": procRows, "pg_aggregate": aggregateRows,
+	"pg_operator": operatorRows, "pg_cast": castRows, "pg_tables": tableListRows, "pg_stat_all_tables": statisticsRows(true), "pg_stat_user_tables": statisticsRows(false),
+}
+
+// liveRows make the rows that depend on the session. A relation that is in neither list describes a feature that the server lacks, and is empty.
+var liveRows map[string]func(*Snapshot, adder)
+
+func init() { // a function's body leads back to this list
+	liveRows = map[string]func(*Snapshot, adder){
+		"pg_database": databaseRows, "pg_roles": roleRows, "pg_authid": roleRows, "pg_user": roleRows, "pg_shadow": roleRows, "pg_tablespace": tablespaceRows,
+		"pg_am": methodRows, "pg_language": languageRows, "pg_collation": collationRows, "pg_extension": extensionRows, "pg_available_extensions": availableRows,
+		"pg_settings": settingRows, "pg_timezone_names": zoneRows, "pg_timezone_abbrevs": abbreviationRows, "pg_stat_activity": activityRows,
+		"pg_views": viewListRows('v'), "pg_matviews": viewListRows('m'), "pg_indexes": indexListRows, "pg_sequences": sequenceListRows,
+		"packs": packRows, "functions": functionRows,
+
+		"schemata": schemataRows, "tables": standardTableRows, "columns": standardColumnRows, "views": standardViewRows, "sequences": standardSequenceRows,
+		"domains": domainRows, "routines": standardRoutineRows, "parameters": parameterRows, "view_table_usage": viewUsageRows(false), "view_column_usage": viewUsageRows(true),
+		"table_constraints": tableConstraintRows, "check_constraints": checkRows, "key_column_usage": keyColumnRows, "referential_constraints": referenceRows,
+		"constraint_column_usage": constraintUsageRows(true), "constraint_table_usage": constraintUsageRows(false),
+		"table_privileges": tablePrivilegeRows, "role_table_grants": tablePrivilegeRows, "column_privileges": columnPrivilegeRows,
+		"character_sets": characterSetRows, "collations": collationRows, "enabled_roles": roleRows, "information_schema_catalog_name": databaseRows,
+	}
+}
+
+// source implements [plan.Source].
+type source struct {
+	*definition
+	snapshot *Snapshot
+}
+
+func (src source) Open(context.Context) (plan.Table, error) {
+	t := table{fields: src.fields}
+	add := func(rows *rowSet) {
+		if len(rows.rows) > 0 {
+			t.segments = append(t.segments, segment{rows, src.snapshot})
+		}
+	}
+	if fill := liveRows[src.name]; fill != nil {
+		add(newRowSet(src.definition, func(add adder) { fill(src.snapshot, add) }))
+	} else if fill := partRows[src.name]; fill != nil {
+		for _, p := range src.snapshot.parts() {
+			rows, _ := p.rows.LoadOrStore(src.definition, sync.OnceValue(func() *rowSet {
+				return newRowSet(src.definition, func(add adder) { fill(p, add) })
+			}))
+			add(rows.(func() *rowSet)())
+		}
+	}
+	return t, nil
+}
