@@ -15,6 +15,7 @@ import (
 type answer struct {
 	columns string
 	rows    []string
+	tag     string
 	// state is the SQLSTATE of an error.
 	state, message string
 }
@@ -73,6 +74,8 @@ func (c *connection) ask(ctx context.Context, query string) (a answer) {
 		for reader.NextRow() {
 			a.rows = append(a.rows, formatRow(reader.Values()))
 		}
+		tag, _ := reader.Close() // the results have the error too
+		a.tag = tag.String()
 	}
 	err := results.Close()
 	if failure, ok := errors.AsType[*pgconn.PgError](err); ok {

@@ -6,6 +6,8 @@
 // answer: a LIMIT sorts by every column, a value that was chosen among equal
 // ones (1.0 and 1.00) is put in one form, and floats are summed only where the
 // sum is exact. A difference is shrunk by edits that keep it so.
+//
+// A run may instead make writes, on small tables with random constraints.
 package difftest
 
 import (
@@ -31,7 +33,7 @@ type Config struct {
 	Seed         uint64
 	First, Count int
 	Comparisons  []string
-	// Only, if set, is "relational", "calls", or text that the signatures to call contain.
+	// Only, if set, is "relational", "calls", "writes", or text that the signatures to call contain.
 	Only string
 	// Found is told of each difference and refusal, but for those that repeat one.
 	Found func(Finding)
@@ -76,6 +78,9 @@ func Run(ctx context.Context, config Config) (*Report, error) {
 			return nil, fmt.Errorf("no comparison is named %q: there are %s", name, strings.Join(Comparisons, ", "))
 		}
 	}
+	if config.Only == onlyWrites {
+		config.Comparisons = []string{againstPostgres}
+	}
 	r := &runner{Config: config, report: &Report{Tallies: map[string]*Tally{}, called: map[string]bool{}, known: map[string]int{}}, seen: map[string]bool{}}
 	ctx, r.stop = context.WithCancelCause(ctx)
 	defer r.stop(nil)
@@ -104,7 +109,7 @@ func (r *runner) loadLibrary(ctx context.Context) error {
 		return slices.Contains(names.rows, "("+strconv.Quote(name)+")")
 	})
 	list := r.library.signatures
-	if r.Only != "relational" && r.Only != "calls" {
+	if r.Only != "relational" && r.Only != "calls" && r.Only != onlyWrites {
 		list = slices.DeleteFunc(list, func(s signature) bool { return !strings.Contains(s.String(), r.Only) })
 	}
 	if len(list) == 0 {
@@ -120,6 +125,9 @@ func (r *runner) runRound(ctx context.Context, first, end int) error {
 	defer r.round.close()
 	if err := r.round.open(ctx, r.Config, first); err != nil {
 		return err
+	}
+	if r.Only == onlyWrites {
+		return r.checkWrites(ctx, first, end)
 	}
 	for number := first; number < end && ctx.Err() == nil; number++ {
 		random, turn := newRandom(r.Seed, uint64(number)), number
