@@ -18,14 +18,17 @@ type suite struct {
 }
 
 var suites = map[string]suite{
-	"tpch":  {name: "tpch", generator: "dbgen"},
-	"tpcds": {name: "tpcds", generator: "dsdgen"},
+	"tpch":    {name: "tpch", generator: "dbgen"},
+	"tpcds":   {name: "tpcds", generator: "dsdgen"},
+	functions: {name: functions},
 }
 
 // query is one numbered query of a suite.
 type query struct {
 	number int
 	text   string
+	// The function suite names its queries, and words some of them differently for DuckDB.
+	name, duckText string
 }
 
 // writeTables generates the suite's Parquet files, unless they are there, and returns their folder.
@@ -45,7 +48,11 @@ func (s suite) writeTables(ctx context.Context, root string, scale float64) (str
 		return "", err
 	}
 	defer duck.close()
-	if err := duck.exec(ctx, fmt.Sprintf("CALL %s(sf = %g)", s.generator, scale)); err != nil {
+	generate := fmt.Sprintf("CALL %s(sf = %g)", s.generator, scale)
+	if s.name == functions {
+		generate = "CREATE TABLE events AS " + eventsQuery
+	}
+	if err := duck.exec(ctx, generate); err != nil {
 		return "", err
 	}
 	tables, _, err := duck.run(ctx, "SHOW TABLES")
@@ -63,6 +70,9 @@ func (s suite) writeTables(ctx context.Context, root string, scale float64) (str
 
 // writeQueries returns the suite's queries, and saves each as a file.
 func (s suite) writeQueries(ctx context.Context, root string) ([]query, error) {
+	if s.name == functions {
+		return functionSuite.queries(), nil
+	}
 	dir := filepath.Join(root, s.name+"-queries")
 	if err := os.MkdirAll(dir, 0o750); err != nil {
 		return nil, err

@@ -1,4 +1,4 @@
-// Command bench runs TPC-H or TPC-DS on pgsparkd and on DuckDB, checks that the
+// Command bench runs TPC-H, TPC-DS or the function suite on pgsparkd and on DuckDB, checks that the
 // answers agree, and prints the ratios of their times. Run it from its own folder.
 package main
 
@@ -26,16 +26,18 @@ const (
 
 type options struct {
 	suite, mode, binary, queries string
+	sparkPython                  string
 	scale                        float64
 	threads, runs                int
 	seed                         uint64
 	timeout                      time.Duration
+	postgres                     string
 	dataOnly                     bool
 }
 
 func main() {
 	var o options
-	flag.StringVar(&o.suite, "suite", "tpch", "tpch or tpcds")
+	flag.StringVar(&o.suite, "suite", "tpch", "tpch, tpcds, functions or vectors")
 	flag.Float64Var(&o.scale, "scale", 1, "scale factor")
 	flag.IntVar(&o.threads, "threads", runtime.NumCPU(), "threads of each engine")
 	flag.IntVar(&o.runs, "runs", 5, "timed runs of each query")
@@ -45,6 +47,8 @@ func main() {
 	flag.Uint64Var(&o.seed, "vary", 0, "give TPC-H other constants, drawn from this `seed`")
 	flag.DurationVar(&o.timeout, "timeout", time.Minute, "how long pgsparkd may take for one run")
 	flag.BoolVar(&o.dataOnly, "data-only", false, "write the tables and queries under data/, and stop")
+	flag.StringVar(&o.postgres, "writes", "", "measure writes, beside the PostgreSQL at this `URL`")
+	flag.StringVar(&o.sparkPython, "spark-python", "python3", "a Python that has pyspark, for -suite vectors")
 	flag.Parse()
 	log.SetFlags(0)
 
@@ -59,12 +63,16 @@ func main() {
 func (o options) validate() error {
 	_, known := suites[o.suite]
 	switch {
-	case !known:
-		return errors.New("-suite is tpch or tpcds")
+	case !known && o.suite != vectors:
+		return errors.New("-suite is tpch, tpcds, functions or vectors")
+	case (o.suite == functions || o.suite == vectors) && o.scale != 1:
+		return errors.New("-scale is for the TPC's suites")
 	case o.mode != warm && o.mode != first:
 		return errors.New("-mode is warm or first")
 	case o.scale <= 0 || o.threads < 1 || o.runs < 1:
 		return errors.New("-scale, -threads and -runs must be above 0")
+	case o.postgres != "" && o.suite != "tpch":
+		return errors.New("-writes is for -suite tpch")
 	case o.seed != 0 && o.suite != "tpch":
 		return errors.New("-vary is for -suite tpch")
 	}
@@ -74,6 +82,9 @@ func (o options) validate() error {
 func run(ctx context.Context, o options) error {
 	if err := o.validate(); err != nil {
 		return err
+	}
+	if o.suite == vectors {
+		return raceSpark(ctx, o)
 	}
 	queries, err := suites[o.suite].writeQueries(ctx, dataRoot)
 	if err != nil {
@@ -92,9 +103,12 @@ func run(ctx context.Context, o options) error {
 		return err
 	}
 	if o.binary == "" {
-		if o.binary, err = buildServer(ctx, dataRoot); err != nil {
+		if o.binary, err = buildServer(ctx, dataRoot, "./cmd/pgsparkd"); err != nil {
 			return err
 		}
+	}
+	if o.postgres != "" {
+		return reportWrites(ctx, o, dir, queries)
 	}
 	return report(ctx, &race{options: o, dir: dir}, queries)
 }
@@ -141,7 +155,7 @@ func report(ctx context.Context, r *race, queries []query) error {
 			fmt.Printf("%5d  FAILED: %v\n", q.number, err)
 			continue
 		}
-		fmt.Printf("%5d  %11.1f  %9.1f  %6.2f\n", q.number, 1e3*t.server.Seconds(), 1e3*t.duck.Seconds(), t.ratio())
+		fmt.Printf("%5d  %11.1f  %9.1f  %6.2f  %s\n", q.number, 1e3*t.server.Seconds(), 1e3*t.duck.Seconds(), t.ratio(), q.name)
 		if logSum += math.Log(t.ratio()); t.ratio() > worst {
 			worst, worstQuery = t.ratio(), q.number
 		}

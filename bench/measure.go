@@ -38,12 +38,12 @@ func (r *race) measure(ctx context.Context, q query) (timing, error) {
 		}
 		var t timing
 		var err error
-		if answer, t, err = r.runBoth(ctx, q.text); err != nil {
+		if answer, t, err = r.runBoth(ctx, q); err != nil {
 			return timing{}, err
 		}
 		serverTimes, duckTimes = append(serverTimes, t.server), append(duckTimes, t.duck)
 	}
-	reference, err := applyEdits(q.text, referenceEdits[queryID{r.suite, q.number}])
+	reference, err := applyEdits(q.forDuckDB(), referenceEdits[queryID{r.suite, q.number}])
 	if err != nil {
 		return timing{}, err
 	}
@@ -51,17 +51,17 @@ func (r *race) measure(ctx context.Context, q query) (timing, error) {
 	return timing{median(serverTimes[warmUps:]), median(duckTimes[warmUps:])}, check(ctx, r.duck, reference, answer)
 }
 
-func (r *race) runBoth(ctx context.Context, sql string) (answer []row, t timing, err error) {
+func (r *race) runBoth(ctx context.Context, q query) (answer []row, t timing, err error) {
 	limited, cancel := context.WithTimeout(ctx, r.timeout)
 	defer cancel()
-	if answer, t.server, err = r.server.run(limited, sql); err != nil {
+	if answer, t.server, err = r.server.run(limited, q.text); err != nil {
 		// The server may be dead, or still busy with this query: the next one gets another.
 		if r.server.conn.IsClosed() {
 			r.stopServer()
 		}
 		return nil, t, err
 	}
-	if _, t.duck, err = r.duck.run(ctx, sql); err != nil {
+	if _, t.duck, err = r.duck.run(ctx, q.forDuckDB()); err != nil {
 		return nil, t, fmt.Errorf("DuckDB: %w", err)
 	}
 	return answer, t, nil
@@ -73,12 +73,22 @@ func (r *race) start(ctx context.Context) (err error) {
 		if r.server, err = startServer(ctx, r.binary, r.dir, r.threads); err != nil {
 			return err
 		}
+		if r.suite == functions {
+			if _, _, err := r.server.run(ctx, functionSuite.Setup.Pgsparkd); err != nil {
+				return err
+			}
+		}
 	}
 	if r.duck != nil {
 		return nil
 	}
 	if r.duck, err = openDuckDB(ctx, r.threads); err != nil {
 		return err
+	}
+	if r.suite == functions {
+		if err := r.duck.exec(ctx, functionSuite.Setup.DuckDB); err != nil {
+			return err
+		}
 	}
 	if r.mode == first {
 		return r.duck.attach(ctx, r.dir, "VIEW")

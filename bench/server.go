@@ -16,13 +16,13 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 )
 
-// buildServer compiles the repository's server into dir.
-func buildServer(ctx context.Context, dir string) (string, error) {
-	binary, err := filepath.Abs(filepath.Join(dir, "pgsparkd"))
+// buildServer compiles one of the repository's commands into dir.
+func buildServer(ctx context.Context, dir, command string) (string, error) {
+	binary, err := filepath.Abs(filepath.Join(dir, filepath.Base(command)))
 	if err != nil {
 		return "", err
 	}
-	if output, err := exec.CommandContext(ctx, "go", "build", "-C", "..", "-o", binary, "./cmd/pgsparkd").CombinedOutput(); err != nil {
+	if output, err := exec.CommandContext(ctx, "go", "build", "-C", "..", "-o", binary, command).CombinedOutput(); err != nil {
 		return "", fmt.Errorf("building the server: %w\n%s", err, output)
 	}
 	return binary, nil
@@ -35,14 +35,14 @@ type server struct {
 	conn    *pgconn.PgConn
 }
 
-func startServer(ctx context.Context, binary, dir string, threads int) (*server, error) {
+func startServer(ctx context.Context, binary, dir string, threads int, flags ...string) (*server, error) {
 	address, err := freeAddress(ctx)
 	if err != nil {
 		return nil, err
 	}
 	var output bytes.Buffer
 	s := &server{exited: make(chan struct{})}
-	s.process = exec.CommandContext(ctx, binary, "--listen", address, "--threads", strconv.Itoa(threads), dir)
+	s.process = exec.CommandContext(ctx, binary, append(flags, "--listen", address, "--threads", strconv.Itoa(threads), dir)...)
 	s.process.Stderr = &output
 	if err := s.process.Start(); err != nil {
 		return nil, err
