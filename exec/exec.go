@@ -28,7 +28,12 @@ type Options struct {
 	Interpret bool
 	// Profile, if set, is filled in with each operator's rows and time.
 	Profile *Profile
+	// Progress, if set, counts what the scans have done.
+	Progress *Progress
 }
+
+// Progress has the rows of the scans that have started, and those of them that are done.
+type Progress struct{ RowsScanned, RowsToScan atomic.Int64 }
 
 // Run gives the rows of a plan to push, in order. Calls of push never overlap,
 // but may come from any goroutine. The rows before one that fails are delivered.

@@ -28,6 +28,9 @@ func (f *frame) scan(n *plan.Scan, want request, to sink) error {
 		to = f.filtering(outputs, filter.last, want.columns, to)
 	}
 	morsels := f.scanMorsels(n, filter)
+	for i := 0; f.Progress != nil && i < len(morsels); i++ {
+		f.Progress.RowsToScan.Add(int64(morsels[i].end - morsels[i].start))
+	}
 	return f.parallel(len(morsels), to, func(push consumer) func(int) error {
 		s := f.newScanner(n, filter, outputs, push)
 		return func(i int) error { return s.scanMorsel(morsels[i]) }
@@ -112,6 +115,9 @@ func (s *scanner) scanMorsel(m scanMorsel) error {
 		if err := s.scanWindow(start, min(window, m.end-start)); err != nil {
 			return err
 		}
+	}
+	if s.Progress != nil {
+		s.Progress.RowsScanned.Add(int64(m.end - m.start))
 	}
 	// The stage that drops rows most cheaply goes first.
 	slices.SortStableFunc(s.stages, func(a, b *scanStage) int { return cmp.Compare(a.costPerDrop(), b.costPerDrop()) })
