@@ -3,6 +3,7 @@ package wire
 import (
 	"bufio"
 	"bytes"
+	"context"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -295,6 +296,7 @@ func FuzzFraming(f *testing.F) {
 			server: server, socket: socket, secretKey: newSecretKey(),
 			in: reader{from: bufio.NewReader(strings.NewReader(input))}, out: writer{to: output},
 		}
+		c.alive, c.end = context.WithCancelCause(t.Context())
 		c.serve()
 		replies := client{in: reader{from: bufio.NewReader(bytes.NewReader(bytes.TrimLeft(output.Bytes(), "N")))}}
 		for reply := replies.next(); reply != "closed"; reply = replies.next() {

@@ -55,11 +55,11 @@ func formatType(c *ext.Context, oid int64, typmod ext.Nullable[int32]) (string, 
 		return "-", nil
 	case t == nil:
 		return "???", nil
-	case !typmod.Valid || t.OID != uint32(oid) || t.Modifier == nil: // a user's type may need its schema, and a domain is not its base
+	case !typmod.Valid || t.OID != uint32(oid) || t.Modifier == nil && (typmod.Value < 0 || t.SQLName != "" || t.Elem != nil): // a user's type may need its schema, and a domain is not its base
 		return string(types.RegType.Codec.AppendValue(nil, oid, c.Settings())), nil
 	case t == types.Bpchar && typmod.Value < 0: // "character" would mean a length of 1
 		return t.Name, nil
-	case typmod.Value >= 0 && t.Modifier == nil && t.Elem == nil && t.SQLName == "": // but for those that SQL names, such as integer
+	case t.Modifier == nil: // but for those that SQL names, such as integer
 		return fmt.Sprintf("%s(%d)", t.Name, typmod.Value), nil
 	}
 	return t.Format(typmod.Value), nil

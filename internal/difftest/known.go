@@ -14,6 +14,7 @@ var knownDifferences = []knownDifference{
 	{"PostgreSQL 16 lets an integer wrap around, where we report the overflow", `^timezone\(interval`, `2562047788 hours`, `/22009$`},
 	{"PostgreSQL 16 lets an integer wrap around, where we report the overflow", `^to_char\(int4`, `V99`, `/22003$`},
 	{"PostgreSQL 16 lets an integer wrap around in the weeks of the least interval", `^to_char\(interval`, `-2147483648 days.*W|W.*-2147483648 days`, `^/$`},
+	{"PostgreSQL 16 lets an integer wrap around in the ISO day of the largest interval", `^to_char\(interval`, `'2147483647 days.*IDDD|IDDD.*'2147483647 days`, `^/$`},
 	{"avg of floats does not fail when only their squares overflow", `^avg\(float8`, `e30\d'`, `^22003/$`},
 	{"a \"char\" of 0 or above 127 becomes valid text, where PostgreSQL keeps the byte", `^char::bpchar$`, `'(\\377)?'::`, `^/$`},
 	{"letters beyond ASCII are letters in a name too, where PostgreSQL gives names the collation C", `^!?~.*\(name, text\)$`, `[^[:ascii:]]`, `^/$`},
@@ -22,6 +23,7 @@ var knownDifferences = []knownDifference{
 	{"a NULL argument gives NULL without a look at the others", `^substring\(text, text, text`, `NULL::text`, `^(22025|2200C)/`},
 	{"a negative interval has no ISO day of the year, and the numbers made up for it differ", `^to_char\(interval`, `'-.*IDDD|IDDD.*'-`, `^/$`},
 	{"regtype and its like have names only for the objects that exist here", `^(int[248]|oid|text)::_?reg[a-z]+$`, `\d`, `^/$`},
+	{"text cast to regclass is read as a literal is, so a missing schema is a missing relation", `^text::regclass$`, `\.`, `^3F000/42P01$`},
 	{"an IPv4 address inside an IPv6 one needs all four numbers", `^text::_?(inet|cidr)$`, `:\d*\.`, `^/22P02$`},
 }
 

@@ -65,6 +65,8 @@ func (a *analyzer) command(node *pg.Node) (Command, error) {
 		return fetch(n.FetchStmt), nil
 	case *pg.Node_ClosePortalStmt:
 		return &Close{n.ClosePortalStmt.Portalname}, nil
+	case *pg.Node_UnlistenStmt: // pools send it, and no session can be listening
+		return &Script{Tag: "UNLISTEN"}, nil
 	case *pg.Node_DiscardStmt:
 		return &Discard{strings.TrimPrefix(n.DiscardStmt.Target.String(), "DISCARD_")}, nil
 	}
