@@ -67,7 +67,7 @@ type Object struct {
 	// Owner is the table that an index or a sequence is dropped with.
 	Owner OID `json:",omitempty"`
 
-	// Columns are a relation's, or the fields of a composite type. A domain has one, its VALUE.
+	// Columns are a relation's, or the fields of a composite type. A domain has one, its VALUE, and an index those that it computes.
 	Columns     []Column     `json:",omitempty"`
 	LastColumn  int          `json:",omitempty"` // the highest ID that was ever given
 	Constraints []Constraint `json:",omitempty"`

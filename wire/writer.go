@@ -123,6 +123,10 @@ func response(severity string, err *pgerr.Error) *pgproto3.ErrorResponse {
 		Detail:              cString(err.Detail),
 		Hint:                cString(err.Hint),
 		Where:               cString(err.Where),
+		SchemaName:          err.Schema,
+		TableName:           err.Table,
+		ColumnName:          err.Column,
+		ConstraintName:      err.Constraint,
 		Position:            int32(err.Position),
 	}
 }

@@ -94,15 +94,16 @@ func (s *Snapshot) constraintDefinition(c *constraint, pretty bool) string {
 		return "CHECK (" + s.expression(c.Check, c.owner, pretty) + ")"
 	}
 	sql := strings.ToUpper(string(c.Kind)) + either(c.NullsNotDistinct, " NULLS NOT DISTINCT ", " ") + columnNames(c.owner, c.Columns)
+	timing := either(c.Deferrable, " DEFERRABLE", "") + either(c.Deferred, " INITIALLY DEFERRED", "")
 	if c.Kind != catalog.ForeignKey {
-		return sql
+		return sql + timing
 	}
 	action := func(event, letter string) string {
 		return either(cmp.Or(letter, "a") == "a", "", " ON "+event+" "+referentialActions[letter])
 	}
 	parent := s.Catalog.Object(c.Parent)
 	return sql + " REFERENCES " + s.relationName(parent) + columnNames(parent, c.ParentColumns) +
-		either(c.MatchFull, " MATCH FULL", "") + action("UPDATE", c.OnUpdate) + action("DELETE", c.OnDelete)
+		either(c.MatchFull, " MATCH FULL", "") + action("UPDATE", c.OnUpdate) + action("DELETE", c.OnDelete) + timing
 }
 
 // shape returns an index's with the names that this session would write.

@@ -37,7 +37,8 @@ func (f functions) names() {
 		o := s.Catalog.Object(oidOf(args[0]))
 		return o == nil || slices.Contains(s.path(), o.Schema)
 	})
-	for _, kind := range strings.Fields("conversion opclass opfamily statistics_obj ts_config ts_dict ts_parser ts_template") {
+	f.plain("pg_opclass_is_visible(oid) bool", visible, always(true))
+	for _, kind := range strings.Fields("conversion opfamily statistics_obj ts_config ts_dict ts_parser ts_template") {
 		f.plain("pg_"+kind+"_is_visible(oid) bool", "NULL: the server has no objects of this kind.", always(nil))
 	}
 	f.plain("pg_get_userbyid(oid) name", "A role's name.", func(_ *Snapshot, args values) any {

@@ -174,9 +174,14 @@ type constraint struct {
 	owner *catalog.Object
 }
 
+// isIndexEffect tells what CREATE UNIQUE INDEX added to a table from what clients know as a constraint.
+func isIndexEffect(c catalog.Constraint) bool {
+	return c.Kind == catalog.UniqueIndex || c.Kind == catalog.ComputedKey
+}
+
 // indexOf returns the OID of a key's index.
 func indexOf(key catalog.Constraint) catalog.OID {
-	return either(key.Kind == catalog.UniqueIndex, key.OID, key.OID+1)
+	return either(isIndexEffect(key), key.OID, key.OID+1)
 }
 
 // referencedKey returns the key that a foreign key rests on.
@@ -213,7 +218,7 @@ func (s *Snapshot) objectPart(ctx context.Context, b *builtins, files bool) *par
 			tables[o.OID] = p.addRelation(o, kind, s.Rows)
 		}
 		for _, c := range o.Constraints {
-			if c.Kind != catalog.UniqueIndex {
+			if !isIndexEffect(c) {
 				p.constraints = append(p.constraints, &constraint{c, o})
 			}
 			if c.Kind == catalog.PrimaryKey || c.Kind == catalog.Unique {
@@ -272,13 +277,15 @@ func attributesOf(fields []types.Field) []attribute {
 
 func (p *part) addIndex(o *catalog.Object, table *relation, shape analyzer.IndexShape) {
 	r := &relation{Object: o, kind: 'i', table: table, shape: shape, open: func() plan.Table { return nil }}
-	if i := slices.IndexFunc(table.Constraints, func(c catalog.Constraint) bool { return c.IsKey() && indexOf(c) == o.OID }); i >= 0 {
+	if i := slices.IndexFunc(table.Constraints, func(c catalog.Constraint) bool { return (c.IsKey() || isIndexEffect(c)) && indexOf(c) == o.OID }); i >= 0 {
 		r.key = &table.Constraints[i]
 	}
 	r.attributes = sync.OnceValue(func() (list []attribute) {
 		for i, element := range shape.Elements {
 			a := table.attribute(element.Column)
-			if element.Column == 0 {
+			if computed := o.ColumnWith(i + 1); computed >= 0 {
+				a = p.attributeOf(o.Columns[computed])
+			} else if element.Column == 0 {
 				a = attributesOf([]types.Field{{Name: "expr", Type: types.Unknown, Typmod: types.NoTypmod}})[0]
 			}
 			a.Column = catalog.Column{ID: i + 1, Name: a.Name, Type: a.Type}

@@ -2,6 +2,7 @@ package syscat
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 
 	"github.com/pgsparkd/pgsparkd/catalog"
@@ -81,7 +82,19 @@ func classRows(p *part, add adder) {
 
 func attributeRows(p *part, add adder) {
 	for _, r := range p.relations {
+		next := 1
+		// Clients rely on numbers without gaps, so a dropped column keeps a row.
+		addDroppedBefore := func(id int) {
+			for ; next < id; next++ {
+				add(row{
+					"attrelid": r.OID, "attname": fmt.Sprintf("........pg.dropped.%d........", next), "attnum": next, "attisdropped": true,
+					"attlen": -1, "attcacheoff": -1, "atttypmod": -1, "attalign": 'i', "attstorage": 'p', "attislocal": true,
+				})
+			}
+			next++
+		}
 		for _, a := range r.attributes() {
+			addDroppedBefore(a.ID)
 			t, l := a.held.Type, layoutOf(a.held.Type)
 			add(row{
 				"attrelid": r.OID, "attname": a.Name, "atttypid": a.typeOID, "attlen": t.Size, "attnum": a.ID, "attcacheoff": -1, "atttypmod": a.Type.Typmod,
@@ -90,6 +103,7 @@ func attributeRows(p *part, add adder) {
 				"attislocal": true, "attstattarget": -1, "attcollation": l.collation,
 			})
 		}
+		addDroppedBefore(r.LastColumn + 1)
 	}
 }
 
@@ -119,8 +133,8 @@ func indexRows(p *part, add adder) {
 		key := cmp.Or(r.key, &catalog.Constraint{})
 		add(row{
 			"indexrelid": r.OID, "indrelid": r.table.OID, "indnatts": len(columns), "indnkeyatts": r.shape.Keys, "indisunique": r.key != nil,
-			"indnullsnotdistinct": key.NullsNotDistinct, "indisprimary": key.Kind == catalog.PrimaryKey, "indimmediate": true, "indisvalid": true,
-			"indisready": true, "indislive": true, "indkey": columns, "indcollation": collations, "indclass": make([]int, r.shape.Keys), "indoption": options,
+			"indnullsnotdistinct": key.NullsNotDistinct, "indisprimary": key.Kind == catalog.PrimaryKey, "indimmediate": !key.Deferrable, "indisvalid": true,
+			"indisready": true, "indislive": true, "indkey": columns, "indcollation": collations, "indclass": slices.Repeat([]int{operatorClassOID(r.shape.Method)}, r.shape.Keys), "indoption": options,
 			"indexprs": when(slices.ContainsFunc(r.shape.Elements, func(e analyzer.IndexElement) bool { return e.Column == 0 }), node{elementsNode, r.OID, 0}.String()),
 			"indpred":  when(r.shape.Predicate != "", node{predicateNode, r.OID, 0}.String()),
 		})
@@ -131,6 +145,7 @@ func constraintRows(p *part, add adder) {
 	for _, c := range p.constraints {
 		r := row{
 			"oid": c.OID, "conname": c.Name, "connamespace": p.namespace(c.owner.Schema), "contype": string(c.Kind), "convalidated": true,
+			"condeferrable": c.Deferrable, "condeferred": c.Deferred,
 			"confupdtype": ' ', "confdeltype": ' ', "confmatchtype": ' ', "conislocal": true, "connoinherit": c.Kind != catalog.Check,
 		}
 		if c.owner.Kind == catalog.Domain {

@@ -175,7 +175,7 @@ func dependRows(p *part, add adder) {
 		}
 	}
 	for _, r := range p.relations {
-		if r.key != nil && r.key.Kind != catalog.UniqueIndex {
+		if r.key != nil && !isIndexEffect(*r.key) {
 			d.link(addressOf(r.Object), address{class: "pg_constraint", oid: r.key.OID}, 'i')
 			continue
 		}

@@ -46,6 +46,18 @@ func methodRows(_ *Snapshot, add adder) {
 	}
 }
 
+// operatorClassOID is that of a method's one class, which serves all types.
+func operatorClassOID(method string) int { return 8000 + indexMethods[method] }
+
+func operatorClassRows(_ *Snapshot, add adder) {
+	for _, method := range slices.Sorted(maps.Keys(indexMethods)) {
+		add(row{
+			"oid": operatorClassOID(method), "opcmethod": indexMethods[method], "opcname": "default_ops", "opcnamespace": systemNamespace,
+			"opcowner": ownerOID, "opcintype": types.Any.OID, "opcdefault": true,
+		})
+	}
+}
+
 // namedOID makes up a lasting OID for a pack or its language, below those of what users make.
 func namedOID(name string) catalog.OID {
 	const first, count = 13100, 3000

@@ -32,6 +32,7 @@ func tableConstraintRows(s *Snapshot, add adder) {
 	immediate := row{"is_deferrable": "NO", "initially_deferred": "NO", "enforced": "YES"}
 	for _, c := range s.tableConstraints() {
 		add(s.constraintOn(c, c.owner).with(immediate).
+			with(row{"is_deferrable": yesOrNo(c.Deferrable), "initially_deferred": yesOrNo(c.Deferred)}).
 			with(row{"constraint_type": strings.ToUpper(string(c.Kind)), "nulls_distinct": when(c.Kind == catalog.Unique, yesOrNo(!c.NullsNotDistinct))}))
 	}
 	s.notNullChecks(func(name row, table *relation, _ string) {

@@ -117,7 +117,7 @@ var liveRows map[string]func(*Snapshot, adder)
 func init() { // a function's body leads back to this list
 	liveRows = map[string]func(*Snapshot, adder){
 		"pg_database": databaseRows, "pg_roles": roleRows, "pg_authid": roleRows, "pg_user": roleRows, "pg_shadow": roleRows, "pg_tablespace": tablespaceRows,
-		"pg_am": methodRows, "pg_language": languageRows, "pg_collation": collationRows, "pg_extension": extensionRows, "pg_available_extensions": availableRows,
+		"pg_am": methodRows, "pg_opclass": operatorClassRows, "pg_language": languageRows, "pg_collation": collationRows, "pg_extension": extensionRows, "pg_available_extensions": availableRows,
 		"pg_settings": settingRows, "pg_timezone_names": zoneRows, "pg_timezone_abbrevs": abbreviationRows, "pg_stat_activity": activityRows,
 		"pg_views": viewListRows('v'), "pg_matviews": viewListRows('m'), "pg_indexes": indexListRows, "pg_sequences": sequenceListRows,
 		"packs": packRows, "functions": functionRows,

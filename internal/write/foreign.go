@@ -24,7 +24,8 @@ func (w *writer) checkParents(c catalog.Constraint, added *managed.Table) error 
 	if err != nil {
 		return err
 	}
-	violation := pgerr.New(pgerr.ForeignKeyViolation, `insert or update on table "%s" violates foreign key constraint "%s"`, w.Table.Name, c.Name)
+	violation := pgerr.New(pgerr.ForeignKeyViolation, `insert or update on table "%s" violates foreign key constraint "%s"`, w.Table.Name, c.Name).
+		Violating(w.Table.Schema, w.Table.Name, c.Name)
 	return w.eachKey(added, places(w.Table, c.Columns), func(key []*vector.Vector, row int) error {
 		switch nulls := countNulls(key, row); {
 		case nulls > 0 && nulls < len(key) && c.MatchFull:
@@ -139,6 +140,7 @@ func (k *parentKey) checkChildren(w *writer, gone *managed.Table, strict bool) e
 			return err
 		}
 		return pgerr.New(pgerr.ForeignKeyViolation, `update or delete on table "%s" violates foreign key constraint "%s" on table "%s"`, w.Table.Name, k.Name, k.Child.Name).
+			Violating(k.Child.Schema, k.Child.Name, k.Name).
 			WithDetail(`%s is still referenced from table "%s".`, w.describeKey(w.Table, k.ParentColumns, key, row), k.Child.Name)
 	})
 }

@@ -54,8 +54,8 @@ func (w *writer) checkUniqueLater(c catalog.Constraint, added *managed.Table) er
 	return w.checkOnce(c, added, finder)
 }
 
-func duplicateKey(c catalog.Constraint) *pgerr.Error {
-	return pgerr.New(pgerr.UniqueViolation, `duplicate key value violates unique constraint "%s"`, c.Name)
+func (w *writer) duplicateKey(c catalog.Constraint) *pgerr.Error {
+	return pgerr.New(pgerr.UniqueViolation, `duplicate key value violates unique constraint "%s"`, c.Name).Violating(w.Table.Schema, w.Table.Name, c.Name)
 }
 
 // checkOnce makes sure that the finder has each of the added keys at most once.
@@ -72,7 +72,7 @@ func (w *writer) checkOnce(c catalog.Constraint, added *managed.Table, finder *m
 			slices.ContainsFunc(w.Arbiters, func(arbiter catalog.Constraint) bool { return arbiter.OID == c.OID }) {
 			return w.secondTime()
 		}
-		return duplicateKey(c).WithDetail("%s already exists.", w.describeKey(w.Table, c.Columns, key, row))
+		return w.duplicateKey(c).WithDetail("%s already exists.", w.describeKey(w.Table, c.Columns, key, row))
 	})
 }
 

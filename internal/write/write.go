@@ -175,7 +175,7 @@ func (w *writer) finish(added *managed.Table) error {
 			w.Defer(w.Table.OID, key, func() error { return w.checkParents(key, added) })
 		case key.Kind == catalog.ComputedKey:
 			w.Defer(w.Table.OID, key, func() error {
-				return w.EachRepeatedKey(key.OID, func(*vector.Batch) error { return duplicateKey(key) })
+				return w.EachRepeatedKey(key.OID, func(*vector.Batch) error { return w.duplicateKey(key) })
 			})
 		case key.Deferrable:
 			w.Defer(w.Table.OID, key, func() error { return w.checkUniqueLater(key, added) })

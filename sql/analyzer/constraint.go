@@ -241,8 +241,14 @@ func (a *analyzer) createIndex(n *pg.IndexStmt) (Command, error) {
 	}
 	index.Text, err = a.record(a.statement.Text, func(a *analyzer) error {
 		row, err := a.placeholders(table)
-		if err == nil {
-			_, _, err = a.indexTerms(n, table, row)
+		if err != nil {
+			return err
+		}
+		terms, _, err := a.indexTerms(n, table, row)
+		for i := 0; i < len(n.IndexParams) && err == nil; i++ {
+			if n.IndexParams[i].GetIndexElem().Expr != nil {
+				index.Columns = append(index.Columns, catalog.Column{ID: i + 1, Name: columns[i], Type: catalog.RefOf(types.Field{Type: terms[i].Type(), Typmod: types.NoTypmod})})
+			}
 		}
 		return err
 	})

@@ -143,6 +143,7 @@ func (t *target) conforms(row []expr.Expr) (expr.Expr, error) {
 	for i, c := range t.table.Columns {
 		if c.NotNull {
 			violation := pgerr.New(pgerr.NotNullViolation, `null value in column "%s" of relation "%s" violates not-null constraint`, c.Name, t.table.Name)
+			violation.Schema, violation.Table, violation.Column = t.table.Schema, t.table.Name, c.Name
 			args = append(args, kernel.IsNull(row[i]), kernel.Fail(types.Bool, violation))
 		}
 	}
@@ -166,7 +167,11 @@ func (a *analyzer) violations(o *catalog.Object, row []expr.Expr, t *types.Type,
 		if err != nil {
 			return nil, err
 		}
-		args = append(args, kernel.Not(holds), kernel.Fail(t, pgerr.New(pgerr.CheckViolation, message, o.Name, c.Name)))
+		violation := pgerr.New(pgerr.CheckViolation, message, o.Name, c.Name).Violating(o.Schema, o.Name, c.Name)
+		if o.Kind == catalog.Domain {
+			violation.Table = ""
+		}
+		args = append(args, kernel.Not(holds), kernel.Fail(t, violation))
 	}
 	return args, nil
 }

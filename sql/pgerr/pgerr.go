@@ -20,6 +20,8 @@ type Error struct {
 	Position int
 	// Where is the context, such as a line of the data of COPY.
 	Where string
+	// Schema, Table, Column and Constraint name what a row violates. Frameworks choose their own errors by them.
+	Schema, Table, Column, Constraint string
 }
 
 // New makes an error with a message formatted as by fmt.Sprintf.
@@ -54,6 +56,13 @@ func (e *Error) WithDetail(format string, args ...any) *Error {
 func (e *Error) WithHint(format string, args ...any) *Error {
 	c := *e
 	c.Hint = fmt.Sprintf(format, args...)
+	return &c
+}
+
+// Violating returns a copy of e that names a table's constraint.
+func (e *Error) Violating(schema, table, constraint string) *Error {
+	c := *e
+	c.Schema, c.Table, c.Constraint = schema, table, constraint
 	return &c
 }
 
