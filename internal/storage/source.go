@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"sync"
 
@@ -136,4 +137,14 @@ func (s *segment) Column(ctx context.Context, column int) (*vector.Packed, error
 		return nil, err
 	}
 	return pieces[s.piece], nil
+}
+
+// Files implements [plan.FileTable].
+func (t *table) Files() plan.FileSet {
+	set := plan.FileSet{Format: "parquet", Plain: true}
+	for _, f := range t.files {
+		path, _ := filepath.Abs(f.path)
+		set.Paths, set.Bytes = append(set.Paths, path), set.Bytes+f.identity.Size()
+	}
+	return set
 }

@@ -42,3 +42,26 @@ type Stats struct {
 	// Distinct estimates the number of distinct values, or is 0.
 	Distinct int
 }
+
+// FileTable is a [Table] that is read from files, which another engine may be able to read too.
+type FileTable interface {
+	Files() FileSet
+}
+
+// FileSet says where one version of a table is kept.
+type FileSet struct {
+	// Format is the name of the table source: parquet, csv, json, arrow, delta or a pack's.
+	Format string
+	// Paths are the absolute paths or the URLs of its files, and Bytes is their total size.
+	Paths []string
+	Bytes int64
+	// Partitions are the columns whose values are not in the files. In a
+	// Hive layout they are in the names of the folders below Root.
+	Partitions []string
+	Root       string
+	// Options are those that the table was given.
+	Options map[string]string
+	// Plain means that, partitions apart, the table is just the rows of its files: each has
+	// every column under the table's name and type for it, and no row is deleted.
+	Plain bool
+}
