@@ -70,6 +70,22 @@ func batchSize(b *vector.Batch) (bytes int64) {
 	return bytes
 }
 
+// truncate empties a batch that is appended to, and keeps its buffers.
+func truncate(b *vector.Batch) {
+	for _, column := range b.Columns {
+		column.Reset(column.Type(), 0)
+	}
+	b.Len = 0
+}
+
+// flatSize estimates the bytes of a copy of b, which may be a view.
+func flatSize(b *vector.Batch) (bytes int64) {
+	for _, column := range b.Columns {
+		bytes += column.CopySize()
+	}
+	return bytes
+}
+
 // firstMark returns the error of the first row that has one.
 func firstMark(columns []*vector.Vector) (row int, err error) {
 	for _, column := range columns {

@@ -9,16 +9,22 @@ import (
 	"github.com/pgsparkd/pgsparkd/vector"
 )
 
-func (f *frame) defining(cte *plan.CTE, rows func() (*relation, error)) *frame {
+func (f *frame) defining(cte *plan.CTE, rows func() (*spool, error)) *frame {
 	return &frame{query: f.query, parent: f, threads: f.threads, outer: f.outer, cte: cte, rows: rows, shared: &sync.Map{}}
 }
 
 // with computes its definition when it is first read.
 func (f *frame) with(n *plan.With, want request, to sink) error {
 	var r *relation
-	err := f.defining(n.CTE, sync.OnceValues(func() (_ *relation, err error) {
-		r, err = f.materialize(n.Definition, request{columns: n.Definition.Columns()})
-		return r, err
+	rows := f.newSpillFile(n).newSpool(n.Definition.Columns())
+	defer rows.file.close()
+	err := f.defining(n.CTE, sync.OnceValues(func() (_ *spool, err error) {
+		c := &collection{frame: f, layout: rows.layout, spill: func(_ int, pieces []piece) error { return rows.writeAll(pieces) }}
+		if r, err = c.gather(func(to sink) error { return f.run(n.Definition, request{columns: rows.layout}, to) }); r != nil {
+			rows.tail = &r.Batch
+		}
+		rows.putInOrder()
+		return rows, err
 	})).run(n.Body, want, to)
 	if r != nil {
 		r.release()
@@ -31,7 +37,7 @@ func (f *frame) scanCTE(n *plan.CTEScan, want request, to sink) error {
 	for home.cte != n.CTE {
 		home = home.parent
 	}
-	r, err := home.rows()
+	rows, err := home.rows()
 	if err != nil {
 		return err
 	}
@@ -39,7 +45,7 @@ func (f *frame) scanCTE(n *plan.CTEScan, want request, to sink) error {
 	for i, place := range positions(want.columns, n.Out) {
 		columns[i] = n.From[place]
 	}
-	return f.emit(r.columns(columns), to)
+	return f.scanSpool(rows, columns, to)
 }
 
 // shared computes something from a plan that uses no outer row, once for as long as the CTEs that it reads last.
@@ -68,7 +74,7 @@ func (f *frame) recursive(n *plan.Recursive, want request, to sink) error {
 	var picked, gathered vector.Batch
 	return f.single(to, func(push consumer) error {
 		for round, node := f, n.Seed; ; node = n.Step {
-			work := &relation{Batch: *emptyBatch(n.Out), layout: n.Out}
+			work := &spool{layout: n.Out, tail: emptyBatch(n.Out)}
 			err := round.serial(node, request{columns: node.Columns()}, func(b *vector.Batch) error {
 				if err := raise(b.Columns...); err != nil {
 					return err
@@ -80,16 +86,16 @@ func (f *frame) recursive(n *plan.Recursive, want request, to sink) error {
 					}
 					b = gatherRows(&gathered, b, fresh)
 				}
-				appendBatch(&work.Batch, b)
-				if err := memory.set(seen.Size() + 2*batchSize(&work.Batch)); err != nil {
+				appendBatch(work.tail, b)
+				if err := memory.set(seen.Size() + 2*batchSize(work.tail)); err != nil {
 					return err
 				}
 				return push(pick(&picked, b, places))
 			})
-			if err != nil || work.Len == 0 {
+			if err != nil || work.tail.Len == 0 {
 				return err
 			}
-			round = f.defining(n.Work, func() (*relation, error) { return work, nil })
+			round = f.defining(n.Work, func() (*spool, error) { return work, nil })
 		}
 	})
 }

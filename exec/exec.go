@@ -21,9 +21,11 @@ import (
 // Options are how a plan is to be run.
 type Options struct {
 	Env       expr.Env
-	Budget    *memory.Budget
+	Lease     *memory.Lease
 	Threads   int
 	BatchSize int
+	// OperatorMemory, if above 0, is how many bytes an operator holds before it spills, whatever is free.
+	OperatorMemory int64
 	// Interpret evaluates expressions a row at a time.
 	Interpret bool
 	// Profile, if set, is filled in with each operator's rows and time.
@@ -40,9 +42,12 @@ type Progress struct{ RowsScanned, RowsToScan atomic.Int64 }
 func Run(root plan.Node, options Options, push func(*vector.Batch) error) error {
 	q := &query{Options: options, ctx: options.Env.Context()}
 	f := &frame{query: q, threads: options.Threads, shared: &sync.Map{}}
-	defer func() { q.Budget.Release(q.reserved.Load()) }()
+	q.Lease.Begin()
+	defer q.Lease.End()
+	defer func() { q.Lease.Give(q.reserved.Load()) }()
 	var before vector.Batch
 	return f.serial(root, request{columns: root.Columns()}, func(b *vector.Batch) error {
+		q.Lease.Settle()
 		row, failure := firstMark(b.Columns)
 		if failure == nil {
 			return push(b)
@@ -64,6 +69,13 @@ type query struct {
 	reserved atomic.Int64
 }
 
+func (q *query) cancelled() error {
+	if q.ctx.Err() != nil {
+		return context.Cause(q.ctx)
+	}
+	return nil
+}
+
 // frame is the surroundings in which a part of a plan runs.
 type frame struct {
 	*query
@@ -74,7 +86,7 @@ type frame struct {
 
 	// A frame may define a CTE. It, or else the outermost frame, keeps the shared results of what reads it.
 	cte    *plan.CTE
-	rows   func() (*relation, error)
+	rows   func() (*spool, error)
 	shared *sync.Map
 }
 
@@ -93,7 +105,7 @@ type consumer func(*vector.Batch) error
 type sink func(*worker) consumer
 
 func (f *frame) run(node plan.Node, want request, to sink) error {
-	if f.Profile != nil {
+	if _, spilled := node.(*spool); f.Profile != nil && !spilled {
 		var done func()
 		to, done = f.Profile.watch(node, to)
 		defer done()
@@ -111,7 +123,7 @@ func (f *frame) run(node plan.Node, want request, to sink) error {
 		if n.Lateral {
 			return f.lateral(n, want, to)
 		}
-		return f.join(n, want, to)
+		return f.newHashJoin(n, want.columns).perform(want.hints, to)
 	case *plan.Aggregate:
 		return f.aggregate(n, want, to)
 	case *plan.Window:
@@ -134,6 +146,8 @@ func (f *frame) run(node plan.Node, want request, to sink) error {
 		return f.recursive(n, want, to)
 	case *plan.External:
 		return f.external(n, want, to)
+	case *spool:
+		return f.scanSpool(n, want.columns, to)
 	case *plan.Lookup:
 		return f.lookup(n, want, to)
 	}
@@ -194,33 +208,4 @@ func needed(input plan.Node, wanted []*expr.Column, exprs ...expr.Expr) []*expr.
 		delete(set, c.ID)
 		return !keep
 	})
-}
-
-// account is an operator's share of the memory budget. It belongs to one worker.
-type account struct {
-	query *query
-	bytes int64
-}
-
-// set makes the account hold at least that many bytes.
-func (a *account) set(bytes int64) error {
-	const step = 64 << 10
-	if bytes <= a.bytes+step {
-		return nil
-	}
-	if err := a.query.Budget.Reserve(bytes - a.bytes); err != nil {
-		return err
-	}
-	a.query.reserved.Add(bytes - a.bytes)
-	a.bytes = bytes
-	return nil
-}
-
-// release gives the memory back before the query ends.
-func (a *account) release() {
-	if a.bytes > 0 {
-		a.query.reserved.Add(-a.bytes)
-		a.query.Budget.Release(a.bytes)
-		a.bytes = 0
-	}
 }

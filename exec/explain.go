@@ -18,12 +18,16 @@ import (
 // Profile holds what each operator did in a run.
 type Profile struct{ nodes sync.Map }
 
-type nodeProfile struct{ rows, runs, nanoseconds atomic.Int64 }
+type nodeProfile struct{ rows, runs, nanoseconds, spilled atomic.Int64 }
+
+func (p *Profile) of(node plan.Node) *nodeProfile {
+	entry, _ := p.nodes.LoadOrStore(node, &nodeProfile{})
+	return entry.(*nodeProfile)
+}
 
 // watch counts a node's rows. Its time is that of its run, inputs included, less the share that its consumers took.
 func (p *Profile) watch(node plan.Node, to sink) (_ sink, done func()) {
-	entry, _ := p.nodes.LoadOrStore(node, &nodeProfile{})
-	profile, began := entry.(*nodeProfile), time.Now()
+	profile, began := p.of(node), time.Now()
 	var above, workers atomic.Int64
 	watched := func(w *worker) consumer {
 		push := to(w)
@@ -88,7 +92,11 @@ func (x *Explainer) actual(n plan.Node) string {
 		return " (never executed)"
 	}
 	p := entry.(*nodeProfile)
-	return fmt.Sprintf(" (actual time=%.3f rows=%d loops=%d)", float64(p.nanoseconds.Load())/1e6, p.rows.Load(), p.runs.Load())
+	text := fmt.Sprintf(" (actual time=%.3f rows=%d loops=%d)", float64(p.nanoseconds.Load())/1e6, p.rows.Load(), p.runs.Load())
+	if bytes := p.spilled.Load(); bytes > 0 {
+		text += fmt.Sprintf(" (spilled=%dkB)", (bytes+1023)>>10)
+	}
+	return text
 }
 
 func (x *Explainer) program(n plan.Node) (lines []string) {

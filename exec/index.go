@@ -1,8 +1,6 @@
 package exec
 
 import (
-	"context"
-
 	"github.com/pgsparkd/pgsparkd/exec/internal/keys"
 	"github.com/pgsparkd/pgsparkd/sql/expr"
 	"github.com/pgsparkd/pgsparkd/sql/plan"
@@ -17,17 +15,26 @@ type index struct {
 	starts, rows []int32
 }
 
+// indexBytesPerRow is about what an index takes beside its rows.
+const indexBytesPerRow = 32
+
 func (f *frame) buildIndex(node plan.Node, want request, keyColumns []*expr.Column) (*index, error) {
 	r, err := f.materialize(node, want)
 	if err != nil {
 		return nil, err
 	}
+	return f.indexOf(r, keyColumns)
+}
+
+func (f *frame) indexOf(r *relation, keyColumns []*expr.Column) (*index, error) {
 	x, all := &index{relation: r, table: keys.New(plan.Types(keyColumns))}, r.columns(keyColumns)
 	if err := raise(all.Columns...); err != nil {
 		return nil, err
 	}
 	x.table.Expect(all.Columns, r.Len)
-	if err := r.set(r.bytes + x.table.Size() + 12*int64(r.Len)); err != nil {
+	size := batchSize(&r.Batch) + x.table.Size() + 12*int64(r.Len)
+	r.shrink(size)
+	if err := r.set(size); err != nil {
 		return nil, err
 	}
 	numbers, inOrder := make([]int32, r.Len), true
@@ -37,13 +44,16 @@ func (f *frame) buildIndex(node plan.Node, want request, keyColumns []*expr.Colu
 		found, _ := x.table.Add(view.Columns, view.Len)
 		copy(numbers[start:], found)
 	}
+	if err := f.cancelled(); err != nil {
+		return nil, err
+	}
 	for row, number := range numbers {
 		inOrder = inOrder && int(number) == row
 	}
 	if !inOrder {
 		x.groupRows(numbers)
 	}
-	return x, context.Cause(f.ctx)
+	return x, nil
 }
 
 func (x *index) groupRows(numbers []int32) {

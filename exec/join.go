@@ -2,6 +2,7 @@ package exec
 
 import (
 	"slices"
+	"sync"
 	"sync/atomic"
 
 	"github.com/pgsparkd/pgsparkd/sql/expr"
@@ -28,6 +29,10 @@ type hashJoin struct {
 	residual     []expr.Expr
 	wanted       []*expr.Column
 
+	// level counts how often the rows have been split into parts. MustHold means that they are not to be again.
+	level    int
+	mustHold bool
+
 	index *index
 	// matched flags the rows of the index that have had a match, if that is needed.
 	matched []atomic.Bool
@@ -53,27 +58,44 @@ func (f *frame) newHashJoin(n *plan.Join, wanted []*expr.Column) *hashJoin {
 	return j
 }
 
-func (f *frame) join(n *plan.Join, want request, to sink) (err error) {
-	j := f.newHashJoin(n, want.columns)
+func (j *hashJoin) perform(hints []hint, to sink) error {
+	file := j.newSpillFile(j.Join)
+	defer file.close()
+	build := sync.OnceValue(func() *parts { return j.newParts(file, j.build.columns, j.build.keys, j.level) })
+	rows := &collection{frame: j.frame, layout: j.build.columns, perRow: indexBytesPerRow}
+	if !j.mustHold {
+		rows.spill = func(worker int, pieces []piece) error { return build().addAll(worker, pieces) }
+	}
 	// A hint rejects NULL too, so a row that is padded because its match was dropped is dropped later.
-	if j.index, err = f.buildIndex(j.build.node, request{j.build.columns, j.buildHints(want.hints)}, j.build.keys); err != nil {
+	r, err := rows.gather(func(to sink) error { return j.run(j.build.node, request{j.build.columns, j.buildHints(hints)}, to) })
+	if err != nil {
 		return err
 	}
-	defer j.index.release()
+	if r == nil {
+		return j.joinParts(file, build(), hints, to)
+	}
+	defer r.release()
+	if j.index, err = j.indexOf(r, j.build.keys); err != nil {
+		return err
+	}
+	return j.probeIndex(hints, to)
+}
+
+func (j *hashJoin) probeIndex(hints []hint, to sink) error {
 	if j.index.Len == 0 && !j.probe.keepsUnmatched {
 		return nil
 	}
-	if j.build.keepsUnmatched || n.BuildLeft && n.Kind == plan.SemiJoin {
+	if j.build.keepsUnmatched || j.BuildLeft && j.Kind == plan.SemiJoin {
 		j.matched = make([]atomic.Bool, j.index.Len)
 	}
-	hints := j.probeHints(want.hints)
-	if j.probe.keepsUnmatched && n.Kind < plan.SemiJoin {
+	hints = j.probeHints(hints)
+	if j.probe.keepsUnmatched && j.Kind < plan.SemiJoin {
 		for i, column := range j.index.Columns { // the row after the last pads those without a match
 			column.Append(vector.Of(j.build.columns[i].T, nil))
 		}
 	}
-	err = f.run(j.probe.node, request{j.probe.columns, hints}, func(w *worker) consumer {
-		if n.BuildLeft && n.Kind >= plan.SemiJoin {
+	err := j.run(j.probe.node, request{j.probe.columns, hints}, func(w *worker) consumer {
+		if j.BuildLeft && j.Kind >= plan.SemiJoin {
 			return j.newProber(nil).add
 		}
 		return j.newProber(to(w)).add

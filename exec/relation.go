@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math"
 	"slices"
+	"sync/atomic"
 
 	"github.com/pgsparkd/pgsparkd/sql/expr"
 	"github.com/pgsparkd/pgsparkd/sql/pgerr"
@@ -30,49 +31,92 @@ type piece struct {
 	*vector.Batch
 }
 
+// collection keeps the rows of a plan for an operator that needs them all.
+type collection struct {
+	*frame
+	layout []*expr.Column
+	// perRow is what the operator will need for each row, beside the rows and one copy of them.
+	perRow int64
+	// spill, if set, takes one worker's rows each time that they no longer fit. Then it gets all that are left too.
+	spill func(worker int, pieces []piece) error
+
+	need    tally
+	spilled atomic.Bool
+}
+
 // collector keeps one worker's rows.
 type collector struct {
-	pieces []piece
-	bytes  int64
+	pieces            []piece
+	rows, bytes, need int64
 	account
 }
 
-func (c *collector) add(sequence int64, b *vector.Batch) error {
+func (c *collector) add(sequence int64, b *vector.Batch) {
 	if last := len(c.pieces) - 1; last >= 0 && c.pieces[last].sequence == sequence && c.pieces[last].Len+b.Len <= vector.BatchSize {
 		c.bytes -= batchSize(c.pieces[last].Batch)
 		appendBatch(c.pieces[last].Batch, b)
 	} else {
 		c.pieces = append(c.pieces, piece{sequence, cloneBatch(b)})
 	}
-	c.bytes += batchSize(c.pieces[len(c.pieces)-1].Batch)
-	return c.set(c.bytes)
+	c.rows, c.bytes = c.rows+int64(b.Len), c.bytes+batchSize(c.pieces[len(c.pieces)-1].Batch)
 }
 
-// materialize runs a plan and keeps its rows, in order.
-func (f *frame) materialize(node plan.Node, want request) (*relation, error) {
-	return f.collect(want.columns, func(to sink) error { return f.run(node, want, to) })
-}
-
-func (f *frame) collect(layout []*expr.Column, produce func(sink) error) (*relation, error) {
-	collectors := make([]collector, f.threads)
-	err := produce(func(w *worker) consumer {
-		c := &collectors[w.index]
-		c.query = f.query
-		return func(b *vector.Batch) error { return c.add(w.sequence, b) }
-	})
-	var pieces []piece
-	bytes := int64(0)
-	for i := range collectors {
-		defer collectors[i].release()
-		pieces, bytes = append(pieces, collectors[i].pieces...), bytes+collectors[i].bytes
+func (c *collection) add(own *collector, w *worker, b *vector.Batch) error {
+	own.add(w.sequence, b)
+	need := c.need.move(&own.need, 2*own.bytes+c.perRow*own.rows)
+	// A worker that has little of it leaves spilling to those that have much.
+	if c.spill == nil || own.rows <= int64(c.BatchSize) || 2*int64(c.threads)*own.need < need || c.fits(need, need) {
+		return own.set(own.need)
 	}
-	r := &relation{layout: layout, account: account{query: f.query}}
-	if err = cmp.Or(err, r.set(bytes)); err != nil {
-		return nil, err
+	c.spilled.Store(true)
+	return c.spillAll(own, w.index)
+}
+
+func (c *collection) spillAll(own *collector, worker int) error {
+	pieces := own.pieces
+	if own.pieces, own.rows, own.bytes = nil, 0, 0; pieces == nil {
+		return nil
+	}
+	defer own.release()
+	defer c.need.move(&own.need, 0)
+	return c.spill(worker, pieces)
+}
+
+// materialize runs a plan and keeps its rows, in order and in memory.
+func (f *frame) materialize(node plan.Node, want request) (*relation, error) {
+	return (&collection{frame: f, layout: want.columns}).gather(func(to sink) error { return f.run(node, want, to) })
+}
+
+// gather returns the rows in order, or nil if they were spilled. The relation's account covers perRow too.
+func (c *collection) gather(produce func(sink) error) (*relation, error) {
+	collectors := make([]collector, c.threads)
+	r := &relation{layout: c.layout, account: account{query: c.query}}
+	err := produce(func(w *worker) consumer {
+		own := &collectors[w.index]
+		own.query = c.query
+		return func(b *vector.Batch) error { return c.add(own, w, b) }
+	})
+	if err == nil && c.spilled.Load() {
+		return nil, c.each(len(collectors), true, func(i int) error { return c.spillAll(&collectors[i], i) })
+	}
+	var pieces []piece
+	copied := int64(0)
+	for _, own := range collectors {
+		pieces, copied, r.bytes = append(pieces, own.pieces...), copied+own.bytes, r.bytes+own.account.bytes
 	}
 	slices.SortStableFunc(pieces, func(a, b piece) int { return cmp.Compare(a.sequence, b.sequence) })
-	return r, f.concatenate(r, pieces)
+	if err == nil {
+		err = c.concatenate(r, pieces)
+	}
+	if err != nil {
+		r.release()
+		return nil, err
+	}
+	r.shrink(r.bytes - copied)
+	return r, nil
 }
+
+var errTooManyRows = pgerr.New(pgerr.ProgramLimitExceeded, "an operator cannot hold more than %d rows", math.MaxInt32-1)
 
 func (f *frame) concatenate(r *relation, pieces []piece) error {
 	if len(pieces) == 1 {
@@ -83,14 +127,18 @@ func (f *frame) concatenate(r *relation, pieces []piece) error {
 		r.Len += p.Len
 	}
 	if r.Len >= math.MaxInt32 {
-		return pgerr.New(pgerr.ProgramLimitExceeded, "an operator cannot hold more than %d rows", math.MaxInt32-1)
+		return errTooManyRows
 	}
 	r.Columns = make([]*vector.Vector, len(r.layout))
 	return f.each(len(r.layout), r.Len > morselRows, func(i int) error {
 		column := vector.New(r.layout[i].T, r.Len+1) // with room for a join's row of NULLs
 		column.Reset(column.Type(), 0)
 		for _, p := range pieces {
+			if err := f.cancelled(); err != nil {
+				return err
+			}
 			column.Append(p.Columns[i])
+			p.Columns[i] = nil
 		}
 		r.Columns[i] = column
 		return nil

@@ -28,13 +28,25 @@ func (f *frame) scan(n *plan.Scan, want request, to sink) error {
 		to = f.filtering(outputs, filter.last, want.columns, to)
 	}
 	morsels := f.scanMorsels(n, filter)
-	for i := 0; f.Progress != nil && i < len(morsels); i++ {
-		f.Progress.RowsToScan.Add(int64(morsels[i].end - morsels[i].start))
+	if rowsIn(morsels) > 8*morselRows { // what it decodes at once is much, and is not leased
+		if err := f.Lease.Admit(f.ctx); err != nil {
+			return err
+		}
+	}
+	if f.Progress != nil {
+		f.Progress.RowsToScan.Add(rowsIn(morsels))
 	}
 	return f.parallel(len(morsels), to, func(push consumer) func(int) error {
 		s := f.newScanner(n, filter, outputs, push)
 		return func(i int) error { return s.scanMorsel(morsels[i]) }
 	})
+}
+
+func rowsIn(morsels []scanMorsel) (rows int64) {
+	for _, m := range morsels {
+		rows += int64(m.end - m.start)
+	}
+	return rows
 }
 
 // candidateSegments returns the segments that statistics do not rule out, and the rows of the table.

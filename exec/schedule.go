@@ -76,8 +76,8 @@ func (f *frame) single(to sink, produce func(push consumer) error) error {
 // guarded checks for cancellation before each batch.
 func (f *frame) guarded(p *pipeline, push consumer) consumer {
 	return func(b *vector.Batch) error {
-		if f.ctx.Err() != nil {
-			return context.Cause(f.ctx)
+		if err := f.cancelled(); err != nil {
+			return err
 		}
 		if p.stopped.Load() {
 			return errStopped
@@ -138,21 +138,22 @@ func (w *worker) awaitTurn() error {
 
 // serial gives a plan's rows to one consumer, in order. A worker that is ahead holds back copies of some batches.
 func (f *frame) serial(node plan.Node, want request, push consumer) error {
-	const mostHeldRows = 64 * vector.BatchSize
+	const mostHeldBytes = 4 << 20
 	return f.run(node, want, func(w *worker) consumer {
 		var held []*vector.Batch
-		heldRows := 0
+		heldBytes := int64(0)
 		w.flush = func() error {
 			err := w.awaitTurn()
 			for i := 0; i < len(held) && err == nil; i++ {
 				err = push(held[i])
 			}
-			held, heldRows = nil, 0
+			held, heldBytes = nil, 0
 			return err
 		}
 		return func(b *vector.Batch) error {
-			if w.turn.Load() != w.morsel && heldRows < mostHeldRows {
-				held, heldRows = append(held, cloneBatch(b)), heldRows+b.Len
+			if w.turn.Load() != w.morsel && heldBytes < mostHeldBytes {
+				held = append(held, cloneBatch(b))
+				heldBytes += batchSize(held[len(held)-1]) + int64(b.Len)
 				return nil
 			}
 			if err := w.flush(); err != nil {

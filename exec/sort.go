@@ -2,6 +2,7 @@ package exec
 
 import (
 	"slices"
+	"sync"
 
 	"github.com/pgsparkd/pgsparkd/exec/internal/order"
 	"github.com/pgsparkd/pgsparkd/sql/expr"
@@ -27,34 +28,65 @@ func (f *frame) sorted(b *vector.Batch, layout []*expr.Column, keys []plan.SortK
 		}
 		by = append(by, order.Key{Values: values, Direction: key.Direction})
 	}
-	memory := account{query: f.query}
-	defer memory.release()
-	if err := memory.set(int64(b.Len) * order.BytesPerRow); err != nil {
-		return nil, err
-	}
 	return order.Rows(f.ctx, by, b.Len)
 }
 
+// sorter puts rows in order: in memory if they fit, and otherwise as runs on disk.
+type sorter struct {
+	*frame
+	layout []*expr.Column
+	keys   []plan.SortKey
+
+	held  *relation
+	order []int32
+
+	file      *spillFile
+	prepared  sync.Once
+	runLayout []*expr.Column
+	runKeys   []plan.SortKey
+	mutex     sync.Mutex
+	runs      []*spool
+}
+
+func (f *frame) newSorter(node plan.Node, layout []*expr.Column, keys []plan.SortKey) *sorter {
+	return &sorter{frame: f, layout: layout, keys: keys, file: f.newSpillFile(node)}
+}
+
+func (s *sorter) fill(produce func(sink) error) (err error) {
+	rows := &collection{frame: s.frame, layout: s.layout, perRow: order.BytesPerRow, spill: s.writeRun}
+	if s.held, err = rows.gather(produce); s.held != nil {
+		s.order, err = s.sorted(&s.held.Batch, s.layout, s.keys)
+	}
+	return err
+}
+
+func (s *sorter) close() {
+	if s.file.close(); s.held != nil {
+		s.held.release()
+	}
+}
+
 func (f *frame) sort(n *plan.Sort, want request, to sink) error {
-	input := request{columns: needed(n.Input, slices.Concat(want.columns, keyColumns(n.Keys)))}
-	r, err := f.collect(input.columns, func(to sink) error {
-		if n.Top > 0 {
-			return f.run(n.Input, input, f.topCandidates(n, input.columns, to))
+	const mostCandidates = 1 << 16 // whose keys each worker keeps
+	s := f.newSorter(n, needed(n.Input, slices.Concat(want.columns, keyColumns(n.Keys))), n.Keys)
+	defer s.close()
+	err := s.fill(func(to sink) error {
+		if n.Top > 0 && n.Top <= mostCandidates {
+			return f.run(n.Input, request{columns: s.layout}, f.topCandidates(n, s.layout, to))
+		} else if n.Top > 0 {
+			return f.run(n.Input, request{columns: s.layout}, to)
 		}
-		return f.run(n.Input, request{input.columns, want.hints}, to)
+		return f.run(n.Input, request{s.layout, want.hints}, to)
 	})
-	if err != nil {
+	switch {
+	case err != nil:
 		return err
+	case s.held == nil:
+		return f.single(to, func(push consumer) error { return s.merge(want.columns, push) })
+	case n.Top > 0:
+		s.order = s.order[:min(n.Top, len(s.order))]
 	}
-	defer r.release()
-	rows, err := f.sorted(&r.Batch, r.layout, n.Keys)
-	if err != nil {
-		return err
-	}
-	if n.Top > 0 {
-		rows = rows[:min(n.Top, len(rows))]
-	}
-	return f.emitRows(r.columns(want.columns), rows, to)
+	return f.emitRows(s.held.columns(want.columns), s.order, to)
 }
 
 // topCandidates passes on only the rows that are among the first n.Top that their worker has seen so far.

@@ -1,7 +1,9 @@
 package exec
 
 import (
+	"math"
 	"slices"
+	"sort"
 
 	"github.com/pgsparkd/pgsparkd/sql/expr"
 	"github.com/pgsparkd/pgsparkd/sql/plan"
@@ -11,15 +13,14 @@ import (
 // span is the rows from start up to end.
 type span struct{ start, end int }
 
-// partitions is some whole partitions of a window's input, sorted.
-type partitions struct {
+// windowing is what the workers of one Window share.
+type windowing struct {
 	*frame
 	node *plan.Window
-	relation
-	spans []span
-	// groups has the first row of each run of peers, and then the number of rows. groupOf has each row's run.
-	groups  []int
-	groupOf []int32
+	// layout is that of the input. Calls are those whose results are wanted.
+	layout, wanted []*expr.Column
+	calls          []plan.WindowCall
+	keyPlaces      []int
 }
 
 func (f *frame) window(n *plan.Window, want request, to sink) error {
@@ -27,27 +28,22 @@ func (f *frame) window(n *plan.Window, want request, to sink) error {
 	for _, c := range n.Partition {
 		keys = append(keys, plan.SortKey{Column: c})
 	}
-	keys = append(keys, n.Order...)
-	used := slices.Concat(want.columns, plan.NamedColumns(n))
-	r, err := f.materialize(n.Input, request{needed(n.Input, used), hintsOn(want.hints, n.Partition)})
+	w := &windowing{frame: f, node: n, wanted: want.columns, layout: needed(n.Input, slices.Concat(want.columns, plan.NamedColumns(n)))}
+	w.calls = slices.DeleteFunc(slices.Clone(n.Calls), func(call plan.WindowCall) bool { return position(call.Out, want.columns) < 0 })
+	w.keyPlaces = positions(n.Partition, w.layout)
+	s := f.newSorter(n, w.layout, append(keys, n.Order...))
+	defer s.close()
+	err := s.fill(func(to sink) error { return f.run(n.Input, request{w.layout, hintsOn(want.hints, n.Partition)}, to) })
 	if err != nil {
 		return err
 	}
-	defer r.release()
-	rows, err := f.sorted(&r.Batch, r.layout, keys)
-	if err == nil {
-		err = r.set(2 * r.bytes) // for the sorted copy
+	if s.held == nil {
+		return f.single(to, func(push consumer) error { return w.computeStream(s, push) })
 	}
-	if err != nil {
-		return err
-	}
-	morsels := splitPartitions(r.columns(n.Partition).Columns, rows)
+	morsels := splitPartitions(s.held.columns(n.Partition).Columns, s.order)
 	return f.parallel(len(morsels), to, func(push consumer) func(int) error {
-		return func(i int) error {
-			p := &partitions{frame: f, node: n, relation: relation{layout: slices.Clone(r.layout)}}
-			gatherRows(&p.Batch, &r.Batch, morsels[i])
-			return p.compute(want.columns, push)
-		}
+		var sorted vector.Batch
+		return func(i int) error { return w.computeBatch(gatherRows(&sorted, &s.held.Batch, morsels[i]), push) }
 	})
 }
 
@@ -55,130 +51,127 @@ func (f *frame) window(n *plan.Window, want request, to sink) error {
 func splitPartitions(keys []*vector.Vector, rows []int32) (morsels [][]int32) {
 	for len(rows) > 0 {
 		last := min(morselRows/4, len(rows)) - 1
-		more, _ := slices.BinarySearchFunc(rows[last:], rows[last], func(row, target int32) int {
-			if sameRow(keys, int(row), keys, int(target)) {
-				return -1
-			}
-			return 1
-		})
+		more := sort.Search(len(rows)-last, func(i int) bool { return !sameRow(keys, int(rows[last+i]), keys, int(rows[last])) })
 		morsels, rows = append(morsels, rows[:last+more]), rows[last+more:]
 	}
 	return morsels
 }
 
-func (p *partitions) findBoundaries() {
-	partition, order := p.columns(p.node.Partition).Columns, p.columns(keyColumns(p.node.Order)).Columns
-	p.groupOf = make([]int32, p.Len)
-	for row := range p.Len {
-		fresh := row == 0 || !sameRow(partition, row-1, partition, row)
-		if fresh {
-			p.spans = append(p.spans, span{start: row})
-		}
-		if fresh || !sameRow(order, row-1, order, row) {
-			p.groups = append(p.groups, row)
-		}
-		p.spans[len(p.spans)-1].end, p.groupOf[row] = row+1, int32(len(p.groups)-1)
+// computeBatch takes whole partitions.
+func (w *windowing) computeBatch(b *vector.Batch, push consumer) error {
+	if err := w.raiseArguments(b); err != nil {
+		return err
 	}
-	p.groups = append(p.groups, p.Len)
+	rows, spans := pagesOf(b), []span{{0, b.Len}}
+	for row := 1; row < b.Len && len(w.keyPlaces) > 0; row++ {
+		if !rows.same(w.keyPlaces, row-1, row) {
+			spans[len(spans)-1].end = row
+			spans = append(spans, span{row, b.Len})
+		}
+	}
+	return w.compute(rows, spans, push)
 }
 
-func (p *partitions) compute(wanted []*expr.Column, push consumer) error {
-	p.findBoundaries()
-	for _, call := range p.node.Calls {
-		if position(call.Out, wanted) < 0 {
-			continue
+// raiseArguments consumes the columns that a call needs of every row.
+func (w *windowing) raiseArguments(b *vector.Batch) error {
+	for _, call := range w.calls {
+		columns := []*expr.Column{call.Filter, call.Frame.Key, call.Frame.Start.Reach, call.Frame.End.Reach}
+		if call.Filter == nil {
+			columns = append(columns, argumentColumns(call.Call)...)
 		}
-		w, err := p.newCursor(call)
-		if err != nil {
-			return err
-		}
-		out := vector.New(call.Out.T, p.Len)
-		if call.Call.Fn.Window != nil {
-			w.applyFunction(out)
-		} else if err := w.applyAggregate(out); err != nil {
-			return err
-		}
-		p.layout, p.Columns = append(p.layout, call.Out), append(p.Columns, out)
-	}
-	all := p.columns(wanted)
-	var view vector.Batch
-	for start := 0; start < p.Len; start += p.BatchSize {
-		if err := push(sliceRows(&view, all, start, min(start+p.BatchSize, p.Len))); err != nil {
-			return err
+		for _, place := range positions(columns, w.layout) {
+			if place < 0 {
+				continue
+			}
+			if err := raise(b.Columns[place]); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
 }
 
-// cursor is one call's view of the partitions from one row. It implements [expr.Window].
-type cursor struct {
-	*partitions
-	call      plan.WindowCall
-	args      *vector.Batch
-	bounds    [2]frameBound
-	partition span
-	row       int
-}
-
-func (p *partitions) newCursor(call plan.WindowCall) (w *cursor, err error) {
-	w = &cursor{partitions: p, call: call, args: p.columns(argumentColumns(call.Call))}
-	for i, bound := range []plan.Bound{call.Frame.Start, call.Frame.End} {
-		if w.bounds[i], err = w.newBound(bound, i == 1); err != nil {
-			return nil, err
+// computeStream takes sorted runs from disk. It holds the last partition until that ends, on disk if it has to.
+func (w *windowing) computeStream(s *sorter, push consumer) error {
+	file, memory := w.newSpillFile(w.node), account{query: w.query}
+	defer file.close()
+	defer memory.release()
+	last, beginning := emptyBatch(w.layout), file.newSpool(w.layout)
+	computeUpTo := func(end int) (err error) {
+		whole := sliceRows(&vector.Batch{}, last, 0, end)
+		if beginning.blocks == nil {
+			return w.computeBatch(whole, push)
 		}
+		rows := pagesOf(whole)
+		rest := sort.Search(end, func(row int) bool { return !rows.same(w.keyPlaces, 0, row) })
+		if err = w.setAside(beginning, sliceRows(&vector.Batch{}, last, 0, rest)); err == nil {
+			err = w.compute(beginning.pages(), []span{{0, beginning.rows()}}, push)
+		}
+		if beginning = file.newSpool(w.layout); err != nil || rest == end {
+			return err
+		}
+		return w.computeBatch(sliceRows(whole, last, rest, end), push)
 	}
-	if call.Filter == nil {
-		err = raise(w.args.Columns...)
+	err := s.merge(w.layout, func(b *vector.Batch) (err error) {
+		appendBatch(last, b)
+		rows, size := pagesOf(last), batchSize(last)
+		cut := sort.Search(last.Len, func(row int) bool { return rows.same(w.keyPlaces, row, last.Len-1) })
+		switch {
+		case cut > 0:
+			err = computeUpTo(cut)
+		case w.fits(memory.bytes, 2*size):
+			return memory.set(2 * size)
+		default: // one row stays, to tell where the partition ends
+			cut = last.Len - 1
+			err = w.setAside(beginning, sliceRows(&vector.Batch{}, last, 0, cut))
+		}
+		last = cloneBatch(sliceRows(&vector.Batch{}, last, cut, last.Len))
+		return err
+	})
+	if err != nil {
+		return err
 	}
-	return w, err
+	return computeUpTo(last.Len)
 }
 
-// eachRow moves the cursor over all rows.
-func (w *cursor) eachRow(yield func(int) bool) {
-	for _, w.partition = range w.spans {
-		for w.row = w.partition.start; w.row < w.partition.end; w.row++ {
-			if !yield(w.row) {
-				return
+func (w *windowing) setAside(partition *spool, b *vector.Batch) error {
+	if err := w.raiseArguments(b); err != nil {
+		return err
+	}
+	return partition.write(0, b)
+}
+
+// windowStep computes a call for the next rows.
+type windowStep func(rows span, out *vector.Vector) error
+
+func (w *windowing) compute(rows *pages, partitions []span, push consumer) (err error) {
+	if rows.len >= math.MaxInt32 {
+		return errTooManyRows
+	}
+	steps, layout := make([]windowStep, len(w.calls)), slices.Clone(w.layout)
+	for i, call := range w.calls {
+		if steps[i], err = w.newStep(call, rows, partitions); err != nil {
+			return err
+		}
+		layout = append(layout, call.Out)
+	}
+	var input, results, all, out vector.Batch
+	places := positions(w.wanted, layout)
+	for start := 0; start < rows.len; start += input.Len {
+		rows.slice(&input, start, w.BatchSize)
+		for i, column := range widen(&results, len(steps), input.Len).Columns {
+			column.Reset(w.calls[i].Out.T, input.Len)
+			if err := steps[i](span{start, start + input.Len}, column); err != nil {
+				return err
 			}
 		}
-	}
-}
-
-func (w *cursor) applyFunction(out *vector.Vector) {
-	kernel := w.call.Call.Fn.Window(w.call.Call, w.Env)
-	for row := range w.eachRow {
-		if err := kernel(w, out, row); err != nil {
-			out.Mark(row, err)
+		if rows.err != nil {
+			return rows.err
+		}
+		all.Len, all.Columns = input.Len, append(append(all.Columns[:0], input.Columns...), results.Columns...)
+		if err := push(pick(&out, &all, places)); err != nil {
+			return err
 		}
 	}
-}
-
-func (w *cursor) Len() int      { return w.partition.end - w.partition.start }
-func (w *cursor) Position() int { return w.row - w.partition.start }
-
-func (w *cursor) Arg(i, position int) vector.Ref {
-	return w.args.Columns[i].At(w.partition.start + position)
-}
-
-func (w *cursor) peers() span { return span{w.groups[w.groupOf[w.row]], w.groups[w.groupOf[w.row]+1]} }
-
-func (w *cursor) Peers() (start, end, group int) {
-	peers, first := w.peers(), w.partition.start
-	return peers.start - first, peers.end - first, int(w.groupOf[w.row] - w.groupOf[first])
-}
-
-func (w *cursor) InFrame(n int) (position int, ok bool) {
-	parts := w.frameParts()
-	if n < 0 {
-		for _, part := range parts {
-			n += part.end - part.start
-		}
-	}
-	for _, part := range parts {
-		if n >= 0 && n < part.end-part.start {
-			return part.start + n - w.partition.start, true
-		}
-		n -= part.end - part.start
-	}
-	return 0, false
+	return nil
 }

@@ -1,8 +1,6 @@
 package exec
 
 import (
-	"context"
-
 	"github.com/pgsparkd/pgsparkd/sql/expr"
 	"github.com/pgsparkd/pgsparkd/sql/plan"
 	"github.com/pgsparkd/pgsparkd/vector"
@@ -12,25 +10,24 @@ import (
 type feeder struct {
 	*cursor
 	accumulator  expr.Accumulator
-	filter       *vector.Vector
+	filter       int
 	rows, states []int32
 	gathered     vector.Batch
 	err          error
 }
 
 func (w *cursor) newFeeder(states int) *feeder {
-	f := &feeder{cursor: w, accumulator: w.call.Call.Fn.Aggregate(w.call.Call, nil, w.Env)}
-	if f.accumulator.Grow(states); w.call.Filter != nil {
-		f.filter = w.column(w.call.Filter)
-		f.err = raise(f.filter)
-	}
+	f := &feeder{cursor: w, accumulator: w.call.Call.Fn.Aggregate(w.call.Call, nil, w.Env), filter: position(w.call.Filter, w.layout)}
+	f.accumulator.Grow(states)
 	return f
 }
 
 func (f *feeder) add(state int, rows span) {
 	for row := rows.start; row < rows.end && f.err == nil; row++ {
-		if f.filter != nil && (f.filter.IsNull(row) || !f.filter.Bools()[row]) {
-			continue
+		if f.filter >= 0 {
+			if passes := f.input.at(f.filter, row); passes.IsNull() || !passes.Bool() {
+				continue
+			}
 		}
 		if f.rows, f.states = append(f.rows, int32(row)), append(f.states, int32(state)); len(f.rows) == vector.BatchSize {
 			f.flush()
@@ -40,67 +37,74 @@ func (f *feeder) add(state int, rows span) {
 
 func (f *feeder) flush() {
 	if f.err == nil && len(f.rows) > 0 {
-		args := gatherRows(&f.gathered, f.args, f.rows).Columns
+		args := f.input.gather(&f.gathered, f.args, f.rows).Columns
 		if f.err = raise(args...); f.err == nil {
 			f.err = f.accumulator.Add(f.states, args)
 		}
 	}
-	if f.err == nil && f.ctx.Err() != nil {
-		f.err = context.Cause(f.ctx)
+	if f.err == nil {
+		f.err = f.cancelled()
 	}
 	f.rows, f.states = f.rows[:0], f.states[:0]
 }
 
-func (w *cursor) applyAggregate(out *vector.Vector) error {
+func (w *cursor) aggregateStep() (windowStep, error) {
 	switch frame := w.call.Frame; {
 	case !frame.Start.Unbounded || frame.Exclude != plan.ExcludeNoOthers:
-		return w.aggregateSliding(out)
+		return w.aggregateSliding(), nil
 	case frame.End.Unbounded || w.node.Order == nil && frame.Unit != plan.RowsFrame:
-		return w.aggregateWhole(out)
+		return w.aggregateWhole()
 	}
-	return w.aggregateRunning(out)
+	return w.aggregateRunning(), nil
 }
 
-func (w *cursor) aggregateWhole(out *vector.Vector) error {
-	f, states := w.newFeeder(len(w.spans)), make([]int32, 0, out.Len())
-	for state, partition := range w.spans {
+func (w *cursor) aggregateWhole() (windowStep, error) {
+	f := w.newFeeder(len(w.partitions))
+	for state, partition := range w.partitions {
 		f.add(state, partition)
-		for range partition.end - partition.start {
-			states = append(states, int32(state))
+	}
+	if f.flush(); f.err != nil {
+		return nil, f.err
+	}
+	results := vector.New(w.call.Out.T, len(w.partitions))
+	f.accumulator.Finish(sequence(nil, 0, len(w.partitions)), results)
+	var states []int32
+	return func(rows span, out *vector.Vector) error {
+		states = states[:0]
+		for range w.over(rows) {
+			states = append(states, int32(w.number))
 		}
-	}
-	if f.flush(); f.err == nil {
-		results := vector.New(out.Type(), len(w.spans))
-		f.accumulator.Finish(sequence(nil, 0, len(w.spans)), results)
 		out.Gather(results, states)
-	}
-	return f.err
+		return nil
+	}, nil
 }
 
 // aggregateRunning keeps one state for each partition, and reads it whenever the frame has grown.
-func (w *cursor) aggregateRunning(out *vector.Vector) error {
-	f, state, added := w.newFeeder(len(w.spans)), []int32{-1}, 0
+func (w *cursor) aggregateRunning() windowStep {
+	f, state, added := w.newFeeder(len(w.partitions)), []int32{0}, 0
 	var result vector.Vector
-	for row := range w.eachRow {
-		first, end := row == w.partition.start, w.edge(&w.bounds[1])
-		if first {
-			state[0], added = state[0]+1, row
-		}
-		if first || end > added {
-			f.add(int(state[0]), span{added, end})
-			if f.flush(); f.err != nil {
-				return f.err
+	return func(rows span, out *vector.Vector) error {
+		for i := range w.over(rows) {
+			first, end := w.row == w.partition.start, w.edge(&w.bounds[1])
+			if first {
+				state[0], added = int32(w.number), w.row
 			}
-			result.Reset(out.Type(), 1)
-			f.accumulator.Finish(state, &result)
-			added = max(added, end)
+			if first || end > added {
+				f.add(w.number, span{added, end})
+				if f.flush(); f.err != nil {
+					return f.err
+				}
+				result.Reset(out.Type(), 1)
+				f.accumulator.Finish(state, &result)
+				added = max(added, end)
+			}
+			if err := result.Err(0); err != nil {
+				out.Mark(i, err)
+			}
+			out.Keep(i, result.At(0))
 		}
-		if err := result.Err(0); err != nil {
-			out.Mark(row, err)
-		}
-		out.Keep(row, result.At(0))
+		return nil
 	}
-	return nil
 }
 
 // A stateTree has a state for every block of fanout rows, for every fanout of those, and so on.
@@ -111,7 +115,7 @@ type stateTree struct {
 }
 
 func (w *cursor) buildTree() (*stateTree, error) {
-	blocks := w.relation.Len / fanout
+	blocks := w.input.len / fanout
 	f := w.newFeeder(blocks)
 	for block := range blocks {
 		f.add(block, span{block * fanout, (block + 1) * fanout})
@@ -181,30 +185,26 @@ func after(s, blocks span) span {
 
 // aggregateSliding gives each row a state of its own. A short frame's rows are
 // added one by one, as PostgreSQL adds floats; a long one's come mostly from a tree.
-func (w *cursor) aggregateSliding(out *vector.Vector) (err error) {
+func (w *cursor) aggregateSliding() windowStep {
 	shortest := 8 * fanout
 	if w.call.Call.Fn.OrderSensitive {
-		shortest = w.relation.Len
+		shortest = w.input.len
 	}
 	var tree *stateTree
 	var parts [3][]span
-	out.Reset(out.Type(), 0)
-	for row := range w.eachRow {
-		for i, part := range w.frameParts() {
-			if parts[i] = append(parts[i], part); tree == nil && part.end-part.start > shortest {
-				if tree, err = w.buildTree(); err != nil {
-					return err
+	return func(rows span, out *vector.Vector) (err error) {
+		parts = [3][]span{parts[0][:0], parts[1][:0], parts[2][:0]}
+		for range w.over(rows) {
+			for i, part := range w.frameParts() {
+				if parts[i] = append(parts[i], part); tree == nil && part.end-part.start > shortest {
+					if tree, err = w.buildTree(); err != nil {
+						return err
+					}
 				}
 			}
 		}
-		if len(parts[0]) == vector.BatchSize || row == w.relation.Len-1 {
-			if err := w.aggregateFrames(parts, tree, shortest, out); err != nil {
-				return err
-			}
-			parts = [3][]span{}
-		}
+		return w.aggregateFrames(parts, tree, shortest, out)
 	}
-	return nil
 }
 
 func (w *cursor) aggregateFrames(parts [3][]span, tree *stateTree, shortest int, out *vector.Vector) error {
@@ -223,9 +223,7 @@ func (w *cursor) aggregateFrames(parts [3][]span, tree *stateTree, shortest int,
 		}
 	}
 	if f.flush(); f.err == nil {
-		results := vector.New(out.Type(), n)
-		f.accumulator.Finish(sequence(nil, 0, n), results)
-		out.Append(results)
+		f.accumulator.Finish(sequence(nil, 0, n), out)
 	}
 	return f.err
 }

@@ -2,7 +2,6 @@ package exec
 
 import (
 	"math"
-	"sort"
 
 	"github.com/pgsparkd/pgsparkd/sql/pgerr"
 	"github.com/pgsparkd/pgsparkd/sql/plan"
@@ -16,7 +15,11 @@ type frameBound struct {
 	// after is 1 for the end of a frame, which lies after the last row that it names.
 	after      int
 	steps      int // signed, for ROWS and GROUPS
-	key, reach *vector.Vector
+	key, reach int // places in the input, for RANGE with an offset
+
+	// Where the bound was for the last row. Like the cursor, it only moves forward.
+	group   peerGroup
+	reached int
 }
 
 func (w *cursor) newBound(bound plan.Bound, isEnd bool) (frameBound, error) {
@@ -36,8 +39,8 @@ func (w *cursor) newBound(bound plan.Bound, isEnd bool) (frameBound, error) {
 	case !isSize(offset):
 		return b, pgerr.New(pgerr.InvalidPrecedingOrFollowingSize, "frame %s offset must not be negative", which)
 	case bound.Reach != nil:
-		b.key, b.reach = w.column(w.call.Frame.Key), w.column(bound.Reach)
-		return b, raise(b.key, b.reach)
+		b.key, b.reach = position(w.call.Frame.Key, w.layout), position(bound.Reach, w.layout)
+		return b, nil
 	}
 	if b.steps = int(min(offset.Int(), math.MaxInt32)); bound.Preceding {
 		b.steps = -b.steps
@@ -72,22 +75,35 @@ func (w *cursor) edge(b *frameBound) int {
 		return p.end
 	case w.call.Frame.Unit == plan.RowsFrame:
 		return min(max(w.row+b.steps+b.after, p.start), p.end)
-	case b.reach == nil || b.key.IsNull(w.row):
-		group := int(w.groupOf[w.row]) + b.steps + b.after
-		return min(max(w.groups[min(max(group, 0), len(w.groups)-1)], p.start), p.end)
+	case b.Reach != nil && !w.input.at(b.key, w.row).IsNull():
+		return w.rangeEdge(b)
+	case b.steps == 0 && b.after == 0:
+		return w.peers().start
+	case b.steps == 0:
+		return w.peers().end
 	}
-	direction, reach := w.node.Order[0].Direction, b.reach.At(w.row)
+	for target := max(w.peers().number+b.steps+b.after, 0); b.group.number < target && b.group.start < p.end; {
+		w.advance(&b.group)
+	}
+	return b.group.start
+}
+
+func (w *cursor) rangeEdge(b *frameBound) int {
+	direction, own, reach := w.node.Order[0].Direction, w.input.at(b.key, w.row), w.input.at(b.reach, w.row)
 	// Infinity less infinity reaches every number.
-	everything := isNaN(reach) && !isNaN(b.key.At(w.row))
-	return p.start + sort.Search(p.end-p.start, func(i int) bool {
-		key := b.key.At(p.start + i)
+	everything := isNaN(reach) && !isNaN(own)
+	isBeyond := func(key vector.Ref) bool {
 		if everything && !key.IsNull() && !isNaN(key) {
 			return b.after == 0
 		} else if everything {
-			return compareIn(direction, key, b.key.At(w.row)) > 0
+			return compareIn(direction, key, own) > 0
 		}
 		return compareIn(direction, key, reach) >= b.after
-	})
+	}
+	for b.reached < w.partition.end && !isBeyond(w.input.at(b.key, b.reached)) {
+		b.reached++
+	}
+	return b.reached
 }
 
 // frameParts returns the current row's frame: the rows before what it excludes, those kept within, and those after.
@@ -95,11 +111,12 @@ func (w *cursor) frameParts() [3]span {
 	start := w.edge(&w.bounds[0])
 	end := max(w.edge(&w.bounds[1]), start)
 	within := func(s span) span { return span{min(max(s.start, start), end), min(max(s.end, start), end)} }
-	self := within(span{w.row, w.row + 1})
-	excluded, kept := within(w.peers()), span{}
-	switch w.call.Frame.Exclude {
-	case plan.ExcludeNoOthers:
+	if w.call.Frame.Exclude == plan.ExcludeNoOthers {
 		return [3]span{{start, end}}
+	}
+	self := within(span{w.row, w.row + 1})
+	excluded, kept := within(w.peers().span), span{}
+	switch w.call.Frame.Exclude {
 	case plan.ExcludeCurrentRow:
 		excluded = self
 	case plan.ExcludeTies:

@@ -18,6 +18,10 @@ type accumulator[S, R any] struct {
 
 	states []S
 	skip   []bool
+
+	// These count the input, for Size.
+	rows, batches, copied            int64
+	rowsWeighed, copiedWeighed, size int64
 }
 
 func aggregate[S, R any](s *signature, merge func(into, from *S) error, finish func(*Context, *S) (R, error),
@@ -43,8 +47,10 @@ func (a *accumulator[S, R]) Add(groups []int32, args []*vector.Vector) error {
 	for i, arg := range args {
 		if !slices.Contains(a.signature.byValue, i) {
 			args[i] = arg.Clone()
+			a.copied += args[i].Size()
 		}
 	}
+	a.rows, a.batches = a.rows+int64(len(groups)), a.batches+1
 	skip := a.signature.skipped(args, func() []bool {
 		a.skip = append(a.skip[:0], make([]bool, len(groups))...)
 		return a.skip
@@ -66,6 +72,7 @@ func (a *accumulator[S, R]) Add(groups []int32, args []*vector.Vector) error {
 func (a *accumulator[S, R]) Merge(other expr.Accumulator, from, into []int32) error {
 	defer a.context.call.Fn.NamePanic()
 	states := other.(*accumulator[S, R]).states
+	a.rows += int64(len(into))
 	for i, group := range into {
 		if err := a.merge(&a.states[group], &states[from[i]]); err != nil {
 			return err

@@ -26,6 +26,11 @@ type Context struct {
 	memos []any
 	// refused is the error of an argument that an aggregate or a set-returning function could not read.
 	refused error
+
+	// made is the bytes of this batch's results so far. Exhausted is set once no more could be reserved.
+	made      int
+	reserved  int64
+	exhausted error
 }
 
 // Built is what a function returns once it has made its result through the [Context].

@@ -2,6 +2,7 @@ package extensions
 
 import (
 	"github.com/pgsparkd/pgsparkd/sql/expr"
+	"github.com/pgsparkd/pgsparkd/sql/types"
 	"github.com/pgsparkd/pgsparkd/vector"
 )
 
@@ -11,11 +12,13 @@ func scalar[R any](s *signature, bind func(*Context) binder[func(row int) (R, er
 	s.fn.Scalar = func(call *expr.Call, env expr.Env) expr.Kernel {
 		c := &Context{Env: env, call: call}
 		bound := bind(c)
+		canBeLarge := !s.fn.Infallible && (call.T.Kind == types.KindBytes || call.T.Kind == types.KindArray)
 		return func(args []*vector.Vector, out *vector.Vector) {
 			if !s.fn.Strict {
 				s.skipped(args, out.WritableNulls)
 			}
 			c.out, c.text = out, c.text[:0]
+			defer c.releaseBatch()
 			body, skip := bound(args, out.Len()), out.Nulls()
 			var results []R
 			if g.direct != nil {
@@ -33,6 +36,9 @@ func scalar[R any](s *signature, bind func(*Context) binder[func(row int) (R, er
 					results[row] = value
 				default:
 					g.set(out, row, value)
+				}
+				if canBeLarge && !c.charge(out, row) {
+					return
 				}
 			}
 		}

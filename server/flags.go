@@ -28,6 +28,8 @@ Flags, each of which is also PGSPARKD_<FLAG> in the environment:
   --password-file FILE   the password of postgres, or set PGSPARKD_PASSWORD; needed beyond loopback
   --packs LIST           packs on in each new session, first wins; default postgres; "" for none
   --memory-limit SIZE    such as 512MB; default half of the machine or container
+  --temp-dir DIR         takes what does not fit in memory; default the system's
+  --temp-limit SIZE      the most that may be there at once; default no limit
   --threads N            default all cores
   --data DIR             keeps tables, views and functions made with SQL
   --log-level LEVEL      debug, info, warn or error; default info
@@ -75,6 +77,8 @@ func parseOptions(arguments []string, packs []extensions.Pack) (options, error) 
 	flags.StringVar(&o.DataDir, "data", "", "")
 	flags.Func("password-file", "", o.readPassword)
 	flags.Func("memory-limit", "", o.setMemoryLimit)
+	flags.StringVar(&o.TempDir, "temp-dir", "", "")
+	flags.Func("temp-limit", "", o.setTempLimit)
 	flags.Func("threads", "", o.setThreads)
 	flags.Func("spark", "", func(string) error { return errors.New("running on Spark is not supported") })
 
@@ -125,6 +129,13 @@ func (o *options) readPassword(path string) error {
 func (o *options) setMemoryLimit(size string) (err error) {
 	if o.MemoryLimit, err = units.RAMInBytes(size); err != nil || o.MemoryLimit < leastMemoryLimit {
 		return fmt.Errorf("give a size such as 512MB or 8GB, and at least %dMB", leastMemoryLimit>>20)
+	}
+	return nil
+}
+
+func (o *options) setTempLimit(size string) (err error) {
+	if o.TempLimit, err = units.RAMInBytes(size); err != nil || o.TempLimit < 1 {
+		return errors.New("give a size above 0, such as 512MB or 8GB")
 	}
 	return nil
 }

@@ -6,6 +6,8 @@ import (
 	"runtime/debug"
 
 	"github.com/KimMachineGun/automemlimit/memlimit"
+
+	"github.com/pgsparkd/pgsparkd/internal/memory"
 )
 
 func (c Config) memoryLimit() int64 {
@@ -20,6 +22,18 @@ func (c Config) memoryLimit() int64 {
 		available = min(available, container)
 	}
 	return int64(available / 2)
+}
+
+func (c Config) newBudget() (*memory.Budget, error) {
+	// The rest of the limit is for what is not charged: plans, connections, and garbage.
+	budget := memory.NewBudget(c.memoryLimit() / 4 * 3)
+	if budget.Disk.Dir, budget.Disk.Limit = c.TempDir, c.TempLimit; c.TempDir == "" {
+		return budget, nil
+	}
+	trial := budget.Disk.NewFile()
+	defer trial.Close()
+	_, err := trial.Append(nil)
+	return budget, err
 }
 
 // tuneCollector holds the process to the limit until release is called. It is

@@ -15,7 +15,6 @@ import (
 
 	"github.com/pgsparkd/pgsparkd/extensions"
 	"github.com/pgsparkd/pgsparkd/extensions/core"
-	"github.com/pgsparkd/pgsparkd/internal/memory"
 	"github.com/pgsparkd/pgsparkd/internal/session"
 	"github.com/pgsparkd/pgsparkd/internal/storage"
 	"github.com/pgsparkd/pgsparkd/sql/plan"
@@ -43,6 +42,10 @@ type Config struct {
 
 	// MemoryLimit is in bytes, by default half of the machine or container.
 	MemoryLimit int64
+	// TempDir takes what does not fit in memory. By default it is the system's folder for temporary files.
+	TempDir string
+	// TempLimit is the most bytes of all temporary files. 0 is no limit.
+	TempLimit int64
 	// Threads is by default the number of cores.
 	Threads int
 	Log     zerolog.Logger
@@ -92,8 +95,10 @@ func newEngine(config Config) (*session.Engine, error) {
 	if config.Threads < 0 || config.MemoryLimit < 0 {
 		return nil, errors.New("the threads and the memory limit cannot be negative")
 	}
-	// The rest of the limit is for what is not charged: plans, connections, and garbage.
-	budget := memory.NewBudget(config.memoryLimit() / 4 * 3)
+	budget, err := config.newBudget()
+	if err != nil {
+		return nil, err
+	}
 	cache := storage.NewCache(budget)
 	tables, err := findTables(config, cache)
 	if err != nil {

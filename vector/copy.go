@@ -245,9 +245,17 @@ func (v *Vector) Append(src *Vector) {
 	case kind == types.KindFloat:
 		copy(v.floats[first:], src.floats)
 	case kind == types.KindBytes && src.dictionary != nil:
-		gather(v.strings[first:], src.dictionary.strings, src.codes)
+		v.keptBytes += textBytes(gather(v.strings[first:], src.dictionary.strings, src.codes), src.nulls)
 	case kind == types.KindBytes && src.stable:
 		copy(v.strings[first:], src.strings)
+		v.keptBytes += textBytes(src.strings, src.nulls)
+	case kind == types.KindBytes:
+		v.makeRoom(int(textBytes(src.strings, src.nulls)))
+		for row, s := range src.strings {
+			if v.strings[first+row] = ""; src.nulls == nil || !src.nulls[row] {
+				v.strings[first+row] = v.keep(s)
+			}
+		}
 	default:
 		for row := range src.n {
 			v.Keep(first+row, src.At(row))
@@ -284,14 +292,27 @@ func (v *Vector) Keep(row int, from Ref) {
 
 // keep copies s into a block that is never written again.
 func (v *Vector) keep(s string) string {
-	if len(s) > cap(v.kept)-len(v.kept) {
-		const largestBlock = 1 << 20
-		v.kept = make([]byte, 0, max(len(s), min(2*cap(v.kept)+64, largestBlock)))
-		v.keptBytes += int64(cap(v.kept))
-	}
+	v.makeRoom(len(s))
 	start := len(v.kept)
 	v.kept = append(v.kept, s...)
+	v.keptBytes += int64(len(s))
 	return unsafe.String(unsafe.SliceData(v.kept[start:]), len(s))
+}
+
+func (v *Vector) makeRoom(bytes int) {
+	const largestBlock = 1 << 20
+	if bytes > cap(v.kept)-len(v.kept) {
+		v.kept = make([]byte, 0, max(bytes, min(int(v.keptBytes/2)+64, largestBlock)))
+	}
+}
+
+func textBytes(strings []string, nulls []bool) (bytes int64) {
+	for row, s := range strings {
+		if nulls == nil || !nulls[row] {
+			bytes += int64(len(s))
+		}
+	}
+	return bytes
 }
 
 // Clone returns a copy of v that outlives it.

@@ -186,14 +186,14 @@ func (p *Packed) Dictionary() *Vector { return p.dictionary }
 // Scale returns the scale of the integers that MaskRange compares, if p holds integers.
 func (p *Packed) Scale() (scale int, ok bool) { return p.scale, p.narrow != nil }
 
-// Read makes out the rows from start up to end.
+// Read makes out the rows from start up to end. Whoever keeps its strings copies them, so that they do not pin all of p.
 func (p *Packed) Read(out *Vector, start, end int) {
 	if p.plain != nil {
 		out.Slice(p.plain, start, end)
 		return
 	}
 	out.Reset(p.typ, end-start)
-	if out.stable = true; p.nulls != nil {
+	if p.nulls != nil {
 		copy(out.WritableNulls(), p.nulls[start:end])
 	}
 	switch n := p.narrow; {
@@ -231,7 +231,7 @@ func (p *Packed) ReadRows(out *Vector, start int, rows []int32) {
 		return
 	}
 	out.Reset(p.typ, len(rows))
-	if out.stable = true; p.nulls != nil {
+	if p.nulls != nil {
 		out.nullBuffer = gather(out.nullBuffer, p.nulls[start:], rows)
 		out.nulls = out.nullBuffer
 	}

@@ -26,7 +26,7 @@ type Vector struct {
 	n        int
 	constant bool // every row is the same
 	borrowed bool // the slices are another vector's
-	stable   bool // the strings point to memory that is never reused
+	stable   bool // the strings point to memory that is never reused, and may be shared instead of copied
 
 	nulls      []bool // nil if there are none
 	marks      []error
@@ -94,7 +94,7 @@ func (v *Vector) Reset(t *types.Type, n int) {
 		*v = Vector{nullBuffer: v.nullBuffer}
 	}
 	v.typ, v.n, v.constant, v.stable = t, n, false, false
-	v.nulls, v.marks = nil, nil
+	v.nulls, v.marks, v.keptBytes = nil, nil, 0
 	switch t.Kind {
 	case types.KindBool:
 		v.bools = sized(v.bools, n)
@@ -260,17 +260,3 @@ func (v *Vector) Field(i int) *Vector { return v.fields[i] }
 
 // Elements returns the vector in which a KindArray vector keeps its elements.
 func (v *Vector) Elements() *Vector { return v.child }
-
-// Size estimates the bytes that v holds.
-func (v *Vector) Size() int64 {
-	size := v.keptBytes + int64(cap(v.nullBuffer)+cap(v.bools)+4*cap(v.codes)+
-		8*(cap(v.ints)+cap(v.floats)+cap(v.spans))+16*(cap(v.strings)+cap(v.intervals))+
-		24*cap(v.dims)+32*cap(v.numerics))
-	if v.ownChild != nil {
-		size += v.ownChild.Size()
-	}
-	for _, field := range v.fields {
-		size += field.Size()
-	}
-	return size
-}

@@ -202,6 +202,9 @@ func arrayFill(c *ext.Context, elem arrays.Element, lists ...arrays.Array) error
 			return arrays.ErrTooLarge
 		}
 	}
+	if err := c.ReserveElements(count); err != nil {
+		return err
+	}
 	for range count {
 		out.Add(elem.Value)
 	}

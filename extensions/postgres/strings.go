@@ -1,6 +1,7 @@
 package postgres
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -87,7 +88,7 @@ func injectStringEdits(x *ext.Extensions) {
 	x.InjectFunction(
 		ext.Func2("initcap", func(c *ext.Context, s string) (string, error) { return c.Text(text.AppendInitcap(c.Buffer(), s)), nil }).
 			Infallible().Doc("A string with only the first letter of each word in upper case.").Example("initcap('new YORK')", "New York"),
-		ext.Func2("repeat", repeatString).Doc("A string n times over.").Example("repeat('ab', 2)", "abab"),
+		ext.Func3("repeat", repeatString).Doc("A string n times over.").Example("repeat('ab', 2)", "abab"),
 		ext.Func2("reverse", reverseString).Infallible().Doc("A string's characters in reverse.").Example("reverse('café')", "éfac"),
 		ext.Func4("translate", translateString).
 			Doc("A string with each listed character replaced by its counterpart, or dropped if it has none.").
@@ -100,7 +101,7 @@ func padString(c *ext.Context, s string, length int, fill string, left bool) (st
 	if missing <= 0 || fill == "" {
 		return s[:text.Offset(s, length)], nil
 	}
-	if err := text.CheckSize(length * utf8.UTFMax); err != nil {
+	if err := cmp.Or(text.CheckSize(length*utf8.UTFMax), c.Reserve(length)); err != nil {
 		return "", err
 	}
 	out, fillLength := c.Buffer(), text.Length(fill)
@@ -113,8 +114,8 @@ func padString(c *ext.Context, s string, length int, fill string, left bool) (st
 	return c.Text(append(append(out, fill[:text.Offset(fill, missing)]...), s...)), nil
 }
 
-func repeatString(s string, n int32) (string, error) {
-	if err := text.CheckSize(len(s) * int(n)); err != nil {
+func repeatString(c *ext.Context, s string, n int32) (string, error) {
+	if err := cmp.Or(text.CheckSize(len(s)*int(n)), c.Reserve(len(s)*int(n))); err != nil {
 		return "", err
 	}
 	return strings.Repeat(s, max(int(n), 0)), nil

@@ -1,6 +1,7 @@
 package collections
 
 import (
+	"cmp"
 	"math/rand/v2"
 	"slices"
 
@@ -143,7 +144,7 @@ func Descending(a, b vector.Ref) int { return vector.Compare(b, a) }
 
 // Repeat makes a list of copies of a value.
 func Repeat(c *ext.Context, value ext.Nullable[vector.Ref], count int64) (ext.Built, error) {
-	if err := CheckLength(uint64(max(count, 0))); err != nil {
+	if err := cmp.Or(CheckLength(uint64(max(count, 0))), c.ReserveElements(int(count))); err != nil {
 		return ext.Built{}, err
 	}
 	list := c.BuildArray()

@@ -21,6 +21,7 @@ var variantSettings = map[string]string{
 	"codegen":   "SET pgspark.codegen = off",
 	"threads":   "SET pgspark.threads = 1",
 	"batch":     "SET pgspark.batch_size = 3",
+	"spill":     "SET pgspark.batch_size = 2; SET pgspark.operator_memory = '1kB'",
 	"parquet":   "SET search_path = files, public",
 }
 

@@ -1,4 +1,5 @@
-// Package memory keeps the one budget that the column cache and all operators share.
+// Package memory keeps the one budget that the column cache and all queries
+// share, and the temporary files that take what does not fit.
 package memory
 
 import (
@@ -11,29 +12,38 @@ import (
 type Budget struct {
 	limit int64
 	used  atomic.Int64
+	pool
 	// Reclaim, if set before first use, is asked to release that many bytes
 	// before a reservation fails. The cache gives way through it.
 	Reclaim func(bytes int64)
+	// Disk may be set up before first use.
+	Disk Disk
 }
 
 // NewBudget returns a budget of limit bytes.
-func NewBudget(limit int64) *Budget { return &Budget{limit: limit} }
+func NewBudget(limit int64) *Budget { return &Budget{limit: limit, pool: newPool(limit)} }
 
 // Used returns the bytes that are reserved.
 func (b *Budget) Used() int64 { return b.used.Load() }
 
 // Reserve takes bytes from the budget, or fails with 53200 and takes none.
 func (b *Budget) Reserve(bytes int64) error {
-	if excess := b.used.Add(bytes) - b.limit; excess > 0 && b.Reclaim != nil {
-		b.Reclaim(excess)
+	for bytes <= b.limit {
+		used := b.used.Load()
+		if excess := used + bytes - b.limit; excess > 0 {
+			if b.Reclaim != nil {
+				b.Reclaim(excess)
+			}
+			if b.used.Load() == used {
+				break
+			}
+		} else if b.used.CompareAndSwap(used, used+bytes) {
+			return nil
+		}
 	}
-	if b.used.Load() > b.limit {
-		b.used.Add(-bytes)
-		return pgerr.New(pgerr.OutOfMemory, "out of memory").
-			WithDetail("The query needs more than the limit of %d MB.", b.limit>>20).
-			WithHint("Raise --memory-limit.")
-	}
-	return nil
+	return pgerr.New(pgerr.OutOfMemory, "out of memory").
+		WithDetail("The query needs more than the %d MB that all queries and the cache share.", b.limit>>20).
+		WithHint("Raise --memory-limit.")
 }
 
 // Release gives reserved bytes back.

@@ -1,6 +1,7 @@
 package scalars
 
 import (
+	"cmp"
 	"math/bits"
 	"slices"
 	"strings"
@@ -58,7 +59,8 @@ func Pad(c *ext.Context, s string, length int64, filler string, left bool) (stri
 		return s[:Offset(unit, s, length)], nil
 	}
 	size := int64(unit.Length(filler))
-	if err := text.CheckSize(int(min(missing/size, 1<<31))*len(filler) + len(s)); err != nil {
+	bytes := int(min(missing/size, 1<<31))*len(filler) + len(s)
+	if err := cmp.Or(text.CheckSize(bytes), c.Reserve(bytes)); err != nil {
 		return "", err
 	}
 	padded := c.Buffer()

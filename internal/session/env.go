@@ -9,6 +9,7 @@ import (
 
 	"github.com/pgsparkd/pgsparkd/catalog"
 	"github.com/pgsparkd/pgsparkd/exec"
+	"github.com/pgsparkd/pgsparkd/internal/memory"
 	"github.com/pgsparkd/pgsparkd/internal/settings"
 	"github.com/pgsparkd/pgsparkd/internal/syscat"
 	"github.com/pgsparkd/pgsparkd/internal/values/datetime"
@@ -28,23 +29,25 @@ type env struct {
 	catalog *catalog.Catalog
 	packs   []string
 	started types.TimestampTZValue
+	lease   *memory.Lease
 	system  atomic.Pointer[syscat.Snapshot]
 }
 
 func (s *Session) newEnv(ctx context.Context) *env {
 	tx := s.begin()
 	e := &env{session: s, tx: tx, ctx: ctx, values: s.current(), catalog: tx.catalog, packs: s.packs(tx.catalog), started: datetime.FromTime(time.Now())}
-	e.types = e.values.Types
+	e.types, e.lease = e.values.Types, s.engine.config.Budget.NewLease()
 	e.types.Now, e.types.Objects = tx.started, e
 	return e
 }
 
 // seeing returns the same statement with another snapshot of the catalog.
 func (e *env) seeing(c *catalog.Catalog) *env {
-	return &env{session: e.session, tx: e.tx, ctx: e.ctx, values: e.values, types: e.types, catalog: c, packs: e.packs, started: e.started}
+	return &env{session: e.session, tx: e.tx, ctx: e.ctx, values: e.values, types: e.types, catalog: c, packs: e.packs, started: e.started, lease: e.lease}
 }
 
 func (e *env) Context() context.Context              { return e.ctx }
+func (e *env) Lease() *memory.Lease                  { return e.lease }
 func (e *env) Settings() *types.Settings             { return &e.types }
 func (e *env) StatementTime() types.TimestampTZValue { return e.started }
 
@@ -105,7 +108,7 @@ func (e *env) names(params *analyzer.Params) analyzer.Context {
 func (e *env) options() exec.Options {
 	config := e.session.engine.config
 	return exec.Options{
-		Env: e, Budget: config.Budget, Threads: min(cmp.Or(e.values.Threads, config.Threads), config.Threads),
-		BatchSize: e.values.BatchSize, Interpret: !e.values.Codegen,
+		Env: e, Lease: e.lease, Threads: min(cmp.Or(e.values.Threads, config.Threads), config.Threads),
+		BatchSize: e.values.BatchSize, OperatorMemory: e.values.OperatorMemory, Interpret: !e.values.Codegen,
 	}
 }

@@ -36,6 +36,10 @@ var definitions = index([]definition{
 	{"pgspark.optimizer", "on", boolean(func(v *Values, on bool) { v.Optimizer = on }), "Optimize plans. Off, they run as they are written."},
 	{"pgspark.threads", "0", integer(0, 1024, func(v *Values, n int) { v.Threads = n }), "The most workers of a query, if fewer than --threads. 0 is no limit."},
 	{"pgspark.batch_size", "2048", integer(1, 2048, func(v *Values, n int) { v.BatchSize = n }), "The rows in a batch."},
+	{
+		"pgspark.operator_memory", "0", quantity(kilobytes, func(v *Values, n int) { v.OperatorMemory = int64(n) << 10 }),
+		"What an operator holds before it spills to disk. 0 is its fair share of --memory-limit.",
+	},
 
 	{"TimeZone", "UTC", readZone, "The zone in which times are read and shown."},
 	{"DateStyle", "ISO, MDY", readDateStyle, "How dates are shown, and the order of their fields."},

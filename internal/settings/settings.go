@@ -23,9 +23,11 @@ type Values struct {
 	Timeout    time.Duration
 	Threads    int
 	BatchSize  int
-	Codegen    bool
-	Optimizer  bool
-	ReadOnly   bool
+	// OperatorMemory is in bytes.
+	OperatorMemory int64
+	Codegen        bool
+	Optimizer      bool
+	ReadOnly       bool
 	// KeepsSnapshot means an isolation level above READ COMMITTED.
 	KeepsSnapshot bool
 	// Quiet is 1 if notices are not wanted, and 2 if warnings are not either.

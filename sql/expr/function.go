@@ -116,7 +116,8 @@ func (k Kernel) Apply(call *Call, args []*vector.Vector, out *vector.Vector, n i
 // arguments. For each it calls next, and sets the row that next returns.
 type Generator func(args []*vector.Vector, row int, next func() (*vector.Vector, int, error)) error
 
-// Accumulator holds an aggregate's state for each of many groups.
+// Accumulator holds an aggregate's state for each of many groups. If they are
+// large, give it the method Size() int64, so that they count against the memory limit.
 type Accumulator interface {
 	// Grow adds empty states until there are that many.
 	Grow(groups int)

@@ -27,7 +27,7 @@ func Bounds(v *vector.Vector) (least, greatest int64) {
 
 // cover widens the index to hold v's values, unless it would be too sparse for that many keys.
 func (d *denseIndex) cover(v *vector.Vector, keys int) bool {
-	const entriesPerKey, farthest = 64, 1 << 61
+	const entriesPerKey, mostSparse, farthest = 64, 1 << 21, 1 << 61
 	least, greatest := Bounds(v)
 	end := d.base + int64(len(d.numbers))
 	switch {
@@ -39,7 +39,8 @@ func (d *denseIndex) cover(v *vector.Vector, keys int) bool {
 		d.base, end = least, least
 	}
 	low, high := min(least, d.base), max(greatest+1, end)
-	if high-low > int64(2*entriesPerKey*keys+len(d.numbers)) || high-low > 1<<27 {
+	// A small index may be very sparse. A large one must not take much more than hashing would.
+	if high-low > int64(min(2*entriesPerKey*keys, mostSparse+8*keys)+len(d.numbers)) || high-low > 1<<28 {
 		return false
 	}
 	// Growing by half again keeps the copying linear.

@@ -119,19 +119,6 @@ func (t *Table) Find(p *Prober, columns []*vector.Vector, n int) []int32 {
 	return p.numbers
 }
 
-// Partition returns the numbers of the keys whose hashes fall into one of several parts.
-func (t *Table) Partition(part, parts int) (numbers []int32) {
-	var h hasher
-	t.eachBatch(func(columns []*vector.Vector, start, n int) {
-		for row, hash := range h.hash(columns, n) {
-			if int(uint16(hash))%parts == part {
-				numbers = append(numbers, int32(start+row))
-			}
-		}
-	})
-	return numbers
-}
-
 func (t *Table) eachBatch(f func(columns []*vector.Vector, start, n int)) {
 	views := make([]*vector.Vector, len(t.Columns))
 	for start := 0; start < t.n; start += vector.BatchSize {

@@ -1,0 +1,133 @@
+package integration
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+)
+
+// wide has 300,000 rows of about 100 bytes, which is more than a limit of 32MB leaves an operator.
+const wide = `CREATE VIEW wide AS SELECT n, n * 7919 % 100003 AS k, n % 3 AS few, md5(n::text) || md5(n::text) AS s,
+	CASE WHEN n % 5 > 0 THEN n * 0.25 END AS d FROM generate_series(1::int8, 300000) n`
+
+// The answers are PostgreSQL's.
+var spillCases = map[string][2]string{
+	"join": {
+		`SELECT count(*), max(a.s || b.s), sum(a.d - b.k) FROM wide a JOIN wide b ON a.n = b.n + 7`,
+		"299993|fffffe98d0963d27015c198262d97221fffffe98d0963d27015c198262d97221edc11ad645bab544e01f77d9d4e7cff3edc11ad645bab544e01f77d9d4e7cff3|-2999726116.75",
+	},
+	"full join": {
+		`SELECT count(*), count(a.s), count(b.s), min(a.s || b.s) FROM wide a FULL JOIN wide b ON a.d = b.k`,
+		"540000|419996|300000|000109e6bf54b3b20e8547b6026bc355000109e6bf54b3b20e8547b6026bc35515443ab638c4ec49569cf796ca46add715443ab638c4ec49569cf796ca46add7",
+	},
+	"join on one key": {
+		`SELECT count(*), count(b.s), max(b.s) FROM generate_series(0, 3) a LEFT JOIN (SELECT s, n / 1000000 AS zero FROM wide) b ON a = zero`,
+		"300003|300000|fffffe98d0963d27015c198262d97221fffffe98d0963d27015c198262d97221",
+	},
+	"anti join": {
+		`SELECT count(*), sum(n) FROM wide a WHERE NOT EXISTS (SELECT FROM wide b WHERE b.s = a.s AND b.k < 90000)`,
+		"30008|4501066990",
+	},
+	"group": {
+		`SELECT count(*), sum(c), max(s), sum(total) FROM (SELECT s, count(*) c, sum(d) total FROM wide GROUP BY s) g`,
+		"300000|300000|fffffe98d0963d27015c198262d97221fffffe98d0963d27015c198262d97221|9000000000.00",
+	},
+	"rollup": {
+		`SELECT count(*), sum(c * c), count(s) FROM (SELECT s, count(*) c FROM wide GROUP BY ROLLUP (few, s)) g`,
+		"300004|120000300000|300000",
+	},
+	"distinct in aggregates": {
+		`SELECT few, count(DISTINCT s), sum(DISTINCT k) FROM wide GROUP BY few ORDER BY few`,
+		"0|100000|5000121268\n1|100000|5000068779\n2|100000|5000045022",
+	},
+	"ordered aggregate": {
+		`SELECT md5(string_agg(few::text, '' ORDER BY s)) FROM wide`,
+		"55b22d171bb39d6fe254eb1fc8781ae1",
+	},
+	"sort": {
+		`SELECT n, s FROM wide ORDER BY d DESC, s OFFSET 299998`,
+		"2|c81e728d9d4c2f636f067f89cc14862cc81e728d9d4c2f636f067f89cc14862c\n1|c4ca4238a0b923820dcc509a6f75849bc4ca4238a0b923820dcc509a6f75849b",
+	},
+	"windows": {
+		`SELECT sum(r * n), max(before) FROM (SELECT n, rank() OVER w r, lag(s) OVER w AS before FROM wide WINDOW w AS (PARTITION BY k ORDER BY s)) w`,
+		"90030200933|ffc45759970da553b82b07a2cdaedef2ffc45759970da553b82b07a2cdaedef2",
+	},
+	"windows of large partitions": {
+		`SELECT sum(r * n), sum(near), sum(far), sum(total), max(last) FROM (
+		SELECT n, dense_rank() OVER w r, sum(d) OVER (w RANGE 3 PRECEDING) near, count(d) OVER (w GROUPS BETWEEN 9000 PRECEDING AND 1 FOLLOWING) far,
+		sum(n) OVER w total, max(s) OVER (w RANGE BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING) AS last
+		FROM wide WINDOW w AS (PARTITION BY n < 9 ORDER BY k)) w`,
+		"2250069399426330|107993543341.50|6189393382|6750016784575171|fffffe98d0963d27015c198262d97221fffffe98d0963d27015c198262d97221",
+	},
+	"shared CTE": {
+		`WITH c AS MATERIALIZED (SELECT * FROM wide) SELECT (SELECT max(s) FROM c), (SELECT s FROM c OFFSET 200000 LIMIT 1)`,
+		"fffffe98d0963d27015c198262d97221fffffe98d0963d27015c198262d97221|ee8f208b135d4940dbb80d0335e20a1fee8f208b135d4940dbb80d0335e20a1f",
+	},
+}
+
+func TestOperatorsSpill(t *testing.T) {
+	t.Parallel()
+	temp := t.TempDir()
+	conn := launch(t, "--memory-limit", "32MB", "--temp-dir", temp).connect(t)
+	wantText(t, conn, wide, "")
+	for name, c := range spillCases {
+		wantText(t, conn, c[0], c[1])
+		if plan := textOf(t, conn, "EXPLAIN ANALYZE "+c[0]); !strings.Contains(plan, "spilled=") {
+			t.Errorf("%s did not spill:\n%s", name, plan)
+		}
+	}
+	if left, err := os.ReadDir(temp); err != nil || len(left) > 0 {
+		t.Errorf("left in the folder: %v, %v", left, err)
+	}
+}
+
+func TestLargeQueriesQueue(t *testing.T) {
+	t.Parallel()
+	p := launch(t, "--memory-limit", "32MB")
+	wantText(t, p.connect(t), wide, "")
+	var group sync.WaitGroup
+	for i := range 12 {
+		conn, c := p.connect(t), spillCases[[]string{"join", "sort", "group"}[i%3]]
+		group.Go(func() { wantText(t, conn, c[0], c[1]) })
+	}
+	group.Wait()
+}
+
+func TestWhatCannotSpillIsRefused(t *testing.T) {
+	t.Parallel()
+	conn := launch(t, "--memory-limit", "32MB").connect(t)
+	for _, sql := range []string{
+		"SELECT cardinality(array_agg(n)) FROM generate_series(1, 50000000) n",
+		"SELECT length(string_agg(repeat('x', 1000) || n, '')) FROM generate_series(1, 900000) n",
+		"SELECT percentile_disc(0.5) WITHIN GROUP (ORDER BY n) FROM generate_series(1, 3000000) n",
+		"SELECT length(repeat('x', 900000000))",
+		"SELECT sum(length(repeat(n::text, 100000))) FROM generate_series(1, 5000) n",
+		"SELECT cardinality(array_fill(1, ARRAY[50000000]))",
+		"WITH RECURSIVE r(s) AS (SELECT 'x' UNION ALL SELECT s || s FROM r) SELECT count(s) FROM r",
+		"WITH RECURSIVE r(n) AS (SELECT 1 UNION ALL SELECT n FROM r, generate_series(1, 100)) SELECT count(*) FROM r",
+	} {
+		wantText(t, conn, sql, "53200")
+	}
+	wantText(t, conn, "SELECT length(string_agg(n::text, '')), max(repeat('x', 100) || n) < 'y' FROM generate_series(1, 500000) n", "2888895|t")
+}
+
+func TestTempLimit(t *testing.T) {
+	t.Parallel()
+	conn := launch(t, "--memory-limit", "32MB", "--temp-limit", "8MB").connect(t)
+	wantText(t, conn, wide, "")
+	wantText(t, conn, spillCases["sort"][0], "53100")
+	// The space of a query that has ended is free again.
+	wantText(t, conn, "SET pgspark.operator_memory = '1MB'", "")
+	for range 5 {
+		wantText(t, conn, "SELECT count(*) FROM (SELECT DISTINCT s FROM wide WHERE n <= 50000) d", "50000")
+	}
+}
+
+func TestTempDirMustExist(t *testing.T) {
+	missing := filepath.Join(t.TempDir(), "missing")
+	if output, err := command(t, "--temp-dir", missing).CombinedOutput(); err == nil || !strings.Contains(string(output), missing) {
+		t.Errorf("%v\n%s", err, output)
+	}
+}
