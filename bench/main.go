@@ -26,7 +26,7 @@ const (
 
 type options struct {
 	suite, mode, binary, queries string
-	sparkPython                  string
+	sparkPython, catalog         string
 	scale                        float64
 	threads, runs                int
 	seed                         uint64
@@ -48,6 +48,7 @@ func main() {
 	flag.DurationVar(&o.timeout, "timeout", time.Minute, "how long pgsparkd may take for one run")
 	flag.BoolVar(&o.dataOnly, "data-only", false, "write the tables and queries under data/, and stop")
 	flag.StringVar(&o.postgres, "writes", "", "measure writes, beside the PostgreSQL at this `URL`")
+	flag.StringVar(&o.catalog, "catalog", "", "measure how fast tools list many tables, beside the PostgreSQL at this `URL`")
 	flag.StringVar(&o.sparkPython, "spark-python", "python3", "a Python that has pyspark, for -suite vectors")
 	flag.Parse()
 	log.SetFlags(0)
@@ -82,6 +83,9 @@ func (o options) validate() error {
 func run(ctx context.Context, o options) error {
 	if err := o.validate(); err != nil {
 		return err
+	}
+	if o.catalog != "" {
+		return reportCatalog(ctx, o)
 	}
 	if o.suite == vectors {
 		return raceSpark(ctx, o)

@@ -127,6 +127,7 @@ func response(severity string, err *pgerr.Error) *pgproto3.ErrorResponse {
 		TableName:           err.Table,
 		ColumnName:          err.Column,
 		ConstraintName:      err.Constraint,
+		Routine:             err.Routine,
 		Position:            int32(err.Position),
 	}
 }

@@ -109,11 +109,14 @@ func (s *Session) fieldsOf(command analyzer.Command) (fields []types.Field, err 
 	return fields, err
 }
 
+// errStale makes JDBC and asyncpg prepare the statement again.
+var errStale = &pgerr.Error{Code: pgerr.FeatureNotSupported, Message: "cached plan must not change result type", Routine: "RevalidateCachedQuery"}
+
 func (s *Session) bind(ctx context.Context, prepared *prepared, values []types.Value) (*portal, error) {
 	p, err := s.newPortal(ctx, prepared.statement, &analyzer.Params{Types: prepared.params, Values: values})
-	if err == nil && !slices.EqualFunc(p.fields, prepared.fields, func(a, b types.Field) bool { return types.Same(a.Type, b.Type) }) {
+	if err == nil && !slices.EqualFunc(p.fields, prepared.fields, func(a, b types.Field) bool { return types.Same(a.Type, b.Type) && a.Typmod == b.Typmod }) {
 		p.close()
-		return nil, pgerr.New(pgerr.FeatureNotSupported, "cached plan must not change result type")
+		return nil, errStale
 	}
 	return p, err
 }

@@ -175,6 +175,9 @@ func (s *Session) DescribeStatement(name string) (parameterOIDs []uint32, column
 	if err != nil {
 		return nil, nil, err
 	}
+	if s.tx != nil && s.tx.failed && p.fields != nil {
+		return nil, nil, errFailedTransaction
+	}
 	for _, t := range p.params {
 		parameterOIDs = append(parameterOIDs, t.WireOID())
 	}

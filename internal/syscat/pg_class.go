@@ -13,7 +13,7 @@ import (
 
 func namespaceRows(p *part, add adder) {
 	for _, o := range p.schemas {
-		add(row{"oid": o.OID, "nspname": o.Name, "nspowner": ownerOID})
+		add(row{"oid": o.OID, "nspname": o.Name, "nspowner": ownerOID, "nspacl": when(o.Name == "public", []string{owner + "=UC/" + owner, "=U/" + owner})})
 	}
 }
 

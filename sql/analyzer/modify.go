@@ -211,8 +211,21 @@ func (t *target) finish(tag string, c change, s *scope, returning []*pg.Node) (*
 	m := &Modify{Tag: tag, Table: t.table, Plan: all.node, onlyAdds: expr.Is[*expr.Const](c.position)}
 	if returning != nil {
 		m.Returning = t.describe(all.fields[len(row)+len(own):])
+		for i, f := range results {
+			m.Returning[i].Origin = t.originOf(f, stored.fields)
+		}
 	}
 	return m, nil
+}
+
+// originOf finds the column that a result of RETURNING shows, if it is just one. Several may have one value, so the name must agree too.
+func (t *target) originOf(result field, stored []field) types.Origin {
+	for i, f := range stored {
+		if f.name == result.name && f.value == result.value {
+			return types.Origin{Table: uint32(t.table.OID), Column: int16(t.table.Columns[i].ID)}
+		}
+	}
+	return types.Origin{}
 }
 
 // modify analyzes INSERT, UPDATE, DELETE or MERGE.

@@ -163,6 +163,12 @@ func (a *analyzer) typmod(e expr.Expr) int32 {
 		return a.typmod(e.Body)
 	case *expr.Coalesce:
 		return a.commonTypmod(e.Args)
+	case *expr.Case:
+		results := []expr.Expr{e.Args[len(e.Args)-1]}
+		for i := 1; i < len(e.Args); i += 2 {
+			results = append(results, e.Args[i])
+		}
+		return a.commonTypmod(results)
 	case *expr.Subquery:
 		if e.Kind == expr.ScalarSubquery {
 			return a.typmod(e.Relation.Columns()[0])

@@ -22,6 +22,8 @@ type Error struct {
 	Where string
 	// Schema, Table, Column and Constraint name what a row violates. Frameworks choose their own errors by them.
 	Schema, Table, Column, Constraint string
+	// Routine is the function of PostgreSQL that raises the error, where drivers recognise it by that.
+	Routine string
 }
 
 // New makes an error with a message formatted as by fmt.Sprintf.
