@@ -49,21 +49,18 @@ func startSuperset(t *testing.T, program string) *superset {
 			break
 		}
 	}
-	s.header.Set("Authorization", fmt.Sprint("Bearer ", s.call("security/login", `{"username": "admin", "password": "admin", "provider": "db"}`)["access_token"]))
-	s.header.Set("X-CSRFToken", fmt.Sprint(s.call("security/csrf_token/", "")["result"]))
+	s.header.Set("Authorization", fmt.Sprint("Bearer ", s.call("POST", "security/login", `{"username": "admin", "password": "admin", "provider": "db"}`)["access_token"]))
+	s.header.Set("X-CSRFToken", fmt.Sprint(s.call("GET", "security/csrf_token/", "")["result"]))
 	return s
 }
 
-// call posts the body, if there is one.
-func (s *superset) call(path, body string) (answer map[string]any) {
+func (s *superset) call(method, path, body string) (answer map[string]any) {
 	s.t.Helper()
-	request, err := http.NewRequestWithContext(s.t.Context(), http.MethodPost, "http://"+s.address+"/api/v1/"+path, strings.NewReader(body))
+	request, err := http.NewRequestWithContext(s.t.Context(), method, "http://"+s.address+"/api/v1/"+path, strings.NewReader(body))
 	if err != nil {
 		s.t.Fatal(err)
 	}
-	if request.Header = s.header.Clone(); body == "" {
-		request.Method = http.MethodGet
-	}
+	request.Header = s.header.Clone()
 	response, err := s.client.Do(request)
 	if err != nil {
 		s.t.Fatal(err)
@@ -84,13 +81,14 @@ func (s *superset) browse(name string, to target) string {
 		env[key] = value
 	}
 	uri := os.Expand("postgresql://$PGUSER:$PGPASSWORD@$PGHOST:$PGPORT/$PGDATABASE", func(key string) string { return env[key] })
-	database := s.call("database/", fmt.Sprintf(`{"database_name": %q, "sqlalchemy_uri": %q}`, name, uri))["id"]
-	tables := s.call(fmt.Sprintf("database/%v/tables/?q=(schema_name:public)", database), "")["result"]
-	dataset := s.call("dataset/", fmt.Sprintf(`{"database": %v, "schema": "public", "table_name": "people"}`, database))["id"]
-	chart := s.call("chart/data", fmt.Sprintf(`{"datasource": {"id": %v, "type": "table"}, "queries": [{
+	database := s.call("POST", "database/", fmt.Sprintf(`{"database_name": %q, "sqlalchemy_uri": %q}`, name, uri))["id"]
+	tables := s.call("GET", fmt.Sprintf("database/%v/tables/?q=(schema_name:public)", database), "")["result"]
+	dataset := s.call("POST", "dataset/", fmt.Sprintf(`{"database": %v, "schema": "public", "table_name": "people"}`, database))["id"]
+	chart := s.call("POST", "chart/data", fmt.Sprintf(`{"datasource": {"id": %v, "type": "table"}, "queries": [{
 		"columns": [{"columnType": "BASE_AXIS", "sqlExpression": "joined", "label": "month", "timeGrain": "P1M"}],
 		"filters": [{"col": "joined", "op": "TEMPORAL_RANGE", "val": "2024-01-01 : 2025-01-01"}],
 		"metrics": ["count"], "orderby": [["count", true]]}]}`, dataset))["result"]
+	s.call("DELETE", fmt.Sprint("dataset/", dataset), "") // on SQLite, no two can have one name
 	return fmt.Sprintln(tables) + fmt.Sprintln(chart.([]any)[0].(map[string]any)["data"])
 }
 
