@@ -19,7 +19,7 @@ func injectDateTime(x *ext.Extensions) {
 }
 
 func injectCurrentTime(x *ext.Extensions) {
-	now := ext.Func1("now", func(c *ext.Context) (datetime.TimestampTZ, error) { return c.Settings().Now, nil }).
+	now := ext.Func1("now", func(c *ext.Context) (datetime.TimestampTZ, error) { return c.Settings().Now(), nil }).
 		Stable().Infallible().Doc("When the transaction started.")
 	x.InjectFunction(
 		now.Named("transaction_timestamp").Example("transaction_timestamp() = now()", "t"),
@@ -43,7 +43,7 @@ func injectAtTimeZone(x *ext.Extensions) {
 		}).
 			Doc(toInstant),
 		atNamedZone(func(c *ext.Context, t datetime.TimeTZ, z *datetime.Zone) (datetime.TimeTZ, error) {
-			return t.AtZone(z, c.Settings().Now)
+			return t.AtZone(z, c.Settings().Now())
 		}).Stable().Doc("A time of day at the offset that a zone has now."),
 		atOffset(datetime.TimestampTZ.Wall).Doc(toWall),
 		atOffset(datetime.Timestamp.InZone).Doc(toInstant),

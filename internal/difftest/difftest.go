@@ -25,7 +25,7 @@ import (
 const againstPostgres = "postgres"
 
 // Comparisons names all that pgsparkd's answers can be compared with.
-var Comparisons = []string{againstPostgres, "optimizer", "codegen", "threads", "batch", "parquet"}
+var Comparisons = []string{againstPostgres, "optimizer", "codegen", "threads", "batch", "spill", "parquet"}
 
 // Config describes a run. The seed and a query's number decide the query and its tables.
 type Config struct {

@@ -24,6 +24,7 @@ func (s *Session) Register(functions []*expr.Function) error {
 	s.registered = append(slices.DeleteFunc(slices.Clone(s.registered), func(old *expr.Function) bool {
 		return slices.ContainsFunc(functions, func(fn *expr.Function) bool { return fn.Name == old.Name })
 	}), functions...)
+	s.discardPlans()
 	s.engine.logFunctions(fmt.Sprintf("session %d", s.identity.ProcessID), functions)
 	return nil
 }

@@ -37,7 +37,7 @@ func (s *Session) newEnv(ctx context.Context) *env {
 	tx := s.begin()
 	e := &env{session: s, tx: tx, ctx: ctx, values: s.current(), catalog: tx.catalog, packs: s.packs(tx.catalog), started: datetime.FromTime(time.Now())}
 	e.types, e.lease = e.values.Types, s.engine.config.Budget.NewLease()
-	e.types.Now, e.types.Objects = tx.started, e
+	e.types.Now, e.types.Objects = tx.now, e
 	return e
 }
 

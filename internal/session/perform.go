@@ -105,10 +105,11 @@ func (s *Session) explain(p *portal, c *analyzer.Explain) (result, error) {
 		if err != nil {
 			return result{}, err
 		}
-		if c.Analyze {
-			if bound.command, err = bound.settle(bound.command, bound.analyze); err != nil {
-				return result{}, err
-			}
+		if bound.command, err = bound.analyze(); err == nil && c.Analyze { // anew, since a cached plan has no estimates
+			bound.command, err = bound.settle(bound.command, bound.analyze)
+		}
+		if err != nil {
+			return result{}, err
 		}
 		return s.explain(bound, &analyzer.Explain{Command: bound.command, Analyze: c.Analyze, Verbose: c.Verbose})
 	default:
@@ -225,5 +226,6 @@ func (s *Session) discard(what string) error {
 	case "SEQUENCES":
 		clear(s.taken.last)
 	}
-	return nil // no plans are kept
+	s.discardPlans()
+	return nil
 }

@@ -42,12 +42,40 @@ func (p *planning) guarded(rules []extensions.NamedRule) (list []extensions.Rule
 	return list
 }
 
-func (e *env) optimize(root plan.Node) (plan.Node, *optimizer.Estimator, error) {
+func (e *env) planning() *planning {
 	p := &planning{}
 	for _, pack := range e.session.engine.registry.On(e.packs) {
 		p.resolution, p.checks = append(p.resolution, p.guarded(pack.ResolutionRules)...), append(p.checks, pack.CheckRules...)
 		p.optimization, p.strategies = append(p.optimization, p.guarded(pack.OptimizerRules)...), append(p.strategies, p.guarded(pack.Strategies)...)
 	}
+	return p
+}
+
+// hasRules reports that packs want to see each plan before it is optimized.
+func (p *planning) hasRules() bool { return len(p.resolution)+len(p.checks)+len(p.optimization) > 0 }
+
+func (e *env) newOptimizer() *optimizer.Optimizer {
+	return optimizer.New(e, func(scan *plan.Scan) float64 { return exec.Sample(scan, e.options()) })
+}
+
+// optimize returns no estimator for a plan from the cache.
+func (e *env) optimize(root plan.Node) (_ plan.Node, estimator *optimizer.Estimator, _ error) {
+	p := e.planning()
+	if cached, ok := root.(optimized); ok {
+		root = cached.Node
+	} else {
+		o := e.newOptimizer()
+		if root, estimator = p.resolve(root), o.Estimator; e.values.Optimizer && p.err == nil {
+			root = o.Optimize(root, p.optimization)
+		}
+	}
+	if p.strategies != nil && p.err == nil {
+		root = optimizer.Delegate(root, p.strategies)
+	}
+	return root, estimator, p.err
+}
+
+func (p *planning) resolve(root plan.Node) plan.Node {
 	root = optimizer.Resolve(root, p.resolution)
 	for _, check := range p.checks {
 		plan.Any(root, func(n plan.Node) bool {
@@ -57,12 +85,5 @@ func (e *env) optimize(root plan.Node) (plan.Node, *optimizer.Estimator, error) 
 			return p.err != nil
 		})
 	}
-	o := optimizer.New(e, func(scan *plan.Scan) float64 { return exec.Sample(scan, e.options()) })
-	if e.values.Optimizer && p.err == nil {
-		root = o.Optimize(root, p.optimization)
-	}
-	if p.strategies != nil && p.err == nil {
-		root = optimizer.Delegate(root, p.strategies)
-	}
-	return root, o.Estimator, p.err
+	return root
 }

@@ -57,7 +57,9 @@ func (s *Session) newPortal(ctx context.Context, statement parser.Statement, par
 	}
 	p.analyze = func() (analyzer.Command, error) { return analyzer.Analyze(p.names(params), statement) }
 	err := p.during(ctx, func() (err error) {
-		if p.command, err = p.analyze(); err == nil {
+		if query := p.cachedQuery(statement, params); query != nil {
+			p.command, p.fields = query, query.Fields
+		} else if p.command, err = p.analyze(); err == nil {
 			p.fields, err = s.fieldsOf(p.command)
 		}
 		return err

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 	"sync"
+	"weak"
 
 	"github.com/pgsparkd/pgsparkd/catalog"
 	"github.com/pgsparkd/pgsparkd/exec"
@@ -35,11 +36,12 @@ type Session struct {
 	tx       *transaction
 	prepared map[string]*prepared
 	portals  map[string]*portal
+	plans    weak.Pointer[planCache]
 	// registered are the functions that a program which embeds the server gave this session.
 	registered []*expr.Function
 }
 
-// prepared is a statement whose parameters' types are known. It is planned anew for each execution, with their values.
+// prepared is a statement whose parameters' types are known.
 type prepared struct {
 	statement parser.Statement // without a Node if it is empty
 	params    []*types.Type
@@ -58,7 +60,7 @@ func (s *Session) timed(ctx context.Context) (context.Context, context.CancelFun
 // Query implements [backend.Session].
 func (s *Session) Query(ctx context.Context, sql string) error {
 	s.activity.Run(sql)
-	statements, err := parser.Parse(sql, s.engine.registry.ParserHooks(s.packs(s.begin().catalog))...)
+	statements, err := s.parse(sql)
 	if err != nil {
 		return err
 	}
@@ -96,7 +98,7 @@ func (s *Session) simple(ctx context.Context, statement parser.Statement) error 
 
 // Parse implements [backend.Session].
 func (s *Session) Parse(ctx context.Context, name, sql string, parameterOIDs []uint32) error {
-	statements, err := parser.Parse(sql, s.engine.registry.ParserHooks(s.packs(s.begin().catalog))...)
+	statements, err := s.parse(sql)
 	if err != nil {
 		return err
 	}
@@ -112,7 +114,7 @@ func (s *Session) Parse(ctx context.Context, name, sql string, parameterOIDs []u
 			return pgerr.New(pgerr.UndefinedObject, "type with OID %d does not exist", oid)
 		}
 	}
-	return s.prepare(ctx, name, append(statements, parser.Statement{})[0], declared)
+	return s.prepare(ctx, name, append(slices.Clip(statements), parser.Statement{})[0], declared)
 }
 
 func (s *Session) prepare(ctx context.Context, name string, statement parser.Statement, declared []*types.Type) error {

@@ -60,6 +60,8 @@ func (s *Session) begin() *transaction {
 	return s.tx
 }
 
+func (tx *transaction) now() types.TimestampTZValue { return tx.started }
+
 var modeNames = [...]string{"transaction_isolation", "transaction_read_only"}
 
 func transactionModes(values *settings.Values, prefix string) (modes [len(modeNames)]string) {

@@ -136,13 +136,13 @@ func ruleRow(rule datetime.Rule) row {
 func zoneRows(s *Snapshot, add adder) {
 	for _, name := range datetime.ZoneNames() {
 		if zone, err := datetime.LoadZone(name); err == nil {
-			add(ruleRow(*zone.RuleAt(s.Env.Settings().Now)).with(row{"name": name}))
+			add(ruleRow(*zone.RuleAt(s.Env.Settings().Now())).with(row{"name": name}))
 		}
 	}
 }
 
 func abbreviationRows(s *Snapshot, add adder) {
-	for _, rule := range datetime.Abbreviations(s.Env.Settings().Now) {
+	for _, rule := range datetime.Abbreviations(s.Env.Settings().Now()) {
 		add(ruleRow(rule))
 	}
 }

@@ -69,6 +69,8 @@ type analyzer struct {
 	writes *[]*Modify
 	// locks, where it is allowed, is set by FOR UPDATE.
 	locks *bool
+	// keepsContext is set once the plan has a function that uses this statement's Context when it runs.
+	keepsContext *bool
 
 	typmods   map[expr.ColumnID]int32
 	origins   map[expr.ColumnID]types.Origin
@@ -89,8 +91,8 @@ type analyzer struct {
 
 func newAnalyzer(ctx Context, statement parser.Statement) *analyzer {
 	return &analyzer{
-		nestsLists: nestsLists(ctx.Registry, ctx.Packs),
-		Context:    ctx, statement: statement, tables: map[*catalog.Object]plan.Table{}, searchPath: ctx.Env.Session().Schemas,
+		nestsLists: nestsLists(ctx.Registry, ctx.Packs), keepsContext: new(bool),
+		Context: ctx, statement: statement, tables: map[*catalog.Object]plan.Table{}, searchPath: ctx.Env.Session().Schemas,
 		routines: map[*expr.Function]*catalog.Object{}, expansions: map[string]expansion{},
 		typmods: map[expr.ColumnID]int32{}, origins: map[expr.ColumnID]types.Origin{}, spellings: map[expr.ColumnID]string{}, literals: map[expr.ColumnID]expr.Expr{},
 		locations: map[expr.Expr]int32{}, owners: map[expr.ColumnID]*level{}, writtenRows: map[*types.Type][]expr.Expr{}, outputNames: map[expr.Expr]string{}, primaryKeys: map[expr.ColumnID][]expr.Expr{}, subqueryNames: map[*pg.SubLink]string{},

@@ -21,6 +21,9 @@ type Query struct {
 	// Before are the data-modifying CTEs. Locks are the tables of FOR UPDATE.
 	Before []*Modify
 	Locks  []*catalog.Object
+	// Reusable means that another statement may run the plan, for as long as it sees the same Tables.
+	Reusable bool
+	Tables   map[*catalog.Object]plan.Table
 }
 
 // Modify changes a table's rows. Plan has the table's columns; the position of

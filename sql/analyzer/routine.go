@@ -350,6 +350,7 @@ func (a *analyzer) callAtRunTime(o *catalog.Object, args []expr.Expr) (expr.Expr
 		return nil, cmp.Or(err, error(pgerr.Unsupported("a recursive function that returns record")))
 	}
 	t, ctx := result.Type, a.Context
+	*a.keepsContext = true
 	if ctx.depth++; o.Routine.SetOf {
 		t = types.ListOf(types.RecordOf(types.Field{Type: t}))
 	}

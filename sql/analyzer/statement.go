@@ -79,7 +79,8 @@ func (a *analyzer) queryCommand(n *pg.Node) (*Query, error) {
 	if err != nil {
 		return nil, err
 	}
-	q := &Query{Plan: r.node, Fields: a.describe(r.fields), Before: *a.writes}
+	q := &Query{Plan: r.node, Fields: a.describe(r.fields), Before: *a.writes, Tables: a.tables}
+	q.Reusable = q.Before == nil && !*a.locks && !*a.keepsContext
 	for i, c := range r.columns() {
 		q.Fields[i].Origin = a.origins[c.ID]
 	}

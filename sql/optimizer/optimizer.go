@@ -13,6 +13,8 @@ import (
 type Optimizer struct {
 	env expr.Env
 	*Estimator
+	// Generic asks for a plan that later statements can run too. LeftStable reports that stable functions were not folded for that.
+	Generic, LeftStable bool
 	// cteUses gathers the columns that the readers of each CTE need.
 	cteUses map[*plan.CTE]plan.ColumnSet
 }

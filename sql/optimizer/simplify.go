@@ -44,7 +44,7 @@ func (o *Optimizer) simplify(e expr.Expr) expr.Expr {
 	return e
 }
 
-// fold evaluates what uses no row. A plan is made for one execution, so stable
+// fold evaluates what uses no row. In a plan for one execution, stable
 // functions count as constant. What fails is left, to fail only if a row needs it.
 func (o *Optimizer) fold(e expr.Expr) (expr.Expr, bool) {
 	switch e := e.(type) {
@@ -62,8 +62,17 @@ func (o *Optimizer) fold(e expr.Expr) (expr.Expr, bool) {
 	if !expr.Is[*expr.Map](e) && slices.ContainsFunc(e.Children(), func(arg expr.Expr) bool { return !expr.Is[*expr.Const](arg) }) {
 		return nil, false
 	}
+	if o.Generic && expr.Any(e, isStableCall) {
+		o.LeftStable = true
+		return nil, false
+	}
 	value, err := (&expr.Interpreter{Env: o.env}).Eval(e)
 	return &expr.Const{T: e.Type(), Value: value}, err == nil
+}
+
+func isStableCall(e expr.Expr) bool {
+	call, ok := e.(*expr.Call)
+	return ok && call.Fn.Volatility == expr.Stable
 }
 
 func isConst(e expr.Expr, value types.Value) bool {

@@ -9,7 +9,7 @@ import (
 var errDateRangeForTimestamp = pgerr.New(pgerr.DatetimeFieldOverflow, "date out of range for timestamp")
 
 // Today returns the date in the session's zone at the start of the transaction.
-func (s *Settings) Today() Date { return s.Now.Date(s.Zone) }
+func (s *Settings) Today() Date { return s.now().Date(s.Zone) }
 
 // Timestamp returns the midnight that starts d.
 func (d Date) Timestamp() (Timestamp, error) {

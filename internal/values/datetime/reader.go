@@ -348,13 +348,13 @@ func (r *reader) readKeyword(word keyword) (fieldSet, fault) {
 		r.clock, r.offset = clock{}, 0
 		return hasClock | hasZone, noFault
 	case nowWord:
-		date, time := r.set.Zone.wall(r.set.Now).Split()
+		date, time := r.set.Zone.wall(r.set.now()).Split()
 		r.setDate(date)
 		r.setTime(time)
 		if r.timeOnly {
 			return hasClock, noFault
 		}
-		r.offset = r.set.Zone.RuleAt(r.set.Now).Offset
+		r.offset = r.set.Zone.RuleAt(r.set.now()).Offset
 		return hasDate | hasClock | hasZone, noFault
 	default:
 		if r.timeOnly {

@@ -12,8 +12,15 @@ type Settings struct {
 	Zone          *Zone
 	DateStyle     DateStyle
 	IntervalStyle IntervalStyle
-	// Now is the start of the transaction.
-	Now TimestampTZ
+	// Now returns the start of the transaction. It is a function so that a session can tell what depends on it.
+	Now func() TimestampTZ
+}
+
+func (s *Settings) now() TimestampTZ {
+	if s.Now == nil {
+		return 0
+	}
+	return s.Now()
 }
 
 // DateStyle is an output layout and the field order for ambiguous dates. The

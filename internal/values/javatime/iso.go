@@ -113,7 +113,7 @@ func ReadSparkTimestamp(text string, set *datetime.Settings) (Moment, error) {
 	}
 	m, err := r.resolve(text, true)
 	if timeOnly {
-		m.Date = set.Now.Date(m.Zone)
+		m.Date = set.Now().Date(m.Zone)
 	}
 	return m, err
 }

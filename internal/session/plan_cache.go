@@ -1,0 +1,158 @@
+package session
+
+import (
+	"slices"
+	"weak"
+
+	"github.com/pgsparkd/pgsparkd/catalog"
+	"github.com/pgsparkd/pgsparkd/internal/settings"
+	"github.com/pgsparkd/pgsparkd/sql/analyzer"
+	"github.com/pgsparkd/pgsparkd/sql/expr"
+	"github.com/pgsparkd/pgsparkd/sql/optimizer"
+	"github.com/pgsparkd/pgsparkd/sql/parser"
+	"github.com/pgsparkd/pgsparkd/sql/plan"
+	"github.com/pgsparkd/pgsparkd/sql/types"
+)
+
+// planCache has what a session made of its recent statements under one catalog and one state of its settings.
+// The session holds it weakly, so that one which is idle pins no old version of a table.
+type planCache struct {
+	catalog  *catalog.Catalog
+	settings *settings.Values
+	parsed   map[string][]parser.Statement
+	plans    map[any]*cachedPlan // by syntax tree
+}
+
+// cachedPlan is made when its statement runs for the second time.
+type cachedPlan struct {
+	params []*types.Type
+	built  bool
+	// query is nil if the statement has to be planned each time. Its plan is optimized.
+	query *analyzer.Query
+	// isTemplate means that the plan still has parameters or stable functions to be given values.
+	isTemplate bool
+}
+
+// optimized marks a plan that has been through the optimizer.
+type optimized struct{ plan.Node }
+
+const mostCachedStatements, longestCachedText = 256, 16 << 10
+
+func (s *Session) cache() *planCache {
+	c, current := s.plans.Value(), s.begin().catalog
+	if c == nil || c.catalog != current || c.settings != s.current() || max(len(c.parsed), len(c.plans)) > mostCachedStatements {
+		c = &planCache{catalog: current, settings: s.current(), parsed: map[string][]parser.Statement{}, plans: map[any]*cachedPlan{}}
+		s.plans = weak.Make(c)
+	}
+	return c
+}
+
+func (s *Session) discardPlans() { s.plans = weak.Pointer[planCache]{} }
+
+func (s *Session) parse(sql string) ([]parser.Statement, error) {
+	c := s.cache()
+	if statements, ok := c.parsed[sql]; ok {
+		return statements, nil
+	}
+	statements, err := parser.Parse(sql, s.engine.registry.ParserHooks(s.packs(c.catalog))...)
+	if err == nil && len(sql) <= longestCachedText {
+		c.parsed[sql] = statements
+	}
+	return statements, err
+}
+
+// cachedQuery returns the statement as a query that is ready to run, or nil.
+func (e *env) cachedQuery(statement parser.Statement, params *analyzer.Params) *analyzer.Query {
+	if params == nil {
+		params = &analyzer.Params{}
+	} else if params.Values == nil { // it is being described
+		return nil
+	}
+	c := e.session.cache()
+	entry := c.plans[statement.Node]
+	if entry == nil || !slices.Equal(entry.params, params.Types) {
+		c.plans[statement.Node] = &cachedPlan{params: params.Types}
+		return nil
+	}
+	if !entry.built {
+		entry.built = true
+		e.build(entry, statement)
+	}
+	if entry.query == nil {
+		return nil
+	}
+	if !e.stillSees(entry.query.Tables) {
+		delete(c.plans, statement.Node)
+		return nil
+	}
+	root := entry.query.Plan
+	if entry.isTemplate {
+		root = optimizer.Instantiate(e, root, params.Types, params.Values)
+	}
+	return &analyzer.Query{Plan: optimized{root}, Fields: entry.query.Fields}
+}
+
+// build leaves the entry without a query if its plan would depend on more than the cache's key and its tables.
+func (e *env) build(entry *cachedPlan, statement parser.Statement) {
+	watched := e.seeing(e.catalog)
+	momentary := false
+	watched.types.Now = func() types.TimestampTZValue {
+		momentary = true
+		return e.tx.started
+	}
+	command, err := analyzer.Analyze(watched.names(&analyzer.Params{Types: slices.Clone(entry.params)}), statement)
+	query, ok := command.(*analyzer.Query)
+	if err != nil || !ok || !query.Reusable || e.planning().hasRules() || readsOtherTables(query) {
+		return
+	}
+	o := watched.newOptimizer()
+	o.Generic = true
+	root := o.Optimize(optimizer.Resolve(query.Plan, nil), nil)
+	entry.isTemplate = len(entry.params) > 0 || o.LeftStable
+	if momentary || watched.system.Load() != nil || e.ctx.Err() != nil || !e.values.Optimizer || entry.isTemplate && !suitsAllValues(query.Plan) {
+		return
+	}
+	query.Plan, entry.query = root, query
+}
+
+// readsOtherTables finds those that were made for the statement, such as system catalogs and the results of table functions.
+func readsOtherTables(query *analyzer.Query) bool {
+	return plan.Any(query.Plan, func(n plan.Node) bool {
+		scan, isScan := n.(*plan.Scan)
+		for _, table := range query.Tables {
+			isScan = isScan && scan.Table != table
+		}
+		_, isExternal := n.(*plan.External)
+		return isScan || isExternal
+	})
+}
+
+// suitsAllValues reports that knowing the values would not lead to a much better plan.
+func suitsAllValues(root plan.Node) bool {
+	const fewRows = 100_000
+	joins, rows := false, 0
+	hasSubquery := plan.Any(root, func(n plan.Node) bool {
+		switch n := n.(type) {
+		case *plan.Join:
+			joins = true
+		case *plan.Scan:
+			for _, segment := range n.Table.Segments() {
+				rows += segment.Rows()
+			}
+		}
+		return slices.ContainsFunc(plan.Exprs(n), expr.HasSubquery)
+	})
+	return !hasSubquery && (!joins || rows <= fewRows)
+}
+
+// stillSees opens the tables as analysis would, and reports that no files have changed.
+func (e *env) stillSees(tables map[*catalog.Object]plan.Table) bool {
+	for stored, table := range tables {
+		if !stored.FromFiles {
+			e.tx.read.Store(stored.OID, true)
+		} else if now, err := stored.Open(e.ctx); err != nil || now != table {
+			return false
+		}
+	}
+	return true
+}
