@@ -25,7 +25,7 @@ func openDuckDB(ctx context.Context, threads int) (*duckDB, error) {
 	db.SetMaxOpenConns(1)
 	settings := "SET GLOBAL integer_division = true; SET GLOBAL default_null_order = 'nulls_last_on_asc_first_on_desc'"
 	if threads > 0 {
-		settings += fmt.Sprintf("; SET threads = %d", threads)
+		settings += fmt.Sprintf("; SET GLOBAL threads = %d", threads)
 	}
 	duck := &duckDB{db}
 	if err := duck.exec(ctx, settings); err != nil {

@@ -8,7 +8,6 @@ import (
 	"flag"
 	"fmt"
 	"log"
-	"math"
 	"os"
 	"os/signal"
 	"runtime"
@@ -25,14 +24,16 @@ const (
 )
 
 type options struct {
-	suite, mode, binary, queries string
-	sparkPython, catalog         string
-	scale                        float64
-	threads, runs                int
-	seed                         uint64
-	timeout                      time.Duration
-	postgres                     string
-	dataOnly                     bool
+	suite, mode, binary, queries   string
+	sparkPython, catalog           string
+	scale                          float64
+	threads, runs                  int
+	seed                           uint64
+	timeout                        time.Duration
+	postgres                       string
+	dataOnly                       bool
+	memoryLimit, protocol, figures string
+	clients                        int
 }
 
 func main() {
@@ -49,7 +50,11 @@ func main() {
 	flag.BoolVar(&o.dataOnly, "data-only", false, "write the tables and queries under data/, and stop")
 	flag.StringVar(&o.postgres, "writes", "", "measure writes, beside the PostgreSQL at this `URL`")
 	flag.StringVar(&o.catalog, "catalog", "", "measure how fast tools list many tables, beside the PostgreSQL at this `URL`")
-	flag.StringVar(&o.sparkPython, "spark-python", "python3", "a Python that has pyspark, for -suite vectors")
+	flag.StringVar(&o.memoryLimit, "memory-limit", "", "limit both engines to this `size`, such as 256MB; DuckDB then reads the files in place")
+	flag.IntVar(&o.clients, "clients", 0, "time so many clients that each run all the queries, at once")
+	flag.StringVar(&o.protocol, "protocol", "", "measure short queries, large results and cancels, beside the PostgreSQL at this `URL`")
+	flag.StringVar(&o.figures, "figures", "", "measure the main figures and draw ../docs/performance.svg, with Spark and the PostgreSQL at this `URL`")
+	flag.StringVar(&o.sparkPython, "spark-python", "python3", "a Python that has pyspark, for -suite vectors and -figures")
 	flag.Parse()
 	log.SetFlags(0)
 
@@ -80,29 +85,17 @@ func (o options) validate() error {
 	return nil
 }
 
-func run(ctx context.Context, o options) error {
+func run(ctx context.Context, o options) (err error) {
 	if err := o.validate(); err != nil {
 		return err
 	}
-	if o.catalog != "" {
+	switch {
+	case o.catalog != "":
 		return reportCatalog(ctx, o)
-	}
-	if o.suite == vectors {
+	case o.suite == vectors:
 		return raceSpark(ctx, o)
 	}
-	queries, err := suites[o.suite].writeQueries(ctx, dataRoot)
-	if err != nil {
-		return err
-	}
-	if o.seed != 0 {
-		if err := vary(queries, o.seed); err != nil {
-			return err
-		}
-	}
-	if queries, err = choose(queries, o.queries); err != nil {
-		return err
-	}
-	dir, err := suites[o.suite].writeTables(ctx, dataRoot, o.scale)
+	queries, dir, err := prepare(ctx, o)
 	if err != nil || o.dataOnly {
 		return err
 	}
@@ -111,10 +104,30 @@ func run(ctx context.Context, o options) error {
 			return err
 		}
 	}
-	if o.postgres != "" {
+	switch {
+	case o.postgres != "":
 		return reportWrites(ctx, o, dir, queries)
+	case o.protocol != "":
+		return reportProtocol(ctx, o, dir)
+	case o.figures != "":
+		return reportFigures(ctx, o)
 	}
-	return report(ctx, &race{options: o, dir: dir}, queries)
+	_, err = runSuite(ctx, o)
+	return err
+}
+
+// prepare returns the chosen queries, and the folder of their tables.
+func prepare(ctx context.Context, o options) (queries []query, dir string, err error) {
+	if queries, err = suites[o.suite].writeQueries(ctx, dataRoot); err == nil && o.seed != 0 {
+		err = vary(queries, o.seed)
+	}
+	if err == nil {
+		queries, err = choose(queries, o.queries)
+	}
+	if err == nil {
+		dir, err = suites[o.suite].writeTables(ctx, dataRoot, o.scale)
+	}
+	return queries, dir, err
 }
 
 // choose picks the queries of a list of numbers and ranges.
@@ -136,41 +149,4 @@ func choose(all []query, list string) ([]query, error) {
 		chosen = append(chosen, all[low-1:high]...)
 	}
 	return chosen, nil
-}
-
-// report prints a line for each query as it finishes, and then the summary.
-func report(ctx context.Context, r *race, queries []query) error {
-	defer r.stop()
-	if err := r.start(ctx); err != nil {
-		return err
-	}
-	fmt.Printf("%s, scale %g, %s, %d threads, median of %d\n", r.suite, r.scale, r.mode, r.threads, r.runs)
-	fmt.Println("query  pgsparkd ms  DuckDB ms   ratio")
-	var failed []string
-	var logSum, worst float64
-	var worstQuery int
-	for _, q := range queries {
-		t, err := r.measure(ctx, q)
-		if ctx.Err() != nil {
-			return ctx.Err()
-		}
-		if err != nil {
-			failed = append(failed, strconv.Itoa(q.number))
-			fmt.Printf("%5d  FAILED: %v\n", q.number, err)
-			continue
-		}
-		fmt.Printf("%5d  %11.1f  %9.1f  %6.2f  %s\n", q.number, 1e3*t.server.Seconds(), 1e3*t.duck.Seconds(), t.ratio(), q.name)
-		if logSum += math.Log(t.ratio()); t.ratio() > worst {
-			worst, worstQuery = t.ratio(), q.number
-		}
-	}
-	r.stop()
-	if right := len(queries) - len(failed); right > 0 {
-		fmt.Printf("%d of %d right: geometric mean %.2f, worst %.2f (query %d), server peak %d MB\n",
-			right, len(queries), math.Exp(logSum/float64(right)), worst, worstQuery, r.peak>>20)
-	}
-	if len(failed) > 0 {
-		return fmt.Errorf("failed: %s", strings.Join(failed, ","))
-	}
-	return nil
 }

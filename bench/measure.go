@@ -2,8 +2,11 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -22,7 +25,7 @@ type timing struct{ server, duck time.Duration }
 
 func (t timing) ratio() float64 { return t.server.Seconds() / t.duck.Seconds() }
 
-func (r *race) measure(ctx context.Context, q query) (timing, error) {
+func (r *race) measure(ctx context.Context, q query) (_ timing, rows int, _ error) {
 	var serverTimes, duckTimes []time.Duration
 	var answer []row
 	runs := r.runs
@@ -34,21 +37,37 @@ func (r *race) measure(ctx context.Context, q query) (timing, error) {
 			r.stop()
 		}
 		if err := r.start(ctx); err != nil {
-			return timing{}, err
+			return timing{}, 0, err
 		}
 		var t timing
 		var err error
 		if answer, t, err = r.runBoth(ctx, q); err != nil {
-			return timing{}, err
+			return timing{}, 0, err
 		}
 		serverTimes, duckTimes = append(serverTimes, t.server), append(duckTimes, t.duck)
 	}
+	warmUps := runs - r.runs
+	return timing{median(serverTimes[warmUps:]), median(duckTimes[warmUps:])}, len(answer), r.check(ctx, q, answer)
+}
+
+func (r *race) check(ctx context.Context, q query, answer []row) error {
 	reference, err := applyEdits(q.forDuckDB(), referenceEdits[queryID{r.suite, q.number}])
 	if err != nil {
-		return timing{}, err
+		return err
 	}
-	warmUps := runs - r.runs
-	return timing{median(serverTimes[warmUps:]), median(duckTimes[warmUps:])}, check(ctx, r.duck, reference, answer)
+	return r.unlimited(ctx, func() error { return check(ctx, r.duck, reference, answer) })
+}
+
+// unlimited lifts DuckDB's memory limit while it gives a reference.
+func (r *race) unlimited(ctx context.Context, work func() error) error {
+	if r.memoryLimit == "" {
+		return work()
+	}
+	return errors.Join(r.duck.exec(ctx, "SET memory_limit = '8GB'"), work(), r.limitDuckDB(ctx))
+}
+
+func (r *race) limitDuckDB(ctx context.Context) error {
+	return r.duck.exec(ctx, "SET memory_limit = "+quote(strings.Replace(r.memoryLimit, "B", "iB", 1))) // as pgsparkd reads it
 }
 
 func (r *race) runBoth(ctx context.Context, q query) (answer []row, t timing, err error) {
@@ -70,7 +89,11 @@ func (r *race) runBoth(ctx context.Context, q query) (answer []row, t timing, er
 // start starts whichever engine is not running.
 func (r *race) start(ctx context.Context) (err error) {
 	if r.server == nil {
-		if r.server, err = startServer(ctx, r.binary, r.dir, r.threads); err != nil {
+		var flags []string
+		if r.memoryLimit != "" {
+			flags = []string{"--memory-limit", r.memoryLimit}
+		}
+		if r.server, err = startServer(ctx, r.binary, r.dir, r.threads, flags...); err != nil {
 			return err
 		}
 		if r.suite == functions {
@@ -90,7 +113,13 @@ func (r *race) start(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	if r.mode == first {
+	if r.memoryLimit != "" {
+		spill := "SET temp_directory = " + quote(filepath.Join(dataRoot, "duckdb-spill"))
+		if err := errors.Join(r.duck.exec(ctx, spill), r.limitDuckDB(ctx)); err != nil {
+			return err
+		}
+	}
+	if r.mode == first || r.memoryLimit != "" {
 		return r.duck.attach(ctx, r.dir, "VIEW")
 	}
 	return r.duck.attach(ctx, r.dir, "TABLE")

@@ -32,6 +32,7 @@ func buildServer(ctx context.Context, dir, command string) (string, error) {
 type server struct {
 	process *exec.Cmd
 	exited  chan struct{}
+	url     string
 	conn    *pgconn.PgConn
 }
 
@@ -41,7 +42,7 @@ func startServer(ctx context.Context, binary, dir string, threads int, flags ...
 		return nil, err
 	}
 	var output bytes.Buffer
-	s := &server{exited: make(chan struct{})}
+	s := &server{exited: make(chan struct{}), url: "postgres://postgres@" + address + "/postgres?sslmode=disable"}
 	s.process = exec.CommandContext(ctx, binary, append(flags, "--listen", address, "--threads", strconv.Itoa(threads), dir)...)
 	s.process.Stderr = &output
 	if err := s.process.Start(); err != nil {
@@ -52,7 +53,7 @@ func startServer(ctx context.Context, binary, dir string, threads int, flags ...
 		close(s.exited)
 	}()
 	for deadline := time.After(time.Minute); ; {
-		if s.conn, err = pgconn.Connect(ctx, "postgres://postgres@"+address+"/postgres?sslmode=disable"); err == nil {
+		if s.conn, err = pgconn.Connect(ctx, s.url); err == nil {
 			return s, nil
 		}
 		select {
@@ -64,6 +65,21 @@ func startServer(ctx context.Context, binary, dir string, threads int, flags ...
 		case <-time.After(10 * time.Millisecond):
 		}
 	}
+}
+
+// connect returns another connection, for its run method.
+func (s *server) connect(ctx context.Context) (*server, error) {
+	conn, err := pgconn.Connect(ctx, s.url)
+	return &server{conn: conn}, err
+}
+
+// residentPeak returns the most bytes that a process has had in memory, on Linux.
+func residentPeak(pid int) (peak int64) {
+	if status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid)); err == nil {
+		_, figure, _ := bytes.Cut(status, []byte("VmHWM:"))
+		_, _ = fmt.Sscan(string(figure), &peak)
+	}
+	return peak << 10
 }
 
 func freeAddress(ctx context.Context) (string, error) {
@@ -97,10 +113,7 @@ func (s *server) run(ctx context.Context, sql string) ([]row, time.Duration, err
 // stop ends the process, and returns the most bytes that it ever had resident.
 func (s *server) stop() (peak int64) {
 	// Linux starts a child's rusage peak at its parent's size, which here includes DuckDB's tables.
-	if status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", s.process.Process.Pid)); err == nil {
-		_, figure, _ := bytes.Cut(status, []byte("VmHWM:"))
-		_, _ = fmt.Sscan(string(figure), &peak)
-	}
+	peak = residentPeak(s.process.Process.Pid)
 	_ = s.process.Process.Kill()
 	<-s.exited
 	if s.conn != nil {
@@ -109,5 +122,5 @@ func (s *server) stop() (peak int64) {
 	if usage, ok := s.process.ProcessState.SysUsage().(*syscall.Rusage); ok && runtime.GOOS == "darwin" {
 		return usage.Maxrss
 	}
-	return peak << 10
+	return peak
 }

@@ -3,12 +3,11 @@ package main
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"reflect"
-	"strconv"
 	"strings"
 	"time"
 )
@@ -93,13 +92,15 @@ func vectorsOnServer(ctx context.Context, o options, binary, file string) (r vec
 }
 
 func vectorsOnSpark(ctx context.Context, o options, file string) (r vectorResult, err error) {
-	command := exec.CommandContext(ctx, o.sparkPython, "spark_vectors.py", file, greatestVectors, strconv.Itoa(o.threads), strconv.Itoa(sparkWarmUps+o.runs))
-	var log strings.Builder
-	command.Env, command.Stderr = append(os.Environ(), "SPARK_LOCAL_IP=127.0.0.1"), &log
-	output, err := command.Output()
+	results, err := onSpark(ctx, o, []string{file}, []string{strings.Replace(greatestVectors, "points", "raw", 1)}, sparkWarmUps+o.runs)
 	if err != nil {
-		return r, fmt.Errorf("running Spark: %w\n%s", err, &log)
+		return r, err
 	}
-	err = json.Unmarshal(output, &r)
+	r = vectorResult{results[0].Nanoseconds, map[string][]float64{}}
+	for _, row := range results[0].Rows {
+		var features []float64
+		err = errors.Join(err, json.Unmarshal(row[1], &features))
+		r.Greatest[string(row[0])] = features
+	}
 	return r, err
 }

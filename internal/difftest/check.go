@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 )
 
 // trial is a query to compare answers to.
@@ -82,7 +83,11 @@ func (r *runner) judge(ctx context.Context, t trial, comparison string, usual an
 	if comparison == againstPostgres {
 		v.want, v.got, l.eager = r.askPostgres(ctx, t), usual, t.query.hasFailures()
 	} else {
-		v.want, v.got, l.eager = usual, r.round.sessions[comparison].ask(ctx, t.query.String()), true
+		text := t.query.String()
+		if comparison == "spill" && (strings.Contains(text, " t4 ") || strings.Contains(text, " t5 ")) {
+			comparison = spillLarge
+		}
+		v.want, v.got, l.eager = usual, r.round.sessions[comparison].ask(ctx, text), true
 	}
 	v.outcome = compare(v.want, v.got, l)
 	return v

@@ -15,13 +15,17 @@ import (
 // roundSize is how many queries share one set of tables.
 const roundSize = 1000
 
+// spillLarge is the session in which the comparison "spill" reads the large tables.
+const spillLarge = "spill large"
+
 // variantSettings make the sessions that pgsparkd's usual one is compared with.
 var variantSettings = map[string]string{
 	"optimizer": "SET pgspark.optimizer = off",
 	"codegen":   "SET pgspark.codegen = off",
 	"threads":   "SET pgspark.threads = 1",
 	"batch":     "SET pgspark.batch_size = 3",
-	"spill":     "SET pgspark.batch_size = 2; SET pgspark.operator_memory = '1kB'",
+	"spill":     "SET pgspark.batch_size = 4; SET pgspark.operator_memory = '1kB'",
+	spillLarge:  "SET pgspark.batch_size = 500; SET pgspark.operator_memory = '128kB'",
 	"parquet":   "SET search_path = files, public",
 }
 
