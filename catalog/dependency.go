@@ -144,3 +144,38 @@ func (t *Text) Rebound(class Class, to OID, id func(int) int) *Text {
 	}
 	return rebound
 }
+
+// Around returns the objects with their schemas, what they name, and all the types that any of these is made of.
+func (c *Catalog) Around(objects []*Object) (found []*Object) {
+	seen := map[*Object]bool{nil: true}
+	var add func(o *Object)
+	var addType func(t TypeRef)
+	addType = func(t TypeRef) {
+		add(c.objects[OID(t.OID-1)])
+		for _, part := range t.Parts {
+			addType(part.Type)
+		}
+	}
+	add = func(o *Object) {
+		if seen[o] {
+			return
+		}
+		seen[o], found = true, append(found, o)
+		add(c.Find(Schema.Class(), o.Schema, ""))
+		for _, column := range o.Columns {
+			addType(column.Type)
+		}
+		if r := o.Routine; r != nil {
+			for _, p := range slices.Concat(r.Params, r.Outputs, []Param{{Type: r.Result}}) {
+				addType(p.Type)
+			}
+		}
+	}
+	for _, o := range objects {
+		add(o)
+		for _, oid := range o.needs() {
+			add(c.objects[oid])
+		}
+	}
+	return found
+}

@@ -1,7 +1,6 @@
 package session
 
 import (
-	"context"
 	"slices"
 
 	"github.com/pgsparkd/pgsparkd/catalog"
@@ -29,11 +28,11 @@ func (e *env) Snapshot() *syscat.Snapshot {
 	if s := e.system.Load(); s != nil && s.Catalog == e.catalog {
 		return s
 	}
-	engine, c := e.session.engine, e.catalog
+	engine := e.session.engine
 	s := syscat.NewSnapshot(syscat.State{
 		Context: e.names(nil), Settings: e.values, Initial: e.session.initial, Transaction: e.transactionNumber, Sessions: engine.activity, Cache: &engine.described,
-		Rows: func(o *catalog.Object) (plan.Table, error) {
-			fields, err := catalog.Resolver{Context: context.Background(), Registry: engine.registry, Catalog: c}.Fields(o)
+		Rows: func(resolver catalog.Resolver, o *catalog.Object) (plan.Table, error) {
+			fields, err := resolver.Fields(o)
 			return engine.store.Table(o, fields), err
 		},
 	})

@@ -2,7 +2,6 @@ package syscat
 
 import (
 	"cmp"
-	"context"
 	"slices"
 	"sync"
 
@@ -44,6 +43,14 @@ type part struct {
 	byName      map[string][]*routine
 	describing  sync.Once
 	described   map[address]string
+	// linked has the tables at either end of a foreign key, which clients know by their triggers.
+	linked map[catalog.OID]bool
+
+	// The part of all that was made with SQL has shards, whose rows stand for its own. Pieces has them in order.
+	shards map[int]*shard
+	pieces []*part
+	// global are its objects that are in no schema, which every shard may read.
+	global []*catalog.Object
 }
 
 // partKey is an OID with the table of pg_catalog that it is unique in.
@@ -53,7 +60,7 @@ type partKey struct {
 }
 
 func (p *part) index() *part {
-	p.byOID, p.byName = map[partKey]any{}, map[string][]*routine{}
+	p.byOID, p.byName = make(map[partKey]any, len(p.relations)+len(p.types)+len(p.routines)+len(p.constraints)), map[string][]*routine{}
 	for _, r := range p.relations {
 		p.byOID[partKey{"pg_class", r.OID}] = r
 	}
@@ -121,9 +128,9 @@ func (s *Snapshot) gather() []*part {
 		c.builtins = newBuiltins()
 	}
 	if c.stored == nil || c.stored.Catalog != s.Catalog || c.stored.Registry != s.Registry {
-		c.stored = s.objectPart(context.Background(), c.builtins, false)
+		c.stored = s.storedPart(c.builtins, c.stored)
 	}
-	parts := []*part{c.builtins.part, c.stored, s.objectPart(s.Env.Context(), c.builtins, true)}
+	parts := []*part{c.builtins.part, c.stored, s.filePart(c.builtins)}
 	for _, pack := range s.Registry.Packs() { // all are numbered, so that no OID depends on which are on
 		if p := c.builtins.partOf(pack); pack.Name == catalog.CorePack || pack.Name == catalog.PostgresPack || slices.Contains(s.Packs, pack.Name) {
 			parts = append(parts, p)
@@ -196,10 +203,15 @@ func (c *constraint) referencedKey(in *catalog.Catalog) catalog.Constraint {
 
 var relationKinds = map[catalog.Kind]byte{catalog.Table: 'r', catalog.View: 'v', catalog.MaterializedView: 'm', catalog.Sequence: 'S', catalog.Composite: 'c'}
 
-// objectPart describes the tables of files, or all the rest of the catalog.
-func (s *Snapshot) objectPart(ctx context.Context, b *builtins, files bool) *part {
-	p := &part{Resolver: catalog.Resolver{Context: ctx, Registry: s.Registry, Catalog: s.Catalog}, builtins: b}
-	p.objects = s.Catalog.All(func(o *catalog.Object) bool { return o.FromFiles == files && (!files || o.Source != nil) })
+// filePart describes the tables of files, which may have changed since the last statement.
+func (s *Snapshot) filePart(b *builtins) *part {
+	p := &part{Resolver: catalog.Resolver{Context: s.Env.Context(), Registry: s.Registry, Catalog: s.Catalog}, builtins: b}
+	p.objects = s.Catalog.All(func(o *catalog.Object) bool { return o.FromFiles && o.Source != nil })
+	return p.describe(s.Rows)
+}
+
+// describe fills the part from its objects.
+func (p *part) describe(rows Opener) *part {
 	tables := map[catalog.OID]*relation{}
 	for _, o := range p.objects {
 		switch o.Kind {
@@ -209,13 +221,13 @@ func (s *Snapshot) objectPart(ctx context.Context, b *builtins, files bool) *par
 			p.routines = append(p.routines, p.userRoutine(o))
 		case catalog.Index:
 			if table := tables[o.Owner]; table != nil {
-				p.addIndex(o, table, analyzer.ShapeOfIndex(s.Catalog, o, nil))
+				p.addIndex(o, table, analyzer.ShapeOfIndex(p.Catalog, o, nil))
 			}
 		case catalog.Enum, catalog.Domain:
 			p.addUserType(o)
 		}
 		if kind, isRelation := relationKinds[o.Kind]; isRelation {
-			tables[o.OID] = p.addRelation(o, kind, s.Rows)
+			tables[o.OID] = p.addRelation(o, kind, rows)
 		}
 		for _, c := range o.Constraints {
 			if !isIndexEffect(c) {
@@ -229,7 +241,7 @@ func (s *Snapshot) objectPart(ctx context.Context, b *builtins, files bool) *par
 	return p.index()
 }
 
-func (p *part) addRelation(o *catalog.Object, kind byte, rows func(*catalog.Object) (plan.Table, error)) *relation {
+func (p *part) addRelation(o *catalog.Object, kind byte, rows Opener) *relation {
 	r := &relation{Object: o, kind: kind}
 	// A table whose files cannot be read is listed without columns. A query of it names the cause.
 	r.open = sync.OnceValue(func() (table plan.Table) {
@@ -237,7 +249,7 @@ func (p *part) addRelation(o *catalog.Object, kind byte, rows func(*catalog.Obje
 		if o.FromFiles {
 			table, err = o.Open(p.Context)
 		} else if r.is("rm") {
-			table, err = rows(o)
+			table, err = rows(p.Resolver, o)
 		}
 		return either(err == nil, table, nil)
 	})

@@ -48,25 +48,20 @@ func (r *relation) count(kind catalog.ConstraintKind) (n int) {
 	return n
 }
 
-// flags returns the tables that have an index, and those at either end of a foreign key, which clients know by their triggers.
-func (p *part) flags() (indexed, linked map[catalog.OID]bool) {
-	indexed, linked = map[catalog.OID]bool{}, map[catalog.OID]bool{}
+// indexed returns the tables that have an index.
+func (p *part) indexed() map[catalog.OID]bool {
+	indexed := map[catalog.OID]bool{}
 	for _, r := range p.relations {
 		if r.table != nil {
 			indexed[r.table.OID] = true
 		}
 	}
-	for _, c := range p.constraints {
-		if c.Kind == catalog.ForeignKey {
-			linked[c.owner.OID], linked[c.Parent] = true, true
-		}
-	}
-	return indexed, linked
+	return indexed
 }
 
 func classRows(p *part, add adder) {
 	const pageSize = 8192
-	indexed, linked := p.flags()
+	indexed := p.indexed()
 	for _, r := range p.relations {
 		add(row{
 			"oid": r.OID, "relname": r.Name, "relnamespace": p.namespace(r.Schema), "reltype": when(r.is("rvmc") && !r.isBuiltIn(), r.TypeOID()), "relowner": ownerOID,
@@ -75,7 +70,7 @@ func classRows(p *part, add adder) {
 			"reltuples":   lazy(func() any { return int(either(r.open() == nil, -1, r.rowCount())) }),
 			"relnatts":    lazy(func() any { return max(r.LastColumn, len(r.attributes())) }),
 			"relhasindex": indexed[r.OID], "relpersistence": either(r.IsTemporary(), 't', 'p'), "relkind": r.kind, "relchecks": r.count(catalog.Check),
-			"relhasrules": r.is("vm"), "relhastriggers": linked[r.OID], "relispopulated": !r.Unpopulated, "relreplident": either(r.is("rm"), 'd', 'n'),
+			"relhasrules": r.is("vm"), "relhastriggers": p.linked[r.OID], "relispopulated": !r.Unpopulated, "relreplident": either(r.is("rm"), 'd', 'n'),
 		})
 	}
 }
@@ -197,17 +192,17 @@ func sequenceListRows(s *Snapshot, add adder) {
 }
 
 func tableListRows(p *part, add adder) {
-	indexed, linked := p.flags()
+	indexed := p.indexed()
 	for _, r := range p.relations {
 		if r.is("r") {
-			add(row{"schemaname": r.Schema, "tablename": r.Name, "tableowner": owner, "hasindexes": indexed[r.OID], "hasrules": false, "hastriggers": linked[r.OID], "rowsecurity": false})
+			add(row{"schemaname": r.Schema, "tablename": r.Name, "tableowner": owner, "hasindexes": indexed[r.OID], "hasrules": false, "hastriggers": p.linked[r.OID], "rowsecurity": false})
 		}
 	}
 }
 
 func viewListRows(kind byte) func(*Snapshot, adder) {
 	return func(s *Snapshot, add adder) {
-		indexed, _ := s.parts()[1].flags()
+		indexed := s.parts()[1].indexed()
 		for _, r := range s.relations(string(kind)) {
 			add(row{
 				"schemaname": r.Schema, "viewname": r.Name, "matviewname": r.Name, "viewowner": owner, "matviewowner": owner,

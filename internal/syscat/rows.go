@@ -127,7 +127,11 @@ type segment struct {
 func (s segment) Rows() int { return len(s.rows) }
 
 func (s segment) Stats(column int) plan.Stats {
-	return plan.Stats{Distinct: either(s.fields[column].Name == "oid", len(s.rows), 0)}
+	stats := plan.Stats{Distinct: either(s.fields[column].Name == "oid", len(s.rows), 0)}
+	if s.fields[column].Type == types.OID { // so that a question about one table skips the other shards
+		stats.Min, stats.Max = s.columns[column]().Bounds()
+	}
+	return stats
 }
 
 func (s segment) Column(_ context.Context, column int) (*vector.Packed, error) {

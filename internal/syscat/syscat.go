@@ -19,14 +19,16 @@ import (
 // State is what the relations are computed from: the server as one statement sees it.
 type State struct {
 	analyzer.Context
-	// Rows opens a table that was made with SQL. The cache keeps it past the statement.
-	Rows              func(*catalog.Object) (plan.Table, error)
+	Rows              Opener
 	Settings, Initial *settings.Values
 	// Transaction returns the number of the current one.
 	Transaction func() int64
 	Sessions    *Sessions
 	Cache       *Cache
 }
+
+// Opener opens a table that was made with SQL. The cache keeps it past the statement.
+type Opener func(catalog.Resolver, *catalog.Object) (plan.Table, error)
 
 // Env is what the functions need of the [expr.Env] that calls them.
 type Env interface{ Snapshot() *Snapshot }
@@ -147,7 +149,7 @@ func (src source) Open(context.Context) (plan.Table, error) {
 	if fill := liveRows[src.name]; fill != nil {
 		add(newRowSet(src.definition, func(add adder) { fill(src.snapshot, add) }))
 	} else if fill := partRows[src.name]; fill != nil {
-		for _, p := range src.snapshot.parts() {
+		for _, p := range all(src.snapshot, func(p *part) []*part { return either(p.pieces == nil, []*part{p}, p.pieces) }) {
 			rows, _ := p.rows.LoadOrStore(src.definition, sync.OnceValue(func() *rowSet {
 				return newRowSet(src.definition, func(add adder) { fill(p, add) })
 			}))
