@@ -110,12 +110,12 @@ func wantSameLines(t *testing.T, got, want string) {
 }
 
 func TestClientsGetWhatPostgresGives(t *testing.T) {
-	for _, name := range []string{"psql", "jdbc", "odbc", "psycopg", "sqlalchemy", "asyncpg", "adbc"} {
+	for _, name := range []string{"psql", "catalogs", "jdbc", "odbc", "psycopg", "sqlalchemy", "asyncpg", "adbc"} {
 		t.Run(name, func(t *testing.T) {
 			var client []string
 			switch name {
-			case "psql":
-				client = psqlScript(t, "clients/psql.sql")
+			case "psql", "catalogs":
+				client = psqlScript(t, "clients/"+name+".sql")
 			case "jdbc":
 				client = jdbcClient(t)
 			default:

@@ -153,6 +153,14 @@ func standardColumnRows(s *Snapshot, add adder) {
 	}
 }
 
+func domainUsageRows(s *Snapshot, add adder) {
+	standardColumnRows(s, func(r row) {
+		if r["domain_name"] != nil {
+			add(r)
+		}
+	})
+}
+
 func domainRows(s *Snapshot, add adder) {
 	for _, o := range s.Catalog.OfKind(catalog.Domain) {
 		add(s.columnType(catalog.OID(o.TypeOID()), types.NoTypmod).with(row{"domain_default": s.defaultOf(o, o.Columns[0], false), "dtd_identifier": "1"}))

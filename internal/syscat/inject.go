@@ -20,6 +20,8 @@ func Inject(x *ext.Extensions) {
 	f.lists()
 	f.privileges()
 	f.standard()
+	f.properties()
+	f.absentFeatures()
 }
 
 // functions declares families of overloads. Clients call them for few rows, so values are boxed.

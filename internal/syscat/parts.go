@@ -39,7 +39,7 @@ type part struct {
 	pack        *catalog.Pack
 	constraints []*constraint
 	byOID       map[partKey]any
-	rows        sync.Map // of *definition to func() *rowSet
+	rows        sync.Map // of *definition to func() []*rowSet
 	byName      map[string][]*routine
 	describing  sync.Once
 	described   map[address]string
@@ -51,6 +51,8 @@ type part struct {
 	pieces []*part
 	// global are its objects that are in no schema, which every shard may read.
 	global []*catalog.Object
+	// files are the tables of files in its catalog, which are not among its objects.
+	files []*catalog.Object
 }
 
 // partKey is an OID with the table of pg_catalog that it is unique in.
@@ -130,7 +132,7 @@ func (s *Snapshot) gather() []*part {
 	if c.stored == nil || c.stored.Catalog != s.Catalog || c.stored.Registry != s.Registry {
 		c.stored = s.storedPart(c.builtins, c.stored)
 	}
-	parts := []*part{c.builtins.part, c.stored, s.filePart(c.builtins)}
+	parts := []*part{c.builtins.part, c.stored, s.filePart(c.builtins, c.stored.files)}
 	for _, pack := range s.Registry.Packs() { // all are numbered, so that no OID depends on which are on
 		if p := c.builtins.partOf(pack); pack.Name == catalog.CorePack || pack.Name == catalog.PostgresPack || slices.Contains(s.Packs, pack.Name) {
 			parts = append(parts, p)
@@ -204,9 +206,8 @@ func (c *constraint) referencedKey(in *catalog.Catalog) catalog.Constraint {
 var relationKinds = map[catalog.Kind]byte{catalog.Table: 'r', catalog.View: 'v', catalog.MaterializedView: 'm', catalog.Sequence: 'S', catalog.Composite: 'c'}
 
 // filePart describes the tables of files, which may have changed since the last statement.
-func (s *Snapshot) filePart(b *builtins) *part {
-	p := &part{Resolver: catalog.Resolver{Context: s.Env.Context(), Registry: s.Registry, Catalog: s.Catalog}, builtins: b}
-	p.objects = s.Catalog.All(func(o *catalog.Object) bool { return o.FromFiles && o.Source != nil })
+func (s *Snapshot) filePart(b *builtins, tables []*catalog.Object) *part {
+	p := &part{Resolver: catalog.Resolver{Context: s.Env.Context(), Registry: s.Registry, Catalog: s.Catalog}, builtins: b, objects: tables}
 	return p.describe(s.Rows)
 }
 

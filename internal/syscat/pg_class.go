@@ -219,12 +219,3 @@ func indexListRows(s *Snapshot, add adder) {
 }
 
 // statisticsRows has the number of rows. The server does not count scans and writes, so those are NULL.
-func statisticsRows(builtIn bool) func(*part, adder) {
-	return func(p *part, add adder) {
-		for _, r := range p.relations {
-			if r.is("rm") && (builtIn || !r.isBuiltIn()) {
-				add(row{"relid": r.OID, "schemaname": r.Schema, "relname": r.Name, "n_live_tup": lazy(func() any { return r.rowCount() })})
-			}
-		}
-	}
-}

@@ -111,7 +111,10 @@ func extensionRows(s *Snapshot, add adder) {
 func availableRows(s *Snapshot, add adder) {
 	for _, pack := range s.Registry.Packs() {
 		if pack.Name != catalog.CorePack && pack.Name != catalog.ProductSchema {
-			add(row{"name": pack.Name, "default_version": packVersion, "installed_version": when(slices.Contains(s.Packs, pack.Name), packVersion), "comment": pack.Description})
+			add(row{
+				"name": pack.Name, "default_version": packVersion, "installed_version": when(slices.Contains(s.Packs, pack.Name), packVersion), "comment": pack.Description,
+				"version": packVersion, "installed": slices.Contains(s.Packs, pack.Name), "superuser": pack.RunsUserCode, "trusted": !pack.RunsUserCode, "relocatable": false,
+			})
 		}
 	}
 }

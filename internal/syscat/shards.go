@@ -36,6 +36,7 @@ func (sh *shard) isCurrent(c *catalog.Catalog, objects []*catalog.Object, linked
 func (s *Snapshot) storedPart(b *builtins, earlier *part) *part {
 	whole := &part{Resolver: catalog.Resolver{Context: context.Background(), Registry: s.Registry, Catalog: s.Catalog}, builtins: b, linked: map[catalog.OID]bool{}}
 	whole.objects = s.Catalog.All(func(o *catalog.Object) bool { return !o.FromFiles })
+	whole.files = s.Catalog.All(func(o *catalog.Object) bool { return o.FromFiles && o.Source != nil })
 	groups := map[int][]*catalog.Object{}
 	for _, o := range whole.objects {
 		if groups[shardOf(o)] = append(groups[shardOf(o)], o); o.Schema == "" && o.Kind != catalog.Schema {

@@ -110,17 +110,19 @@ var partRows = map[string]func(*part, adder){
 	"pg_class": classRows, "pg_attribute": attributeRows, "pg_attrdef": defaultRows, "pg_index": indexRows, "pg_constraint": constraintRows,
 	"pg_rewrite": rewriteRows, "pg_sequence": sequenceRows, "pg_namespace": namespaceRows, "pg_description": descriptionRows, "pg_depend": dependRows,
 	"pg_type": typeRows, "pg_enum": enumRows, "pg_range": rangeRows, "pg_proc": procRows, "pg_aggregate": aggregateRows,
-	"pg_operator": operatorRows, "pg_cast": castRows, "pg_tables": tableListRows, "pg_stat_all_tables": statisticsRows(true), "pg_stat_user_tables": statisticsRows(false),
+	"pg_operator": operatorRows, "pg_cast": castRows, "pg_tables": tableListRows,
 }
 
 // liveRows make the rows that depend on the session. A relation that is in neither list describes a feature that the server lacks, and is empty.
 var liveRows map[string]func(*Snapshot, adder)
 
 func init() { // a function's body leads back to this list
+	addStatistics(partRows)
 	liveRows = map[string]func(*Snapshot, adder){
 		"pg_database": databaseRows, "pg_roles": roleRows, "pg_authid": roleRows, "pg_user": roleRows, "pg_shadow": roleRows, "pg_tablespace": tablespaceRows,
 		"pg_am": methodRows, "pg_opclass": operatorClassRows, "pg_language": languageRows, "pg_collation": collationRows, "pg_extension": extensionRows, "pg_available_extensions": availableRows,
 		"pg_settings": settingRows, "pg_timezone_names": zoneRows, "pg_timezone_abbrevs": abbreviationRows, "pg_stat_activity": activityRows,
+		"pg_stat_database": databaseStatisticsRows, "pg_available_extension_versions": availableRows,
 		"pg_views": viewListRows('v'), "pg_matviews": viewListRows('m'), "pg_indexes": indexListRows, "pg_sequences": sequenceListRows,
 		"packs": packRows, "functions": functionRows,
 
@@ -129,6 +131,8 @@ func init() { // a function's body leads back to this list
 		"table_constraints": tableConstraintRows, "check_constraints": checkRows, "key_column_usage": keyColumnRows, "referential_constraints": referenceRows,
 		"constraint_column_usage": constraintUsageRows(true), "constraint_table_usage": constraintUsageRows(false),
 		"table_privileges": tablePrivilegeRows, "role_table_grants": tablePrivilegeRows, "column_privileges": columnPrivilegeRows,
+		"attributes": fieldRows, "user_defined_types": userTypeRows, "element_types": elementTypeRows, "domain_constraints": domainConstraintRows,
+		"column_udt_usage": standardColumnRows, "column_domain_usage": domainUsageRows, "domain_udt_usage": domainRows,
 		"character_sets": characterSetRows, "collations": collationRows, "enabled_roles": roleRows, "information_schema_catalog_name": databaseRows,
 	}
 }
@@ -149,12 +153,28 @@ func (src source) Open(context.Context) (plan.Table, error) {
 	if fill := liveRows[src.name]; fill != nil {
 		add(newRowSet(src.definition, func(add adder) { fill(src.snapshot, add) }))
 	} else if fill := partRows[src.name]; fill != nil {
-		for _, p := range all(src.snapshot, func(p *part) []*part { return either(p.pieces == nil, []*part{p}, p.pieces) }) {
-			rows, _ := p.rows.LoadOrStore(src.definition, sync.OnceValue(func() *rowSet {
-				return newRowSet(src.definition, func(add adder) { fill(p, add) })
-			}))
-			add(rows.(func() *rowSet)())
+		for _, p := range src.snapshot.parts() {
+			for _, rows := range p.rowSets(src.definition, fill) {
+				add(rows)
+			}
 		}
 	}
 	return t, nil
+}
+
+// rowSets returns a part's rows of a relation, which it makes once.
+func (p *part) rowSets(d *definition, fill func(*part, adder)) []*rowSet {
+	sets, known := p.rows.Load(d)
+	if !known {
+		sets, _ = p.rows.LoadOrStore(d, sync.OnceValue(func() (sets []*rowSet) {
+			for _, piece := range p.pieces {
+				sets = append(sets, piece.rowSets(d, fill)...)
+			}
+			if p.pieces == nil {
+				sets = append(sets, newRowSet(d, func(add adder) { fill(p, add) }))
+			}
+			return sets
+		}))
+	}
+	return sets.(func() []*rowSet)()
 }

@@ -96,7 +96,7 @@ func typeNamed(name string) *types.Type {
 		return typeNamed(elem).Array()
 	}
 	for _, t := range []*types.Type{
-		types.Bool, types.Bytea, types.Char, types.Float4, types.Float8, types.Inet, types.Int2, types.Int4, types.Int8, types.Interval, types.Name,
+		types.Bool, types.Bytea, types.Char, types.Float4, types.Float8, types.Inet, types.AnyRecord, types.Int2, types.Int4, types.Int8, types.Interval, types.Name,
 		types.Numeric, types.OID, types.Text, types.TimestampTZ, types.Varchar, types.Void, int2Vector, oidVector, xidType, aclItem, nodeTree, lsnType,
 		types.RegClass, types.RegType, types.RegProc, types.RegProcedure, types.RegNamespace, types.RegRole,
 	} {
