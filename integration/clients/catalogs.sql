@@ -44,4 +44,5 @@ ALTER SEQUENCE tickets INCREMENT 7;
 \d tickets
 SELECT refobjid::regclass, refobjsubid FROM pg_depend JOIN pg_rewrite r ON r.oid = objid WHERE ev_class = 'far_view'::regclass AND deptype = 'n';
 DROP TABLE far;
+VACUUM kinds;
 :look

@@ -1,6 +1,7 @@
 package session
 
 import (
+	"reflect"
 	"slices"
 	"weak"
 
@@ -120,12 +121,15 @@ func readsOtherTables(query *analyzer.Query) bool {
 	return plan.Any(query.Plan, func(n plan.Node) bool {
 		scan, isScan := n.(*plan.Scan)
 		for _, table := range query.Tables {
-			isScan = isScan && scan.Table != table
+			isScan = isScan && !sameTable(scan.Table, table)
 		}
 		_, isExternal := n.(*plan.External)
 		return isScan || isExternal
 	})
 }
+
+// sameTable is false for a table whose type Go cannot compare, as a catalog's or a pack's may be.
+func sameTable(a, b plan.Table) bool { return reflect.ValueOf(a).Comparable() && a == b }
 
 // suitsAllValues reports that knowing the values would not lead to a much better plan.
 func suitsAllValues(root plan.Node) bool {
@@ -150,7 +154,7 @@ func (e *env) stillSees(tables map[*catalog.Object]plan.Table) bool {
 	for stored, table := range tables {
 		if !stored.FromFiles {
 			e.tx.read.Store(stored.OID, true)
-		} else if now, err := stored.Open(e.ctx); err != nil || now != table {
+		} else if now, err := stored.Open(e.ctx); err != nil || !sameTable(now, table) {
 			return false
 		}
 	}

@@ -90,7 +90,7 @@ func (f functions) definitions() {
 		oid, err := s.relationOID(args[0].(string))
 		return s.viewDefinition(s.relation(int64(oid))), err
 	})
-	f.plain("pg_get_ruledef(oid bool?) text", "The rule behind a view.", of("pg_class", func(s *Snapshot, r *relation, _ values) any {
+	f.plain("pg_get_ruledef(oid bool?) text", "The rule behind a view.", of("pg_rewrite", func(s *Snapshot, r *relation, _ values) any {
 		query, isView := s.viewDefinition(r).(string)
 		return when(isView, "CREATE RULE \"_RETURN\" AS\n    ON SELECT TO "+s.relationName(r.Object)+" DO INSTEAD "+query)
 	}))

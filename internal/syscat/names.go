@@ -101,7 +101,7 @@ func (s *Snapshot) ObjectName(class string, oid uint32) string {
 	case types.RegType.Name:
 		return s.typeName(catalog.OID(oid))
 	case types.RegClass.Name:
-		if o := s.Catalog.Object(catalog.OID(oid)); o != nil {
+		if o := s.Catalog.Object(catalog.OID(oid)); o != nil && o.Kind.Class() == catalog.Relations {
 			return s.relationName(o)
 		}
 		if r := s.relation(int64(oid)); r != nil {

@@ -64,7 +64,9 @@ type partKey struct {
 func (p *part) index() *part {
 	p.byOID, p.byName = make(map[partKey]any, len(p.relations)+len(p.types)+len(p.routines)+len(p.constraints)), map[string][]*routine{}
 	for _, r := range p.relations {
-		p.byOID[partKey{"pg_class", r.OID}] = r
+		if p.byOID[partKey{"pg_class", r.OID}] = r; r.is("vm") {
+			p.byOID[partKey{"pg_rewrite", ruleOID(r.Object)}] = r
+		}
 	}
 	for _, t := range p.types {
 		p.byOID[partKey{"pg_type", t.oid}] = t

@@ -164,10 +164,12 @@ func constraintRows(p *part, add adder) {
 }
 
 // rewriteRows gives a view's rule the OID of the view.
+func ruleOID(view *catalog.Object) catalog.OID { return catalog.OID(memberOID(view, 0)) }
+
 func rewriteRows(p *part, add adder) {
 	for _, r := range p.relations {
 		if r.is("vm") && !r.isBuiltIn() {
-			add(row{"oid": r.OID, "rulename": "_RETURN", "ev_class": r.OID, "ev_type": '1', "ev_enabled": 'O', "is_instead": true, "ev_qual": "<>", "ev_action": node{queryNode, r.OID, 0}.String()})
+			add(row{"oid": ruleOID(r.Object), "rulename": "_RETURN", "ev_class": r.OID, "ev_type": '1', "ev_enabled": 'O', "is_instead": true, "ev_qual": "<>", "ev_action": node{queryNode, r.OID, 0}.String()})
 		}
 	}
 }

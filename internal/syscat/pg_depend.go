@@ -144,7 +144,7 @@ func (d dependencies) ofObject(o *catalog.Object) {
 	}
 	switch d.ofColumns(o); {
 	case o.Kind == catalog.View || o.Kind == catalog.MaterializedView:
-		rule := address{class: "pg_rewrite", oid: o.OID}
+		rule := address{class: "pg_rewrite", oid: ruleOID(o)}
 		d.link(rule, self, 'i')
 		d.onText(rule, o.Text, o.OID)
 	case o.Routine != nil:

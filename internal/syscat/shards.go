@@ -9,7 +9,7 @@ import (
 )
 
 // shardOIDs is the range of OIDs in a shard: some tens of tables.
-const shardOIDs = 192
+const shardOIDs = 384
 
 // shard is a few of the objects made with SQL. Its rows are kept until one of those, or of what they rest on, changes,
 // so a commit costs the next tool little. Its catalog has only those, which lets the rows of all other tables go.
