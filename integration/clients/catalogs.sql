@@ -12,7 +12,7 @@ SELECT * FROM column_domain_usage WHERE table_schema :mine;
 SELECT * FROM column_udt_usage WHERE table_schema :mine ORDER BY table_name, column_name;
 SELECT * FROM columns WHERE table_name IN ('kinds', 'shipments') ORDER BY table_name, ordinal_position;
 SELECT schemaname, relname, indexrelname, indexrelid::regclass FROM pg_stat_user_indexes ORDER BY 3;
-SELECT relid::regclass FROM pg_statio_user_tables UNION ALL SELECT relid FROM pg_statio_user_sequences ORDER BY 1;
+SELECT relid::regclass::text FROM pg_statio_user_tables UNION ALL SELECT relname FROM pg_statio_user_sequences ORDER BY 1;
 SELECT datname FROM pg_stat_database WHERE datname = current_database() AND numbackends > 0;
 SELECT proname, oidvectortypes(proargtypes), pg_get_function_arg_default(oid, 2) FROM pg_proc WHERE proname IN ('taxed', 'named') ORDER BY 1;
 SELECT pg_sequence_last_value('tickets'), pg_relation_is_updatable('people', false), pg_column_is_updatable('people', 1::int2, false),
