@@ -21,6 +21,11 @@ SELECT amname, p, pg_indexam_has_property(oid, p) FROM pg_am, unnest('{can_order
 SELECT n, p, pg_index_column_has_property('people_by_birth', n, p) FROM generate_series(1, 3) n, unnest('{asc,desc,nulls_first,nulls_last,orderable}'::text[]) p ORDER BY 1, 2;
 SELECT attname, information_schema._pg_truetypid(a.*, t.*), information_schema._pg_truetypmod(a, t) FROM pg_attribute a JOIN pg_type t ON t.oid = atttypid
     WHERE attrelid = '"Sales Team"."Order"'::regclass AND attnum > 0 ORDER BY attnum;
+SELECT '+(int,int)'::regoperator, '+(int,int)'::regoperator::regoper, 'pg_catalog.-(NONE, int8)'::regoperator, '||/'::regoper, 0::regoper, to_regoper('+'), 100::regcollation;
+SELECT DISTINCT pg_describe_object(classid, objid, objsubid), pg_describe_object(refclassid, refobjid, 0) FROM pg_depend
+    WHERE refobjid = 'people'::regclass AND objid > 16384 AND pg_describe_object(classid, objid, 0) !~ 'toast|trigger|moods' ORDER BY 1, 2;
+SELECT current_query(), inet_client_addr(), inet_client_port() > 0, pg_char_to_encoding('utf-8');
+\dO "C"
 
 -- What was asked before a change must not be answered again after it, however far apart the objects were made.
 SELECT format('CREATE TABLE filler%s ()', n) FROM generate_series(1, 150) n \gexec

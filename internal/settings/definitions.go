@@ -93,9 +93,16 @@ var definitions = index([]definition{
 	{"idle_in_transaction_session_timeout", "0", quantity(milliseconds, nil), noEffect},
 	{"max_parallel_workers_per_gather", "2", integer(0, 1024, nil), noEffect},
 	{"synchronous_commit", "on", anyText, noEffect},
+	{"temp_buffers", "8MB", quantity(kilobytes, nil), noEffect},
+	{"effective_cache_size", "4GB", quantity(kilobytes, nil), noEffect},
+	{"random_page_cost", "4", anyText, noEffect},
+	{"default_statistics_target", "100", integer(1, 10000, nil), noEffect},
+	{"default_text_search_config", "pg_catalog.simple", anyText, noEffect},
+	{"session_replication_role", "origin", only("origin", anyText), "Foreign keys are always enforced."},
 	{"plan_cache_mode", "auto", choice(nil, "auto", "force_generic_plan", "force_custom_plan"), noEffect},
 }, "jit", "row_security", "check_function_bodies", "escape_string_warning", "synchronize_seqscans", "geqo",
-	"enable_seqscan", "enable_indexscan", "enable_bitmapscan", "enable_hashjoin", "enable_mergejoin", "enable_nestloop", "enable_hashagg", "enable_sort", "enable_material")
+	"enable_seqscan", "enable_indexscan", "enable_bitmapscan", "enable_hashjoin", "enable_mergejoin", "enable_nestloop", "enable_hashagg", "enable_sort", "enable_material",
+	"enable_indexonlyscan", "enable_tidscan", "enable_incremental_sort", "enable_memoize", "enable_gathermerge", "enable_parallel_append", "enable_parallel_hash")
 
 func index(list []definition, switchesWithoutEffect ...string) map[string]definition {
 	for _, name := range switchesWithoutEffect {

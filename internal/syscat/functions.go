@@ -19,7 +19,7 @@ import (
 type values = []types.Value
 
 func (f functions) names() {
-	for _, t := range []*types.Type{types.RegClass, types.RegType, types.RegProc, types.RegProcedure, types.RegNamespace, types.RegRole} {
+	for _, t := range []*types.Type{types.RegClass, types.RegType, types.RegProc, types.RegProcedure, types.RegNamespace, types.RegRole, types.RegOper, types.RegOperator, types.RegCollation} {
 		f.add("to_"+t.Name+"(text) "+t.Name, "The OID of what has a name, or NULL.", func(s *Snapshot, args values) (any, error) {
 			oid, err := s.ObjectOID(t.Name, args[0].(string))
 			if err != nil && pgerr.From(err).Code == pgerr.SyntaxError {
@@ -38,7 +38,8 @@ func (f functions) names() {
 		return o == nil || slices.Contains(s.path(), o.Schema)
 	})
 	f.plain("pg_opclass_is_visible(oid) bool", visible, always(true))
-	for _, kind := range strings.Fields("conversion opfamily statistics_obj ts_config ts_dict ts_parser ts_template") {
+	f.plain("pg_opfamily_is_visible(oid) bool", visible, always(true))
+	for _, kind := range strings.Fields("conversion statistics_obj ts_config ts_dict ts_parser ts_template") {
 		f.plain("pg_"+kind+"_is_visible(oid) bool", "NULL: the server has no objects of this kind.", always(nil))
 	}
 	f.plain("pg_get_userbyid(oid) name", "A role's name.", func(_ *Snapshot, args values) any {
@@ -51,6 +52,7 @@ func (f functions) names() {
 		return s.comment(address{"pg_class", oidOf(args[0]), int(args[1].(int64))})
 	})
 	f.plain("shobj_description(oid name) text", "NULL: databases and roles have no comments.", always(nil))
+	f.add("pg_describe_object(oid oid int4) text", "An object of pg_depend, in words.", describeObject)
 	f.add("pg_get_serial_sequence(text text) text", "The sequence of a serial or an identity column.", serialSequence)
 }
 
@@ -126,7 +128,12 @@ func (f functions) sizes() {
 	}
 	f.plain("pg_database_size(name|oid) int8", "The sum of the tables' sizes.", total)
 	f.plain("pg_tablespace_size(name|oid) int8", "The sum of the tables' sizes.", total)
-	f.plain("pg_stat_get_numscans(oid) int8", "NULL: scans are not counted.", always(nil))
+	for _, counter := range strings.Fields("numscans tuples_returned tuples_fetched tuples_inserted tuples_updated tuples_deleted dead_tuples blocks_fetched blocks_hit") {
+		f.plain("pg_stat_get_"+counter+"(oid) int8", "NULL: this is not counted.", always(nil))
+	}
+	for _, work := range strings.Fields("vacuum autovacuum analyze autoanalyze") {
+		f.plain("pg_stat_get_last_"+work+"_time(oid) timestamptz", "NULL: tables need no such work.", always(nil))
+	}
 	f.plain("pg_stat_get_live_tuples(oid) int8", "The number of a table's rows.", of("pg_class", func(_ *Snapshot, r *relation, _ values) any { return r.rowCount() }))
 }
 
@@ -148,6 +155,25 @@ func (f functions) server() {
 	})
 	encodings := map[int64]string{0: "SQL_ASCII", utf8Encoding: "UTF8"}
 	f.plain("pg_encoding_to_char(int4) name", "The name of one of the server's encodings.", func(_ *Snapshot, args values) any { return encodings[args[0].(int64)] })
+	f.plain("pg_char_to_encoding(name) int4", "The number of one of the server's encodings, or -1.", func(_ *Snapshot, args values) any {
+		for number, name := range encodings {
+			if strings.EqualFold(name, strings.ReplaceAll(args[0].(string), "-", "")) {
+				return number
+			}
+		}
+		return -1
+	})
+	for _, own := range [][3]string{
+		{"current_query() text", "query", "The text of the running statement, up to 1,023 bytes."},
+		{"inet_client_addr() inet", "client_addr", "The client's address."}, {"inet_client_port() int4", "client_port", "The client's port."},
+	} {
+		f.plain(own[0], own[2], func(s *Snapshot, _ values) any {
+			if a, found := s.Sessions.open.Load(s.Env.Session().ProcessID); found {
+				return a.(*Activity).row()[own[1]]
+			}
+			return nil
+		})
+	}
 	f.plain("getdatabaseencoding() name", "The server's encoding.", always(encodings[utf8Encoding]))
 	for _, fn := range slices.Concat(
 		f.add("pg_cancel_backend(int4) bool", "Stops a session's statement.", signal(backend.Connection.Cancel)),
@@ -160,12 +186,14 @@ func (f functions) lists() {
 	ofView := func(function, view, summary string) {
 		columns := join(definitionOf(catalog.SystemSchema, view).fields, " ", func(c types.Field) string { return c.Name + ":" + c.Type.Name })
 		columns = strings.Replace(columns, "installed_version:text", "", 1)
+		columns = strings.Replace(columns, "installed:bool", "", 1)
 		f.rows(function+"() "+columns, summary, func(s *Snapshot, _ values, add adder) { liveRows[view](s, add) })
 	}
 	ofView("pg_timezone_names", "pg_timezone_names", "The time zones.")
 	ofView("pg_timezone_abbrevs", "pg_timezone_abbrevs", "The abbreviations of time zones.")
 	ofView("pg_show_all_settings", "pg_settings", "The settings.")
 	ofView("pg_available_extensions", "pg_available_extensions", "The packs that can be switched on.")
+	ofView("pg_available_extension_versions", "pg_available_extension_versions", "The version of each pack.")
 	f.rows("pg_partition_ancestors(regclass) relid:regclass", "No rows: no table is a partition.", func(*Snapshot, values, adder) {})
 	f.rows("pg_options_to_table(_text) option_name:text option_value:text", "The options in a list of name=value.", func(_ *Snapshot, args values, add adder) {
 		for _, option := range args[0].(*types.ArrayValue).Elems {

@@ -113,6 +113,12 @@ func (s *Snapshot) ObjectName(class string, oid uint32) string {
 		}
 	case types.RegRole.Name:
 		return either(oid == ownerOID, owner, "")
+	case types.RegOper.Name, types.RegOperator.Name:
+		return s.operatorName(catalog.OID(oid), class == types.RegOperator.Name)
+	case types.RegCollation.Name:
+		if name := collations[catalog.OID(oid)]; name != "" {
+			return text.QuoteIdent(name)
+		}
 	case types.RegProc.Name:
 		if r := s.routine(int64(oid)); r != nil {
 			return shortest(slices.Equal(s.routinesNamed([]string{r.name}), []*routine{r}), r.schema, r.name)
@@ -138,11 +144,15 @@ func (s *Snapshot) ObjectOID(class, name string) (uint32, error) {
 		return s.relationOID(name)
 	case types.RegProc.Name, types.RegProcedure.Name:
 		return s.routineOID(name, class == types.RegProcedure.Name)
+	case types.RegOper.Name, types.RegOperator.Name:
+		return s.operatorOID(name, class == types.RegOperator.Name)
 	}
 	parts, err := parser.SplitName(name)
 	switch {
 	case err != nil:
 		return 0, err
+	case class == types.RegCollation.Name:
+		return collationOID(parts)
 	case len(parts) != 1:
 		return 0, pgerr.New(pgerr.InvalidName, "invalid name syntax")
 	case class == types.RegRole.Name:
@@ -191,26 +201,45 @@ func (s *Snapshot) routinesNamed(parts []string) []*routine {
 	})
 }
 
-func (s *Snapshot) routineOID(written string, withArguments bool) (uint32, error) {
-	name, arguments := written, ""
-	if withArguments {
-		var opens, closes bool
-		name, arguments, opens = strings.Cut(written, "(")
-		if arguments, closes = strings.CutSuffix(strings.TrimSpace(arguments), ")"); !opens || !closes {
-			return 0, pgerr.New(pgerr.InvalidTextRepresentation, "expected the types of the arguments, in parentheses")
+func collationOID(parts []string) (uint32, error) {
+	for oid, name := range collations {
+		if slices.Equal(parts, []string{name}) || slices.Equal(parts, []string{catalog.SystemSchema, name}) {
+			return uint32(oid), nil
 		}
+	}
+	return 0, pgerr.New(pgerr.UndefinedObject, `collation "%s" for encoding "UTF8" does not exist`, strings.Join(parts, "."))
+}
+
+// splitSignature reads a name and perhaps types in parentheses, among which NONE is 0.
+func (s *Snapshot) splitSignature(written string, withArguments bool) (name string, inputs []catalog.OID, _ error) {
+	if !withArguments {
+		return written, nil, nil
+	}
+	name, arguments, opens := strings.Cut(written, "(")
+	arguments, closes := strings.CutSuffix(strings.TrimSpace(arguments), ")")
+	if !opens || !closes {
+		return "", nil, pgerr.New(pgerr.InvalidTextRepresentation, "expected the types of the arguments, in parentheses")
+	}
+	for _, argument := range splitArguments(arguments) {
+		if strings.EqualFold(strings.TrimSpace(argument), "none") {
+			inputs = append(inputs, 0)
+		} else if oid, err := s.ObjectOID(types.RegType.Name, argument); err == nil {
+			inputs = append(inputs, catalog.OID(oid))
+		} else {
+			return "", nil, err
+		}
+	}
+	return name, inputs, nil
+}
+
+func (s *Snapshot) routineOID(written string, withArguments bool) (uint32, error) {
+	name, inputs, err := s.splitSignature(written, withArguments)
+	if err != nil {
+		return 0, err
 	}
 	parts, err := parser.SplitName(name)
 	if err != nil {
 		return 0, err
-	}
-	var inputs []catalog.OID
-	for _, argument := range splitArguments(arguments) {
-		oid, err := s.ObjectOID(types.RegType.Name, argument)
-		if err != nil {
-			return 0, err
-		}
-		inputs = append(inputs, catalog.OID(oid))
 	}
 	switch found := slices.DeleteFunc(s.routinesNamed(parts), func(r *routine) bool { return withArguments && !slices.Equal(r.inputs(), inputs) }); {
 	case len(found) == 0:

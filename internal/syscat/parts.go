@@ -35,14 +35,16 @@ type part struct {
 	types     []*typeEntry
 	routines  []*routine
 	// objects are the catalog's, for a part that has some. A pack's part has the pack.
-	objects     []*catalog.Object
-	pack        *catalog.Pack
-	constraints []*constraint
-	byOID       map[partKey]any
-	rows        sync.Map // of *definition to func() []*rowSet
-	byName      map[string][]*routine
-	describing  sync.Once
-	described   map[address]string
+	objects          []*catalog.Object
+	pack             *catalog.Pack
+	constraints      []*constraint
+	byOID            map[partKey]any
+	rows             sync.Map // of *definition to func() []*rowSet
+	byName           map[string][]*routine
+	describing       sync.Once
+	described        map[address]string
+	listingOperators sync.Once
+	operatorList     []*operator
 	// linked has the tables at either end of a foreign key, which clients know by their triggers.
 	linked map[catalog.OID]bool
 

@@ -149,28 +149,6 @@ func (p *part) functionOIDs() map[*expr.Function]catalog.OID {
 	return oids
 }
 
-func operatorRows(p *part, add adder) {
-	operator := func(oid, namespace catalog.OID, symbol string, args []catalog.OID, result, code catalog.OID) {
-		add(row{
-			"oid": oid, "oprname": symbol, "oprnamespace": namespace, "oprowner": ownerOID, "oprkind": either(len(args) == 2, 'b', 'l'),
-			"oprleft": when(len(args) == 2, args[0]), "oprright": args[len(args)-1], "oprresult": result, "oprcode": code,
-		})
-	}
-	if p.pack != nil && p.routines != nil {
-		oids := p.functionOIDs()
-		for i, op := range p.pack.Operators {
-			r := builtinRoutine(op.Fn)
-			operator(p.packOID(i), systemNamespace, op.Symbol, r.inputs(), r.result, oids[op.Fn])
-		}
-	}
-	for _, o := range p.objects {
-		if o.Kind == catalog.Operator {
-			args := p.parameterOIDs(o)
-			operator(o.OID, p.namespace(o.Schema), o.Name, args, p.oidOf(o.Routine.Result), p.callee(o, o.Routine.Calls, args...))
-		}
-	}
-}
-
 func (p *part) parameterOIDs(o *catalog.Object) (oids []catalog.OID) {
 	for _, param := range o.Routine.Params {
 		oids = append(oids, p.oidOf(param.Type))

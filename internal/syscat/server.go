@@ -46,14 +46,15 @@ func methodRows(_ *Snapshot, add adder) {
 	}
 }
 
-// operatorClassOID is that of a method's one class, which serves all types.
+// operatorClassOID is that of a method's one class and its family, which serves all types.
 func operatorClassOID(method string) int { return 8000 + indexMethods[method] }
 
 func operatorClassRows(_ *Snapshot, add adder) {
 	for _, method := range slices.Sorted(maps.Keys(indexMethods)) {
 		add(row{
-			"oid": operatorClassOID(method), "opcmethod": indexMethods[method], "opcname": "default_ops", "opcnamespace": systemNamespace,
+			"oid": operatorClassOID(method), "opcmethod": indexMethods[method], "opcfamily": operatorClassOID(method), "opcname": "default_ops", "opcnamespace": systemNamespace,
 			"opcowner": ownerOID, "opcintype": types.Any.OID, "opcdefault": true,
+			"opfmethod": indexMethods[method], "opfname": "default_ops", "opfnamespace": systemNamespace, "opfowner": ownerOID,
 		})
 	}
 }

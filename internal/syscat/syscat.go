@@ -122,7 +122,7 @@ func init() { // a function's body leads back to this list
 		"pg_database": databaseRows, "pg_roles": roleRows, "pg_authid": roleRows, "pg_user": roleRows, "pg_shadow": roleRows, "pg_tablespace": tablespaceRows,
 		"pg_am": methodRows, "pg_opclass": operatorClassRows, "pg_language": languageRows, "pg_collation": collationRows, "pg_extension": extensionRows, "pg_available_extensions": availableRows,
 		"pg_settings": settingRows, "pg_timezone_names": zoneRows, "pg_timezone_abbrevs": abbreviationRows, "pg_stat_activity": activityRows,
-		"pg_stat_database": databaseStatisticsRows, "pg_available_extension_versions": availableRows,
+		"pg_opfamily": operatorClassRows, "pg_stat_database": databaseStatisticsRows, "pg_available_extension_versions": availableRows,
 		"pg_views": viewListRows('v'), "pg_matviews": viewListRows('m'), "pg_indexes": indexListRows, "pg_sequences": sequenceListRows,
 		"packs": packRows, "functions": functionRows,
 

@@ -85,6 +85,8 @@ func injectTypes(x *ext.Extensions) {
 	kernel.InjectComparisons(x, "oidvector", oidVector, oidVector)
 	kernel.InjectComparisons(x, "xid", xidType, xidType)
 	kernel.InjectComparisons(x, "aclitem", aclItem, aclItem)
+	x.InjectRelabel(ext.Implicit, types.RegOper, types.RegOperator)
+	x.InjectRelabel(ext.Implicit, types.RegOperator, types.RegOper)
 	x.InjectRelabel(ext.Implicit, nodeTree, types.Text)
 	x.InjectRelabel(ext.Implicit, types.RegProc, types.RegProcedure)
 	x.InjectRelabel(ext.Implicit, types.RegProcedure, types.RegProc)
@@ -98,7 +100,7 @@ func typeNamed(name string) *types.Type {
 	for _, t := range []*types.Type{
 		types.Bool, types.Bytea, types.Char, types.Float4, types.Float8, types.Inet, types.AnyRecord, types.Int2, types.Int4, types.Int8, types.Interval, types.Name,
 		types.Numeric, types.OID, types.Text, types.TimestampTZ, types.Varchar, types.Void, int2Vector, oidVector, xidType, aclItem, nodeTree, lsnType,
-		types.RegClass, types.RegType, types.RegProc, types.RegProcedure, types.RegNamespace, types.RegRole,
+		types.RegClass, types.RegType, types.RegProc, types.RegProcedure, types.RegNamespace, types.RegRole, types.RegOper, types.RegOperator, types.RegCollation,
 	} {
 		if t.Name == name {
 			return t

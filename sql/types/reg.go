@@ -9,13 +9,19 @@ var (
 	RegProcedure = objectReference("regprocedure", 2202, 2207)
 	RegNamespace = objectReference("regnamespace", 4089, 4090)
 	RegRole      = objectReference("regrole", 4096, 4097)
+	RegOper      = objectReference("regoper", 2203, 2208)
+	RegOperator  = objectReference("regoperator", 2204, 2209)
+	RegCollation = objectReference("regcollation", 4191, 4192)
 )
 
 func objectReference(class string, oid, arrayOID uint32) *Type {
 	number := OID.Codec.(*Codec[int64])
-	codec := *number
+	codec, none := *number, "-"
+	if class == "regoper" || class == "regoperator" { // "-" is an operator
+		none = "0"
+	}
 	codec.Parse = func(text string, s *Settings) (int64, error) {
-		if text == "-" {
+		if text == none {
 			return 0, nil
 		}
 		if n, err := number.Parse(text, s); err == nil || s.Objects == nil {
@@ -26,7 +32,7 @@ func objectReference(class string, oid, arrayOID uint32) *Type {
 	}
 	codec.Append = func(dst []byte, n int64, s *Settings) []byte {
 		if n == 0 {
-			return append(dst, '-')
+			return append(dst, none...)
 		}
 		if s.Objects != nil {
 			if name := s.Objects.ObjectName(class, uint32(n)); name != "" {
