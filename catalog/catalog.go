@@ -67,8 +67,7 @@ type Change func(*Editor) error
 
 // New returns the catalog of a new database.
 func New() *Catalog {
-	const publicOID = 2200
-	return Of([]*Object{{OID: publicOID, Kind: Schema, Name: PublicSchema}}, 0)
+	return Of([]*Object{{OID: PublicSchemaOID, Kind: Schema, Name: PublicSchema}}, 0)
 }
 
 // Of returns the catalog of objects that were stored.
@@ -76,7 +75,15 @@ func Of(objects []*Object, lastOID OID) *Catalog {
 	e := &Editor{Catalog: Catalog{map[OID]*Object{}, map[key][]OID{}, &atomic.Uint32{}, map[Kind]int{}}}
 	e.lastOID.Store(uint32(max(lastOID, FirstUserOID)))
 	for _, o := range objects {
+		if o.OID == PublicSchemaOID && o.Grants == nil {
+			o.Access = PublicSchemaAccess()
+		}
 		e.put(o)
+	}
+	for _, o := range builtIn() {
+		if e.objects[o.OID] == nil {
+			e.put(o)
+		}
 	}
 	return &e.Catalog
 }

@@ -100,7 +100,7 @@ func (o *Object) needs() (oids []OID) {
 			oids = append(oids, use.OID)
 		}
 	}
-	return oids
+	return append(oids, o.roles()...)
 }
 
 // FirstPackOID starts the OIDs of types that packs make, which lie above those of the catalog's objects.

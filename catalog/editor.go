@@ -150,6 +150,11 @@ func (e *Editor) Drop(objects []*Object, cascade bool) error {
 		if err := e.release(loss{object: o}, cascade); err != nil {
 			return err
 		}
+		if o.Kind == Schema {
+			if err := e.forget(o); err != nil {
+				return err
+			}
+		}
 	}
 	return nil
 }
@@ -163,6 +168,7 @@ func (e *Editor) DropColumn(table OID, id int, cascade bool) error {
 	sequence := e.objects[o.Columns[o.ColumnWith(id)].Sequence]
 	err := e.Alter(table, func(o *Object) {
 		o.Columns = slices.DeleteFunc(slices.Clone(o.Columns), func(c Column) bool { return c.ID == id })
+		o.SetColumnACL(UsedColumn{ID: id}, nil)
 	})
 	if err == nil {
 		err = e.release(loss{o, id}, cascade)
@@ -231,6 +237,9 @@ func (e *Editor) dropParts(user *Object, lost loss) error {
 		}
 	}
 	edited.Columns = slices.DeleteFunc(edited.Columns, func(c Column) bool { return slices.Contains(columns, c.ID) })
+	for _, id := range columns {
+		edited.SetColumnACL(UsedColumn{ID: id}, nil)
+	}
 	e.objects[user.OID], e.touched = &edited, append(e.touched, user.OID)
 	for _, id := range columns {
 		if err := e.release(loss{user, id}, true); err != nil {

@@ -29,6 +29,8 @@ const (
 	Cast             Kind = "cast"
 	Extension        Kind = "extension"
 	Schema           Kind = "schema"
+	Role             Kind = "role"
+	Database         Kind = "database"
 )
 
 // Class is a set of kinds whose objects share one space of names.
@@ -66,6 +68,7 @@ type Object struct {
 	Comment string `json:",omitempty"`
 	// Owner is the table that an index or a sequence is dropped with.
 	Owner OID `json:",omitempty"`
+	Access
 
 	// Columns are a relation's, or the fields of a composite type. A domain has one, its VALUE, and an index those that it computes.
 	Columns     []Column     `json:",omitempty"`
@@ -76,6 +79,9 @@ type Object struct {
 	Routine *Routine      `json:",omitempty"`
 	Labels  []types.Label `json:",omitempty"`
 	Counter *Counter      `json:",omitempty"`
+	Role    *RoleInfo     `json:",omitempty"`
+	// Settings are those that the sessions of a role, or of the database, start with, as name=value.
+	Settings []string `json:",omitempty"`
 
 	// Unpopulated marks a materialized view that was made WITH NO DATA.
 	Unpopulated bool `json:",omitempty"`
@@ -176,6 +182,8 @@ type Routine struct {
 	// Volatility is "immutable", "stable" or "volatile".
 	Volatility string `json:",omitempty"`
 	Language   string `json:",omitempty"`
+	// SecurityDefiner means that the body runs as the function's owner.
+	SecurityDefiner bool `json:",omitempty"`
 	// BindsLate marks a body that was a string, whose names are looked up when it is called.
 	BindsLate bool `json:",omitempty"`
 

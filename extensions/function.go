@@ -87,6 +87,12 @@ func (f *Function) Volatile() *Function {
 	return f
 }
 
+// SuperuserOnly keeps the function from other roles, as one that takes a path must be. They can still use a superuser's view of it.
+func (f *Function) SuperuserOnly() *Function {
+	f.Definition.SuperuserOnly = true
+	return f
+}
+
 // Infallible promises that the function never returns an error, which lets the planner move it.
 func (f *Function) Infallible() *Function {
 	f.Definition.Infallible = true

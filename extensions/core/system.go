@@ -15,9 +15,11 @@ import (
 )
 
 func injectSystem(x *ext.Extensions) {
-	user := sessionName("current_user", func(s expr.Session) []string { return []string{s.User} }).Doc("The session's role.")
 	x.InjectFunction(
-		user.Named("session_user").Example("session_user", "postgres"), user.Example("current_user", "postgres"),
+		sessionName("session_user", func(s expr.Session) []string { return []string{s.SessionUser} }).
+			Doc("The role that logged in.").Example("session_user", "postgres"),
+		sessionName("current_user", func(s expr.Session) []string { return []string{s.User} }).
+			Doc("The role whose privileges count.").Example("current_user", "postgres"),
 		sessionName("current_database", func(s expr.Session) []string { return []string{s.Database} }).
 			Doc("The database that the client asked for.").Example("current_database() = current_catalog", "t"),
 		sessionName("current_schema", func(s expr.Session) []string { return s.Schemas }).

@@ -1,6 +1,7 @@
 package analyzer
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -61,6 +62,10 @@ func (a *analyzer) findObject(t pg.ObjectType, n *pg.Node) (*catalog.Object, err
 		return a.findRoutine(kind, n.GetObjectWithArgs())
 	case catalog.Cast:
 		return a.findCastObject(n.GetList().Items)
+	case catalog.Role:
+		return a.Catalog.FindRole(n.GetString_().GetSval())
+	case catalog.Database: // which every name reaches
+		return a.Catalog.Object(catalog.TheDatabase), nil
 	case catalog.Schema, catalog.Extension:
 		o := a.Catalog.Find(kind.Class(), n.GetString_().GetSval(), "")
 		switch {
@@ -78,6 +83,9 @@ func (a *analyzer) findObject(t pg.ObjectType, n *pg.Node) (*catalog.Object, err
 
 // checkOwn refuses to rename or drop what SQL did not make.
 func checkOwn(o *catalog.Object) error {
+	if o.Kind == catalog.Database {
+		return pgerr.Unsupported("renaming the database")
+	}
 	if o.Source != nil {
 		return pgerr.New(pgerr.WrongObjectType, `table "%s" is served from files, so SQL cannot rename, move or drop it`, o.Name)
 	}
@@ -90,7 +98,7 @@ func (a *analyzer) drop(n *pg.DropStmt) (Command, error) {
 	for _, name := range n.Objects {
 		o, err := a.findObject(n.RemoveType, name)
 		if err == nil {
-			objects, err = append(objects, o), checkOwn(o)
+			objects, err = append(objects, o), cmp.Or(a.needToDrop(o), checkOwn(o))
 		}
 		if err != nil {
 			skip, err := unlessMissing(err, n.MissingOk)
@@ -102,6 +110,14 @@ func (a *analyzer) drop(n *pg.DropStmt) (Command, error) {
 	}
 	define.Change = func(e *catalog.Editor) error { return e.Drop(objects, n.Behavior == pg.DropBehavior_DROP_CASCADE) }
 	return define, nil
+}
+
+// needToDrop lets the owner of a schema drop what others made in it.
+func (a *analyzer) needToDrop(o *catalog.Object) error {
+	if schema := a.Catalog.Find(catalog.Schema.Class(), o.Schema, ""); schema != nil && a.rights().Owns(schema) {
+		return nil
+	}
+	return a.needOwner(o)
 }
 
 // findAltered finds what ALTER names. ALTER TABLE takes any relation, as in PostgreSQL.
@@ -117,7 +133,7 @@ func (a *analyzer) findAltered(t pg.ObjectType, relation *pg.RangeVar, object *p
 	if err != nil {
 		return nil, err
 	}
-	return o, checkOwn(o)
+	return o, cmp.Or(a.needOwner(o), checkOwn(o))
 }
 
 // renamedType returns the kind of object that RENAME is about, or is about a part of.
@@ -136,6 +152,9 @@ func renamedType(n *pg.RenameStmt) pg.ObjectType {
 func renamedKind(n *pg.RenameStmt) string { return objectKind(renamedType(n)) }
 
 func (a *analyzer) rename(n *pg.RenameStmt) (Command, error) {
+	if n.RenameType == pg.ObjectType_OBJECT_ROLE {
+		return a.renameRole(n)
+	}
 	object := n.Object
 	if n.RenameType == pg.ObjectType_OBJECT_SCHEMA {
 		object = pg.MakeStrNode(n.Subname)
@@ -145,13 +164,13 @@ func (a *analyzer) rename(n *pg.RenameStmt) (Command, error) {
 		return unlessMissing(err, n.MissingOk)
 	}
 	if o.Kind == catalog.Schema {
-		return &Define{Change: func(e *catalog.Editor) error { return e.RenameSchema(o, n.Newname) }}, checkSchemaName(n.Newname)
+		return &Define{Change: func(e *catalog.Editor) error { return e.RenameSchema(o, n.Newname) }}, cmp.Or(a.needCreate(o), checkSchemaName(n.Newname))
 	}
 	return a.edit(o, func(edited *catalog.Object) error {
 		switch isColumn := n.RenameType == pg.ObjectType_OBJECT_COLUMN || n.RenameType == pg.ObjectType_OBJECT_ATTRIBUTE; {
 		case n.Subname == "":
 			edited.Name = n.Newname
-			return a.Catalog.Clash(edited)
+			return cmp.Or(a.needCreate(edited), a.Catalog.Clash(edited))
 		case isColumn && o.ColumnNamed(n.Subname) < 0:
 			return noSuchColumn(o, n.Subname)
 		case isColumn && o.ColumnNamed(n.Newname) >= 0:
@@ -179,7 +198,7 @@ func (a *analyzer) setSchema(n *pg.AlterObjectSchemaStmt) (Command, error) {
 	if o.IsTemporary() || o.Schema == "" || strings.HasPrefix(n.Newschema, "pg_temp") {
 		return nil, pgerr.New(pgerr.FeatureNotSupported, "cannot move this object, or any into or out of a temporary schema")
 	}
-	return &Define{Change: func(e *catalog.Editor) error { return e.Move(o.OID, n.Newschema) }}, nil
+	return &Define{Change: func(e *catalog.Editor) error { return e.Move(o.OID, n.Newschema) }}, a.needSchema(n.Newschema, catalog.Create)
 }
 
 func (a *analyzer) comment(n *pg.CommentStmt) (Command, error) {

@@ -29,8 +29,8 @@ func (a *analyzer) alterTable(n *pg.AlterTableStmt) (Command, error) {
 }
 
 func (a *analyzer) alteration(table *catalog.Object, n *pg.AlterTableCmd) (Command, error) {
-	if n.Subtype == pg.AlterTableType_AT_ChangeOwner && (n.Newowner.Rolename == "" || n.Newowner.Rolename == a.Env.Session().User) {
-		return nil, nil
+	if n.Subtype == pg.AlterTableType_AT_ChangeOwner {
+		return a.changeOwner(table, n.Newowner)
 	}
 	if table.Kind != catalog.Composite {
 		if err := checkWritable(table); err != nil {
@@ -224,7 +224,13 @@ func (a *analyzer) vacuum(n *pg.VacuumStmt) (Command, error) {
 // lockTables takes a turn among the tables' writers, if the mode keeps writers out. Readers never wait.
 func (a *analyzer) lockTables(n *pg.LockStmt) (Command, error) {
 	const shareMode = 5
-	tables, err := each(n.Relations, func(rel *pg.Node) (*catalog.Object, error) { return a.findRelation(nameParts(rel.GetRangeVar())) })
+	tables, err := each(n.Relations, func(rel *pg.Node) (*catalog.Object, error) {
+		table, err := a.findRelation(nameParts(rel.GetRangeVar()))
+		if err != nil {
+			return nil, err
+		}
+		return table, a.needLock(table, n)
+	})
 	if err != nil || n.Mode < shareMode {
 		return nil, err
 	}

@@ -24,6 +24,10 @@ type Context struct {
 	Env      expr.Env
 	Registry *catalog.Registry
 	Catalog  *catalog.Catalog
+	// Role is the current one. Env is a [RoleEnv].
+	Role catalog.OID
+	// CheckSetting returns an assignment that is to be stored, as name=value.
+	CheckSetting func(Assignment) (string, error)
 	// Packs are those that are on, in order.
 	Packs []string
 	// Registered are the session's own functions in Go.
@@ -46,11 +50,14 @@ type Context struct {
 type Params struct {
 	Types  []*types.Type
 	Values []types.Value
+	// Preparing means that the plan will not run, so that it needs no privileges yet.
+	Preparing bool
 }
 
 type analyzer struct {
 	Context
 	statement parser.Statement
+	privileges
 
 	searchPath []string
 	tables     map[*catalog.Object]plan.Table
@@ -91,6 +98,10 @@ type analyzer struct {
 
 func newAnalyzer(ctx Context, statement parser.Statement) *analyzer {
 	return &analyzer{
+		privileges: privileges{
+			unchecked: ctx.Params != nil && ctx.Params.Preparing, standsIn: ctx.depth > 0,
+			columnGuard: &columnGuard{forbidden: map[expr.ColumnID]*catalog.Object{}}, standIns: map[standIn]*expr.Function{},
+		},
 		nestsLists: nestsLists(ctx.Registry, ctx.Packs), keepsContext: new(bool),
 		Context: ctx, statement: statement, tables: map[*catalog.Object]plan.Table{}, searchPath: ctx.Env.Session().Schemas,
 		routines: map[*expr.Function]*catalog.Object{}, expansions: map[string]expansion{},

@@ -34,7 +34,7 @@ type columnsRead struct {
 func (a *analyzer) record(sql string, analyze func(*analyzer) error) (*catalog.Text, error) {
 	inner := *a
 	r := &recording{text: catalog.Text{SQL: sql, Packs: a.Packs}}
-	inner.recording, inner.Params, inner.writes, inner.locks = r, nil, nil, nil
+	inner.recording, inner.Params, inner.writes, inner.locks, inner.unchecked = r, nil, nil, nil, true
 	if err := analyze(&inner); err != nil {
 		return nil, err
 	}
@@ -99,6 +99,8 @@ func (a *analyzer) lookUp(class catalog.Class, parts []string) (found []*catalog
 		if schemas = a.searchPath; class == catalog.Relations || class == catalog.Types {
 			schemas = append([]string{a.TempSchema}, schemas...)
 		}
+	} else if err := a.needSchema(schema, catalog.Usage); err != nil {
+		return nil, err
 	}
 	return a.Catalog.Overloads(class, name, schemas...), err
 }

@@ -222,7 +222,8 @@ func (a *analyzer) findFunction(qualified []string, call callShape) (candidate, 
 		switch found := a.choose(tier, call); {
 		case len(found) == 1:
 			a.noteRoutine(qualified, found[0].fn)
-			return found[0], nil
+			found[0].fn, err = a.permitted(found[0].fn)
+			return found[0], err
 		case len(found) > 1:
 			return candidate{}, pgerr.New(pgerr.AmbiguousFunction, "function %s is not unique", describeCall(qualified, call)).
 				WithHint("Could not choose a best candidate function. You might need to add explicit type casts.")

@@ -36,7 +36,7 @@ func (a *analyzer) indexTerms(n *pg.IndexStmt, table *catalog.Object, row []expr
 
 // RepeatedKeys plans the search for values that break a unique index which is partial or on expressions.
 func RepeatedKeys(ctx Context, index *catalog.Object) (plan.Node, error) {
-	a := newAnalyzer(ctx, parser.Statement{}).under(index.Text)
+	a := newAnalyzer(ctx, parser.Statement{}).as(index.OwnedBy()).under(index.Text)
 	statements, err := parser.Parse(index.Text.SQL)
 	if err != nil {
 		return nil, err

@@ -174,7 +174,7 @@ func (a *analyzer) addForeignKey(o *catalog.Object, c *catalog.Constraint, n *pg
 	if len(c.Columns) != len(c.ParentColumns) {
 		return pgerr.New(pgerr.InvalidForeignKey, "number of referencing and referenced columns for foreign key disagree")
 	}
-	return a.checkForeignTypes(o, parent, *c)
+	return cmp.Or(a.needColumns(parent, catalog.References, columnNames(parent, c.ParentColumns)...), a.checkForeignTypes(o, parent, *c))
 }
 
 func (a *analyzer) checkForeignTypes(child, parent *catalog.Object, c catalog.Constraint) error {
@@ -225,6 +225,9 @@ func (a *analyzer) freeRelationName(schema, suffix string, parts ...string) stri
 // createIndex records an index. Only a unique one has an effect, which is that of a constraint.
 func (a *analyzer) createIndex(n *pg.IndexStmt) (Command, error) {
 	table, err := a.findRelation(nameParts(n.Relation))
+	if err == nil {
+		err = a.needOwner(table)
+	}
 	if err != nil {
 		return nil, err
 	}

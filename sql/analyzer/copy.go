@@ -1,6 +1,7 @@
 package analyzer
 
 import (
+	"cmp"
 	"slices"
 
 	pg "github.com/pganalyze/pg_query_go/v5"
@@ -16,6 +17,9 @@ import (
 
 func (a *analyzer) copy(n *pg.CopyStmt) (_ Command, err error) {
 	if n.IsProgram || n.Filename != "" {
+		if err := a.needSuperuser("COPY to or from a file or a program"); err != nil {
+			return nil, err
+		}
 		return nil, pgerr.Unsupported("COPY to or from a file or a program").
 			WithHint(`Use STDIN or STDOUT, as psql's \copy does.`)
 	}
@@ -139,6 +143,9 @@ func (a *analyzer) copyTable(format *copyformat.Format, n *pg.CopyStmt) (*Query,
 	if table.Kind != catalog.Table {
 		return nil, pgerr.New(pgerr.WrongObjectType, `cannot copy from %s "%s"`, table.Kind, table.Name).WithHint("Try the COPY (SELECT ...) TO variant.")
 	}
+	if err := a.needColumns(table, catalog.Select); err != nil {
+		return nil, err
+	}
 	r, err := a.readRelation(table)
 	if err != nil {
 		return nil, err
@@ -146,7 +153,7 @@ func (a *analyzer) copyTable(format *copyformat.Format, n *pg.CopyStmt) (*Query,
 	places, err := copiedColumns(format, table, a.describe(r.fields), n.Attlist)
 	var copied []field
 	for _, i := range places {
-		copied = append(copied, r.fields[i])
+		copied, err = append(copied, r.fields[i]), cmp.Or(err, a.needColumns(table, catalog.Select, r.fields[i].name))
 	}
 	return &Query{Plan: a.project(r.node, copied).node, Fields: a.describe(copied)}, err
 }

@@ -79,7 +79,7 @@ func elementOf(array *types.Type) *types.Type {
 }
 
 // routineOptions returns the body, if it is given as a string.
-func routineOptions(r *catalog.Routine, options []*pg.Node) (body *string, err error) {
+func (a *analyzer) routineOptions(r *catalog.Routine, options []*pg.Node) (body *string, err error) {
 	for _, node := range options {
 		switch option := node.GetDefElem(); option.Defname {
 		case "as":
@@ -90,12 +90,21 @@ func routineOptions(r *catalog.Routine, options []*pg.Node) (body *string, err e
 			r.Volatility = optionText(option)
 		case "strict":
 			r.Strict = option.Arg.GetBoolean().GetBoolval()
-		case "parallel", "cost", "rows", "leakproof", "security": // these change no result
+		case "security":
+			r.SecurityDefiner = option.Arg.GetBoolean().GetBoolval()
+		case "leakproof":
+			if option.Arg.GetBoolean().GetBoolval() {
+				err = a.needSuperuser("define a leakproof function")
+			}
+		case "parallel", "cost", "rows": // these change no result
 		default:
 			return nil, pgerr.Unsupported("a function with the option %s", strings.ToUpper(option.Defname))
 		}
 	}
-	return body, nil
+	if _, unknown := a.Registry.Language(r.Language); body != nil && r.Language != "sql" && r.Language != "" && !pgerr.Is(unknown, pgerr.UndefinedObject) {
+		err = cmp.Or(err, a.needSuperuser("write a function in "+r.Language))
+	}
+	return body, err
 }
 
 func (a *analyzer) setResult(r *catalog.Routine, n *pg.TypeName) (err error) {
@@ -136,7 +145,7 @@ func (a *analyzer) createFunction(n *pg.CreateFunctionStmt) (Command, error) {
 	}
 	r := &catalog.Routine{Volatility: "volatile"}
 	o.Routine = r
-	body, err := routineOptions(r, n.Options)
+	body, err := a.routineOptions(r, n.Options)
 	for i := 0; i < len(n.Parameters) && err == nil; i++ {
 		err = a.addParam(r, n.Parameters[i].GetFunctionParameter())
 	}
@@ -276,7 +285,7 @@ func (a *analyzer) alterFunction(n *pg.AlterFunctionStmt) (Command, error) {
 	}
 	return a.edit(o, func(o *catalog.Object) error {
 		o.Routine = new(*o.Routine)
-		_, err := routineOptions(o.Routine, n.Actions)
+		_, err := a.routineOptions(o.Routine, n.Actions)
 		return err
 	})
 }

@@ -137,6 +137,9 @@ const (
 // like appends another relation's columns, and returns the steps that copy what else is asked for.
 func (a *analyzer) like(table *catalog.Object, n *pg.TableLikeClause) (steps []step, err error) {
 	model, err := a.findRelation(nameParts(n.Relation))
+	if err == nil {
+		err = a.need(model, catalog.Select)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -207,7 +210,9 @@ func (a *analyzer) createTableAs(n *pg.CreateTableAsStmt) (Command, error) {
 	if n.Query.GetSelectStmt() == nil {
 		return nil, pgerr.Unsupported("a table made by EXECUTE")
 	}
-	if _, err := a.subquery(nil, n.Query); err != nil { // which infers the types of parameters
+	trial := *a
+	trial.unchecked = true
+	if _, err := trial.subquery(nil, n.Query); err != nil { // which infers the types of parameters
 		return nil, err
 	}
 	tag := map[catalog.Kind]string{catalog.Table: "CREATE TABLE AS", catalog.MaterializedView: "CREATE MATERIALIZED VIEW"}[kind]
@@ -220,7 +225,7 @@ func (a *analyzer) createTableAs(n *pg.CreateTableAsStmt) (Command, error) {
 			return skipped(err), nil
 		}
 		var r *relation
-		if kind == catalog.MaterializedView {
+		if a.unchecked = into.SkipData; kind == catalog.MaterializedView {
 			table.Text, r, err = a.recordQuery(n.Query)
 			table.Unpopulated = into.SkipData
 		} else {
@@ -242,7 +247,7 @@ func (a *analyzer) createTableAs(n *pg.CreateTableAsStmt) (Command, error) {
 func (a *analyzer) fill(oid catalog.OID, r *relation) (Command, error) {
 	t, err := a.newTarget(a.Catalog.Object(oid))
 	if err == nil && t.table.Kind == catalog.MaterializedView {
-		r, err = a.expandView(t.table)
+		r, err = a.as(t.table.OwnedBy()).expandView(t.table)
 	}
 	if err != nil {
 		return nil, err

@@ -55,6 +55,9 @@ func (a *analyzer) createEnum(n *pg.CreateEnumStmt) (Command, error) {
 
 func (a *analyzer) alterEnum(n *pg.AlterEnumStmt) (Command, error) {
 	o, err := a.findKind(catalog.Enum, names(n.TypeName))
+	if err == nil {
+		err = a.needOwner(o)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -117,6 +120,9 @@ func (a *analyzer) createDomain(n *pg.CreateDomainStmt) (Command, error) {
 
 func (a *analyzer) alterDomain(n *pg.AlterDomainStmt) (Command, error) {
 	o, err := a.findKind(catalog.Domain, names(n.TypeName))
+	if err == nil {
+		err = a.needOwner(o)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -140,7 +146,7 @@ func (a *analyzer) alterDomain(n *pg.AlterDomainStmt) (Command, error) {
 	}
 	steps := []step{constrain(o.OID, columnConstraint{added, domainValue})}
 	for _, table := range a.Catalog.OfKind(catalog.Table) {
-		if slices.ContainsFunc(table.Columns, func(c catalog.Column) bool { return c.Type.OID > catalog.FirstUserOID }) {
+		if slices.ContainsFunc(table.Columns, func(c catalog.Column) bool { return a.Catalog.IsMadeOf(c.Type, o) }) {
 			steps = append(steps, rewriting(table.OID, func(t *target, row []expr.Expr) (err error) {
 				for i := 0; i < len(row) && err == nil; i++ {
 					row[i], err = t.convert(row[i], t.fields[i], extensions.Assignment)

@@ -1,6 +1,7 @@
 package analyzer
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -31,6 +32,8 @@ func later[N any](a *analyzer, tag string, n N, analyze func(*analyzer, N) (Comm
 func objectKind(t pg.ObjectType) string {
 	return strings.NewReplacer("_", " ", "MATVIEW", "MATERIALIZED VIEW").Replace(strings.TrimPrefix(t.String(), "OBJECT_"))
 }
+
+var grantWords = map[bool]string{true: "GRANT", false: "REVOKE"}
 
 // definition returns the script of a statement that changes the catalog. As in PostgreSQL, it is analyzed only when it runs.
 func (a *analyzer) definition(node *pg.Node) (Command, error) {
@@ -88,7 +91,31 @@ func (a *analyzer) definition(node *pg.Node) (Command, error) {
 		script.(*Script).NeedsBlock = true
 		return script, nil
 	case *pg.CheckPointStmt:
-		return a.script("CHECKPOINT"), nil // a commit lasts once it is acknowledged
+		return later(a, "CHECKPOINT", n, func(a *analyzer, _ *pg.CheckPointStmt) (Command, error) {
+			return nil, a.needSuperuser("run CHECKPOINT") // a commit lasts once it is acknowledged
+		})
+	case *pg.CreateRoleStmt:
+		return later(a, "CREATE ROLE", n, (*analyzer).createRole)
+	case *pg.AlterRoleStmt:
+		return later(a, "ALTER ROLE", n, (*analyzer).alterRole)
+	case *pg.AlterRoleSetStmt:
+		return later(a, "ALTER ROLE", n, (*analyzer).alterRoleSettings)
+	case *pg.AlterDatabaseSetStmt:
+		return later(a, "ALTER DATABASE", n, (*analyzer).alterDatabaseSettings)
+	case *pg.DropRoleStmt:
+		return later(a, "DROP ROLE", n, (*analyzer).dropRole)
+	case *pg.GrantStmt:
+		return later(a, grantWords[n.IsGrant], n, (*analyzer).grant)
+	case *pg.GrantRoleStmt:
+		return later(a, grantWords[n.IsGrant]+" ROLE", n, (*analyzer).grantRole)
+	case *pg.AlterDefaultPrivilegesStmt:
+		return later(a, "ALTER DEFAULT PRIVILEGES", n, (*analyzer).alterDefaultPrivileges)
+	case *pg.AlterOwnerStmt:
+		return later(a, "ALTER "+objectKind(n.ObjectType), n, (*analyzer).alterOwner)
+	case *pg.ReassignOwnedStmt:
+		return later(a, "REASSIGN OWNED", n, (*analyzer).reassignOwned)
+	case *pg.DropOwnedStmt:
+		return later(a, "DROP OWNED", n, (*analyzer).dropOwned)
 	case *pg.CommentStmt:
 		return later(a, "COMMENT", n, (*analyzer).comment)
 	}
@@ -116,7 +143,8 @@ func (a *analyzer) newObject(kind catalog.Kind, parts []string, temporary bool) 
 	case schema == "":
 		schema = a.searchPath[0]
 	}
-	return &catalog.Object{OID: a.Catalog.NewOID(), Kind: kind, Schema: schema, Name: name}, nil
+	o := &catalog.Object{OID: a.Catalog.NewOID(), Kind: kind, Schema: schema, Name: name}
+	return o, a.needCreate(o)
 }
 
 func (a *analyzer) newRelation(kind catalog.Kind, n *pg.RangeVar) (*catalog.Object, error) {
@@ -125,6 +153,16 @@ func (a *analyzer) newRelation(kind catalog.Kind, n *pg.RangeVar) (*catalog.Obje
 
 // create adds an object, unless it is allowed to exist and does.
 func (a *analyzer) create(o *catalog.Object, ifNotExists bool) (*Define, error) {
+	if err := a.needCreate(o); err != nil {
+		return nil, err
+	}
+	owner := cmp.Or(o.OwnerRole, a.Role)
+	if table := a.Catalog.Object(o.Owner); table != nil {
+		owner = table.OwnedBy()
+	}
+	if o.Kind != catalog.Cast { // which is its types' owners'
+		o.Access = a.Catalog.NewAccess(o, owner)
+	}
 	if err := a.Catalog.Clash(o); err != nil && ifNotExists {
 		return skipped(err), nil
 	}
@@ -155,13 +193,19 @@ func (a *analyzer) checkLasting(o *catalog.Object) error {
 
 // replace puts an edited copy in an object's place. The object is locked first, so the copy misses no one's change.
 func (a *analyzer) replace(edited *catalog.Object) (*Define, error) {
+	if err := a.needOwner(cmp.Or(a.Catalog.Object(edited.OID), edited)); err != nil {
+		return nil, err
+	}
 	return &Define{Change: func(e *catalog.Editor) error {
-		return e.Alter(edited.OID, func(o *catalog.Object) { *o = *edited })
+		return e.Alter(edited.OID, func(o *catalog.Object) { *o, o.Access = *edited, o.Access })
 	}}, a.checkLasting(edited)
 }
 
 // edit is replace with a copy that an edit is free to change, its columns and constraints too.
 func (a *analyzer) edit(o *catalog.Object, edit func(*catalog.Object) error) (*Define, error) {
+	if err := a.needOwner(o); err != nil {
+		return nil, err
+	}
 	edited := *o
 	edited.Columns, edited.Constraints = slices.Clone(o.Columns), slices.Clone(o.Constraints)
 	if err := edit(&edited); err != nil {
@@ -178,13 +222,23 @@ func checkSchemaName(name string) error {
 }
 
 func (a *analyzer) createSchema(n *pg.CreateSchemaStmt) (Command, error) {
-	if owner := n.Authrole.GetRolename(); n.SchemaElts != nil || n.Schemaname == "" || owner != "" && owner != a.Env.Session().User {
-		return nil, pgerr.Unsupported("CREATE SCHEMA with contents, or for another role,")
+	if n.SchemaElts != nil {
+		return nil, pgerr.Unsupported("CREATE SCHEMA with contents")
 	}
-	if err := checkSchemaName(n.Schemaname); err != nil {
+	schema := &catalog.Object{OID: a.Catalog.NewOID(), Kind: catalog.Schema, Name: n.Schemaname}
+	if n.Authrole != nil {
+		owner, err := a.findRole(n.Authrole)
+		if err == nil {
+			schema.Name, schema.OwnerRole, err = cmp.Or(schema.Name, owner.Name), owner.OID, a.needToBecome(owner)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	if err := checkSchemaName(schema.Name); err != nil {
 		return nil, err
 	}
-	return a.create(&catalog.Object{OID: a.Catalog.NewOID(), Kind: catalog.Schema, Name: n.Schemaname}, n.IfNotExists)
+	return a.create(schema, n.IfNotExists)
 }
 
 func (a *analyzer) createExtension(n *pg.CreateExtensionStmt) (Command, error) {

@@ -410,7 +410,7 @@ func (a *analyzer) valueFunction(n *pg.SQLValueFunction) (expr.Expr, error) {
 	switch {
 	case name == "current_catalog":
 		return binder{a}.Call("current_database")
-	case name == "current_schema":
+	case name == "current_schema" || name == "session_user":
 		return binder{a}.Call(name)
 	case t == nil:
 		return binder{a}.Call("current_user")

@@ -5,6 +5,7 @@ import (
 
 	pg "github.com/pganalyze/pg_query_go/v5"
 
+	"github.com/pgsparkd/pgsparkd/catalog"
 	"github.com/pgsparkd/pgsparkd/sql/expr"
 	"github.com/pgsparkd/pgsparkd/sql/pgerr"
 	"github.com/pgsparkd/pgsparkd/sql/plan"
@@ -62,6 +63,8 @@ func (in *insertion) given(row []expr.Expr) (_ []expr.Expr, err error) {
 // whole returns a row of the table, with defaults for what was not given.
 func (in *insertion) whole(given []expr.Expr) (row []expr.Expr, err error) {
 	row = make([]expr.Expr, len(in.fields))
+	filled, _ := each(in.places[:len(given)], func(i int) (string, error) { return in.fields[i].Name, nil })
+	err = in.needColumns(in.table, catalog.Insert, filled...)
 	for i := 0; i < len(row) && err == nil; i++ {
 		if j := slices.Index(in.places[:len(given)], i); j >= 0 {
 			row[i] = given[j]

@@ -96,7 +96,7 @@ func (t *target) mergeAction(s *scope, n *pg.MergeWhenClause, old []expr.Expr) (
 	}
 	switch n.CommandType {
 	case pg.CmdType_CMD_DELETE:
-		act.row, act.deletes = old, true
+		act.row, act.deletes, err = old, true, t.need(t.table, catalog.Delete)
 	case pg.CmdType_CMD_UPDATE:
 		act.row, err = t.updated(s, old, n.TargetList)
 	case pg.CmdType_CMD_INSERT:
@@ -108,6 +108,8 @@ func (t *target) mergeAction(s *scope, n *pg.MergeWhenClause, old []expr.Expr) (
 			act.row, err = in.whole(act.row)
 		}
 		return act, err
+	default: // DO NOTHING takes a turn among the writers too
+		err = t.needColumns(t.table, catalog.Select)
 	}
 	return act, err
 }
@@ -148,6 +150,11 @@ func (t *target) upsert(s *scope, n *pg.InsertStmt, input plan.Node, row []expr.
 	keys, err := t.arbiters(conflict.Infer)
 	if err != nil {
 		return nil, err
+	}
+	if conflict.Infer != nil {
+		if err := t.needColumns(t.table, catalog.Select, columnNames(t.table, keys[0].Columns)...); err != nil {
+			return nil, err
+		}
 	}
 	c := adding(input, row)
 	if conflict.Action == pg.OnConflictAction_ONCONFLICT_UPDATE {
@@ -191,6 +198,7 @@ func (t *target) orUpdating(s *scope, c change, key catalog.Constraint, n *pg.On
 	}
 	excluded := t.item(proposed)
 	excluded.name, excluded.schema = "excluded", ""
+	t.guard(t.table, excluded.fields)
 	both, update := s.seeing([]*item{own, excluded}), action{condition: expr.True}
 	if update.row, err = t.updated(both, values(own.fields), n.TargetList); err == nil && n.WhereClause != nil {
 		update.condition, err = t.condition(both.in(clause{name: "WHERE"}), n.WhereClause, "WHERE")

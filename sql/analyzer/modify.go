@@ -45,8 +45,8 @@ func checkWritable(table *catalog.Object) error {
 
 func (a *analyzer) findTarget(n *pg.RangeVar) (*target, error) {
 	table, err := a.findRelation(nameParts(n))
-	if err == nil {
-		err = checkWritable(table)
+	if err == nil && checkWritable(table) != nil {
+		err = cmp.Or(a.need(table, catalog.Insert|catalog.Update|catalog.Delete|catalog.Truncate), checkWritable(table))
 	}
 	if err != nil {
 		return nil, a.at(n.Location, err)
@@ -70,7 +70,9 @@ func (t *target) read() (plan.Node, *item, *expr.Column, error) {
 	if err != nil {
 		return nil, nil, nil, err
 	}
-	return r.node, t.item(values(r.fields)), withPosition(r.node), nil
+	own := t.item(values(r.fields))
+	t.guard(t.table, own.fields)
+	return r.node, own, withPosition(r.node), nil
 }
 
 // column returns the position of the column that INSERT or SET names.
@@ -103,6 +105,9 @@ func (a *analyzer) defaultOf(c catalog.Column) (expr.Expr, error) {
 	switch domain := a.Catalog.Object(catalog.OID(c.Type.OID - 1)); {
 	case c.Generated:
 	case c.Sequence != 0:
+		if c.Identity != "" { // which, unlike a serial column, needs no privilege on its sequence
+			a = a.as(catalog.FirstRole)
+		}
 		return a.builtin("nextval", &expr.Const{T: types.RegClass, Value: int64(c.Sequence)})
 	case c.Default != nil:
 		return a.storedExpr(c.Default, nil, nil)
@@ -199,6 +204,9 @@ func (t *target) finish(tag string, c change, s *scope, returning []*pg.Node) (*
 		return nil, err
 	}
 	stored := t.item(row)
+	if returning != nil {
+		t.guard(t.table, stored.fields)
+	}
 	results, err := t.targetList(s.seeing(append([]*item{stored}, s.items...)).in(clause{name: "RETURNING"}), returning)
 	if err != nil {
 		return nil, err
@@ -256,10 +264,11 @@ func (a *analyzer) modify(parent *scope, node *pg.Node) (m *Modify, err error) {
 	case *pg.MergeStmt:
 		m, err = t.merge(s, n)
 	}
-	if err == nil {
-		m.Plan = finish(m.Plan)
+	if err != nil {
+		return nil, err
 	}
-	return m, err
+	m.Plan = finish(m.Plan)
+	return m, a.denial
 }
 
 // chosen returns the rows that UPDATE or DELETE applies to, and leaves the table and the other items in s.
@@ -284,7 +293,7 @@ func (t *target) chosen(s *scope, from []*pg.Node, where *pg.Node) (c change, er
 
 func (t *target) delete(s *scope, n *pg.DeleteStmt) (*Modify, error) {
 	c, err := t.chosen(s, n.UsingClause, n.WhereClause)
-	if err != nil {
+	if err = cmp.Or(err, t.need(t.table, catalog.Delete)); err != nil {
 		return nil, err
 	}
 	c.keeps = expr.False
@@ -308,7 +317,7 @@ func (t *target) updated(s *scope, old []expr.Expr, assignments []*pg.Node) ([]e
 	for _, node := range assignments {
 		n := node.GetResTarget()
 		i, err := t.column(n)
-		if err != nil {
+		if err = cmp.Or(err, t.needColumns(t.table, catalog.Update, n.Name)); err != nil {
 			return nil, err
 		}
 		value, err := t.assignedValue(s.in(clause{name: "UPDATE"}), n.Val)

@@ -14,7 +14,7 @@ import (
 // Cascade plans a foreign key's action on the child's rows, for parent keys that
 // were deleted or changed. The table keys has the old key, and then any new one.
 func Cascade(ctx Context, key catalog.Reference, action string, keys plan.Table) (*Modify, error) {
-	a := newAnalyzer(ctx, parser.Statement{})
+	a := newAnalyzer(ctx, parser.Statement{}).as(key.Child.OwnedBy())
 	t, err := a.newTarget(a.Catalog.Object(key.Child.OID))
 	if err != nil {
 		return nil, err

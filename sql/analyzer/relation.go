@@ -60,10 +60,14 @@ func (a *analyzer) namedItem(s *scope, n *pg.RangeVar) (source, error) {
 	if err != nil {
 		return source{}, a.at(n.Location, err)
 	}
+	if err := a.needColumns(stored, catalog.Select); err != nil && stored.Kind != catalog.Index {
+		return source{}, err
+	}
 	r, err := a.readRelation(stored)
 	if err != nil {
 		return source{}, a.at(n.Location, err)
 	}
+	a.guard(stored, r.fields)
 	for i, c := range r.columns() {
 		if i < len(stored.Columns) {
 			i = stored.Columns[i].ID - 1
@@ -159,6 +163,7 @@ func (a *analyzer) expandView(view *catalog.Object) (*relation, error) {
 	if err != nil {
 		return nil, err
 	}
+	inner.viewOwner = view.OwnedBy()
 	statements, err := parser.Parse(view.Text.SQL)
 	if err != nil {
 		return nil, err

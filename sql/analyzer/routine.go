@@ -67,6 +67,9 @@ func (a *analyzer) expand(call *expr.Call) (expr.Expr, error) {
 	if o == nil {
 		return call, nil
 	}
+	if o.Kind != catalog.Operator && !a.unchecked && !a.rights().Has(o, catalog.Execute) {
+		return nil, catalog.Denied(o)
+	}
 	r, args := o.Routine, slices.Clone(call.Args)
 	if last := len(r.Params) - 1; r.Variadic && !call.Spread && !args[last].Type().IsArray() {
 		args = append(args[:last:last], kernel.MakeArray(types.ListOf(args[last].Type()), args[last:]))
@@ -215,7 +218,7 @@ func (a *analyzer) inline(o *catalog.Object, args []expr.Expr) (expr.Expr, error
 	if slices.Contains(a.expanding, o.OID) {
 		return a.callAtRunTime(o, args)
 	}
-	key := fmt.Sprint(o.OID, typesOf(args))
+	key := fmt.Sprint(o.OID, a.Role, a.unchecked, typesOf(args))
 	x, known := a.expansions[key]
 	if !known {
 		for _, arg := range args {
@@ -266,7 +269,9 @@ func (a *analyzer) expandBody(o *catalog.Object, params []expr.Expr) (*relation,
 	if err != nil {
 		return nil, err
 	}
-	inner.withoutSubqueries = false
+	if inner.withoutSubqueries, inner.viewOwner = false, 0; o.Routine.SecurityDefiner {
+		inner = inner.as(o.OwnedBy())
+	}
 	return inner.routineBody(o, statement, params)
 }
 

@@ -194,7 +194,10 @@ func forbiddenItem(it *item) error {
 
 // own notes which SELECT the columns of e belong to, which decides where an aggregate of them is computed.
 func (a *analyzer) own(s *scope, e expr.Expr) expr.Expr {
-	expr.EachColumn(e, func(c *expr.Column) { a.owners[c.ID] = s.level })
+	expr.EachColumn(e, func(c *expr.Column) {
+		a.owners[c.ID] = s.level
+		a.use(c)
+	})
 	return e
 }
 

@@ -67,7 +67,7 @@ func (a *analyzer) query(parent *scope, n *pg.SelectStmt) (*relation, error) {
 		return nil, err
 	}
 	r.node = finish(r.node)
-	return r, nil
+	return r, a.denial
 }
 
 // selectQuery is the clauses of one query, between their analysis and its plan.

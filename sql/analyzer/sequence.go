@@ -32,7 +32,7 @@ func (a *analyzer) sequenceOptions(o *catalog.Object, t catalog.TypeRef, options
 		case "cycle":
 			state.Cycle = option.Arg.GetBoolean().GetBoolval()
 		case "owned_by":
-			o.Owner, err = a.owningTable(names(option.Arg.GetList().Items))
+			o.Owner, err = a.owningTable(cmp.Or(a.Catalog.Object(o.OID), &catalog.Object{Access: catalog.Access{OwnerRole: a.Role}}).OwnedBy(), names(option.Arg.GetList().Items))
 		case "sequence_name":
 			o.Name = names(option.Arg.GetList().Items)[len(option.Arg.GetList().Items)-1]
 		default:
@@ -51,7 +51,7 @@ func (a *analyzer) sequenceOptions(o *catalog.Object, t catalog.TypeRef, options
 	return err
 }
 
-func (a *analyzer) owningTable(column []string) (catalog.OID, error) {
+func (a *analyzer) owningTable(owner catalog.OID, column []string) (catalog.OID, error) {
 	if len(column) == 1 { // NONE
 		return 0, nil
 	}
@@ -61,6 +61,9 @@ func (a *analyzer) owningTable(column []string) (catalog.OID, error) {
 	}
 	if err != nil {
 		return 0, err
+	}
+	if table.OwnedBy() != owner {
+		return 0, pgerr.New(pgerr.ObjectNotInPrerequisiteState, "sequence must have same owner as table it is linked to")
 	}
 	return table.OID, nil
 }
@@ -137,6 +140,9 @@ func (a *analyzer) truncate(n *pg.TruncateStmt) (Command, error) {
 	})
 	var steps []step
 	for i := 0; i < len(tables); i++ {
+		if err := a.need(tables[i], catalog.Truncate); err != nil {
+			return nil, err
+		}
 		for _, key := range a.Catalog.ReferencesTo(tables[i]) {
 			if slices.Contains(tables, key.Child) {
 				continue

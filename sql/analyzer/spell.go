@@ -172,7 +172,9 @@ func SpellView(ctx Context, view *catalog.Object, path []string) string {
 	s := speller{ctx.Catalog, view.Text, nil, path}
 	n := s.statement()
 	query := cmp.Or(n.GetViewStmt().GetQuery(), n.GetCreateTableAsStmt().GetQuery())
-	r, err := newAnalyzer(ctx, parser.Statement{}).under(view.Text).subquery(nil, query)
+	a := newAnalyzer(ctx, parser.Statement{}).under(view.Text)
+	a.unchecked, a.viewOwner = true, view.OwnedBy()
+	r, err := a.subquery(nil, query)
 	if s.respell(query); err == nil && !slices.EqualFunc(r.fields, view.Columns, func(f field, c catalog.Column) bool { return f.name == c.Name }) {
 		alias := &pg.Alias{Aliasname: view.Name}
 		for _, c := range view.Columns {

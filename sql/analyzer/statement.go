@@ -6,6 +6,7 @@ import (
 	pg "github.com/pganalyze/pg_query_go/v5"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/pgsparkd/pgsparkd/catalog"
 	"github.com/pgsparkd/pgsparkd/extensions"
 	"github.com/pgsparkd/pgsparkd/internal/values/number"
 	"github.com/pgsparkd/pgsparkd/sql/expr"
@@ -85,7 +86,13 @@ func (a *analyzer) queryCommand(n *pg.Node) (*Query, error) {
 		q.Fields[i].Origin = a.origins[c.ID]
 	}
 	for table := range a.tables {
-		if *a.locks && !table.FromFiles {
+		if !*a.locks || catalog.IsSystemSchema(table.Schema) {
+			continue
+		}
+		if err := a.needColumns(table, catalog.Update); err != nil {
+			return nil, err
+		}
+		if !table.FromFiles {
 			q.Locks = append(q.Locks, table)
 		}
 	}

@@ -75,7 +75,9 @@ func (a *analyzer) namedType(parts []string) (types.Field, error) {
 		return types.Field{Type: t, Typmod: types.NoTypmod}, err
 	}
 	for _, class := range []catalog.Class{catalog.Types, catalog.Relations} {
-		if found, _ := a.lookUp(class, parts); found != nil && found[0].Kind != catalog.Index && found[0].Kind != catalog.Sequence {
+		if found, err := a.lookUp(class, parts); err != nil {
+			return types.Field{}, err
+		} else if found != nil && found[0].Kind != catalog.Index && found[0].Kind != catalog.Sequence {
 			a.note(class, parts, found[0], nil)
 			return a.resolver().Type(found[0].TypeOID())
 		}

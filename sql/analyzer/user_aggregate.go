@@ -50,7 +50,7 @@ func (a *analyzer) userAggregate(o *catalog.Object, args []expr.Expr) (expr.Expr
 	if err != nil {
 		return nil, err
 	}
-	key := fmt.Sprint("aggregate", o.OID, typesOf(args)) // so that two calls that are written alike are equal
+	key := fmt.Sprint("aggregate", o.OID, a.Role, a.unchecked, typesOf(args)) // so that two calls that are written alike are equal
 	if _, known := a.expansions[key]; !known {
 		a.expansions[key] = expansion{value: extensions.Aggregate2(o.Name, f.update, nil, f.finish).Call(f.final.Type())}
 	}

@@ -63,6 +63,8 @@ type Function struct {
 	// Infallible means that no argument can make the function fail.
 	Infallible bool
 	Op         Op
+	// SuperuserOnly means that only a superuser, or a view that one owns, may call the function.
+	SuperuserOnly bool
 
 	// WithinGroup marks an ordered-set aggregate, whose first DirectArgs
 	// arguments are direct. If it is variadic, it is hypothetical, and half are.
@@ -180,8 +182,9 @@ type Sequences interface {
 
 // Session identifies the session that runs a statement.
 type Session struct {
-	User, Database string
-	ProcessID      uint32
+	// User is the current role. SessionUser is the one that SET ROLE NONE returns to.
+	User, SessionUser, Database string
+	ProcessID                   uint32
 	// Schemas are those of the search path that exist.
 	Schemas []string
 	// State is for what packs keep for as long as the session lasts, under keys of their own types.
