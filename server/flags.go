@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"errors"
 	"flag"
 	"fmt"
@@ -9,6 +10,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/docker/go-units"
 	"github.com/rs/zerolog"
@@ -32,8 +34,25 @@ Flags, each of which is also PGSPARKD_<FLAG> in the environment:
   --temp-limit SIZE      the most that may be there at once; default no limit
   --threads N            default all cores
   --data DIR             keeps tables, views and functions made with SQL
-  --log-level LEVEL      debug, info, warn or error; default info
   --spark URL            not supported yet
+
+  --tls-cert FILE        offers TLS, with --tls-key FILE; both are PEM, and are read again on SIGHUP
+  --require-tls          refuses clients that do not encrypt
+  --max-connections N    default 500, and 3 more for superusers
+
+  --log-level LEVEL      debug, info, warn or error; default info
+  --log-format FORMAT    console or json; default console
+  --http HOST:PORT       serves /healthz, /metrics and /debug/pprof/ without a password; default off
+
+  Times are such as 500ms, 30s or 1h, and 0 is never:
+  --slow-query TIME      logs each query that takes this long; default 10s
+  --login-timeout TIME   default 1m
+  --stall-timeout TIME   drops a client that stops in the middle of a result or a request; default 15m
+  --idle-transaction-timeout TIME   default 1h
+  --drain-timeout TIME   how long SIGTERM waits for running work; default 5s; 0 is not at all
+
+  --health-check         only asks whether a server answers at --listen
+  --version
 `
 
 const leastMemoryLimit = 16 << 20
@@ -41,7 +60,11 @@ const leastMemoryLimit = 16 << 20
 // options are what the command line and the environment say.
 type options struct {
 	Config
-	logLevel zerolog.Level
+	logLevel             zerolog.Level
+	jsonLog              bool
+	http                 string
+	drainTimeout         time.Duration
+	version, healthCheck bool
 }
 
 // help returns the usage, with the flags of the packs.
@@ -80,6 +103,7 @@ func parseOptions(arguments []string, packs []extensions.Pack) (options, error) 
 	flags.StringVar(&o.TempDir, "temp-dir", "", "")
 	flags.Func("temp-limit", "", o.setTempLimit)
 	flags.Func("threads", "", o.setThreads)
+	o.operatingFlags(flags)
 	flags.Func("spark", "", func(string) error { return errors.New("running on Spark is not supported") })
 
 	// Flags may follow paths.
@@ -94,9 +118,43 @@ func parseOptions(arguments []string, packs []extensions.Pack) (options, error) 
 	return o, applyEnvironment(flags)
 }
 
+func (o *options) operatingFlags(flags *flag.FlagSet) {
+	const defaultDrainTimeout = 5 * time.Second // which, with the grace after it, is less than Docker waits
+	flags.StringVar(&o.TLSCert, "tls-cert", "", "")
+	flags.StringVar(&o.TLSKey, "tls-key", "", "")
+	flags.BoolVar(&o.RequireTLS, "require-tls", false, "")
+	flags.StringVar(&o.http, "http", "", "")
+	flags.BoolVar(&o.version, "version", false, "")
+	flags.BoolVar(&o.healthCheck, "health-check", false, "")
+	flags.DurationVar(&o.drainTimeout, "drain-timeout", defaultDrainTimeout, "")
+	flags.Func("max-connections", "", func(count string) (err error) {
+		if o.MaxConnections, err = strconv.Atoi(count); err != nil || o.MaxConnections < 1 {
+			return errors.New("give a number above 0")
+		}
+		return nil
+	})
+	flags.Func("log-format", "", func(format string) error {
+		if o.jsonLog = format == "json"; !o.jsonLog && format != "console" {
+			return errors.New("give console or json")
+		}
+		return nil
+	})
+	for name, to := range map[string]*time.Duration{
+		"slow-query": &o.SlowQuery, "login-timeout": &o.LoginTimeout, "stall-timeout": &o.StallTimeout, "idle-transaction-timeout": &o.IdleTransactionTimeout,
+	} {
+		flags.Func(name, "", func(text string) error {
+			given, err := time.ParseDuration(text)
+			if *to = cmp.Or(given, -1); err != nil || given < 0 {
+				return errors.New("give a time such as 500ms, 30s or 1h, or 0 for never")
+			}
+			return nil
+		})
+	}
+}
+
 // applyEnvironment sets the flags that the command line left out.
 func applyEnvironment(flags *flag.FlagSet) (err error) {
-	given := map[string]bool{}
+	given := map[string]bool{"version": true, "health-check": true} // these are commands, and PGSPARKD_VERSION is a likely name for something else
 	flags.Visit(func(f *flag.Flag) { given[f.Name] = true })
 	flags.VisitAll(func(f *flag.Flag) {
 		variable := "PGSPARKD_" + strings.ToUpper(strings.ReplaceAll(f.Name, "-", "_"))

@@ -5,11 +5,13 @@ package server
 import (
 	"cmp"
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"net"
 	"runtime"
 	"sync/atomic"
+	"time"
 
 	"github.com/rs/zerolog"
 
@@ -17,18 +19,30 @@ import (
 	"github.com/pgsparkd/pgsparkd/extensions/core"
 	"github.com/pgsparkd/pgsparkd/internal/session"
 	"github.com/pgsparkd/pgsparkd/internal/storage"
+	"github.com/pgsparkd/pgsparkd/sql/parser"
 	"github.com/pgsparkd/pgsparkd/sql/plan"
 	"github.com/pgsparkd/pgsparkd/wire"
 )
 
-const defaultListen = "127.0.0.1:5432"
+const (
+	defaultListen                 = "127.0.0.1:5432"
+	defaultMaxConnections         = 500
+	defaultLoginTimeout           = time.Minute
+	defaultStallTimeout           = 15 * time.Minute
+	defaultIdleTransactionTimeout = time.Hour
+	defaultSlowQuery              = 10 * time.Second
+	mostMessageBytes              = 256 << 20
+)
 
 // Config describes a server. Its zero value is a silent one with no tables and only the core pack.
 type Config struct {
 	// Listen is HOST:PORT, by default 127.0.0.1:5432. Port 0 takes a free one.
 	Listen string
-	// Password is that of the role postgres. Without one, Listen must be loopback.
+	// Password replaces that of the role postgres. Unless it has one, all are trusted, and Listen must be loopback.
 	Password string
+	// TLSCert and TLSKey are PEM files. With them the server offers TLS, and with RequireTLS it takes nothing else.
+	TLSCert, TLSKey string
+	RequireTLS      bool
 	// Paths are files, folders and NAME=PATH, as on the command line.
 	Paths []string
 
@@ -49,7 +63,14 @@ type Config struct {
 	// Threads is by default the number of cores.
 	Threads int
 	Log     zerolog.Logger
+
+	// For each of these, 0 is the default of its flag, and a negative value is no limit.
+	MaxConnections                                                int
+	LoginTimeout, StallTimeout, IdleTransactionTimeout, SlowQuery time.Duration
 }
+
+// limit returns 0 for none.
+func limit[T int | time.Duration](given, usual T) T { return max(cmp.Or(given, usual), 0) }
 
 // Server is a running server.
 type Server struct {
@@ -57,7 +78,9 @@ type Server struct {
 	wire     *wire.Server
 	listener net.Listener
 	served   chan struct{}
-	log      zerolog.Logger
+	config   Config
+
+	certificate atomic.Pointer[tls.Certificate]
 	// embedded counts the sessions that were opened without a socket.
 	embedded atomic.Uint32
 }
@@ -68,20 +91,30 @@ func Start(config Config) (*Server, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot listen on %q: %w", config.Listen, err)
 	}
-	if !address.IP.IsLoopback() && config.Password == "" {
-		return nil, fmt.Errorf("%s is not a loopback address, so it needs a password: set PGSPARKD_PASSWORD or --password-file", config.Listen)
+	s := &Server{config: config, served: make(chan struct{})}
+	protocol := wire.Config{
+		RequireTLS: config.RequireTLS, MaxMessageBytes: int(min(mostMessageBytes, config.memoryLimit()/8)), MaxQueryBytes: parser.MaxQueryBytes,
+		LoginTimeout: limit(config.LoginTimeout, defaultLoginTimeout), StallTimeout: limit(config.StallTimeout, defaultStallTimeout), Log: config.Log,
 	}
-	engine, err := newEngine(config)
-	if err != nil {
+	if config.TLSCert != "" || config.TLSKey != "" || config.RequireTLS {
+		if err := s.ReloadTLS(); err != nil {
+			return nil, err
+		}
+		protocol.Certificate = s.certificate.Load
+	}
+	if s.engine, err = newEngine(config); err != nil {
 		return nil, err
 	}
-	s := &Server{engine: engine, log: config.Log, served: make(chan struct{})}
-	if s.wire, err = wire.NewServer(wire.Config{Open: engine.Open, Password: config.Password, Log: config.Log}); err != nil {
-		return nil, errors.Join(err, engine.Close())
+	if !address.IP.IsLoopback() && !s.engine.HasPassword() {
+		err = fmt.Errorf("%s is not a loopback address, so it needs a password: set PGSPARKD_PASSWORD or --password-file", config.Listen)
+	} else {
+		s.listener, err = net.ListenTCP("tcp", address)
 	}
-	if s.listener, err = net.ListenTCP("tcp", address); err != nil {
-		return nil, errors.Join(err, engine.Close())
+	if err != nil {
+		return nil, errors.Join(err, s.engine.Close())
 	}
+	protocol.Open, protocol.Credentials, protocol.CountError = s.engine.Open, s.engine.Credentials, s.engine.CountError
+	s.wire = wire.NewServer(protocol)
 	go func() {
 		defer close(s.served)
 		if err := s.wire.Serve(s.listener); err != nil {
@@ -113,6 +146,12 @@ func newEngine(config Config) (*session.Engine, error) {
 		DataDir:      config.DataDir,
 		Cache:        cache,
 		Log:          config.Log,
+
+		Password:               config.Password,
+		OffersTLS:              config.TLSCert != "",
+		MaxConnections:         limit(config.MaxConnections, defaultMaxConnections),
+		IdleTransactionTimeout: limit(config.IdleTransactionTimeout, defaultIdleTransactionTimeout),
+		SlowQuery:              limit(config.SlowQuery, defaultSlowQuery),
 	})
 }
 
@@ -146,6 +185,14 @@ func (s *Server) Addr() net.Addr {
 		return nil
 	}
 	return s.listener.Addr()
+}
+
+// Drain takes no more clients, and lets running statements and open transactions finish.
+// It returns when they have, or when ctx ends. [Server.Shutdown] must follow.
+func (s *Server) Drain(ctx context.Context) {
+	if s.wire != nil {
+		s.wire.Drain(ctx)
+	}
 }
 
 // Shutdown stops running statements, tells each client why, and waits for the

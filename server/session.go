@@ -29,7 +29,7 @@ func Embed(config Config) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Server{engine: engine, log: config.Log}, nil
+	return &Server{engine: engine, config: config}, nil
 }
 
 // Session runs statements inside the program. It is for one goroutine at a time,
@@ -44,7 +44,7 @@ type Session struct {
 func (s *Server) Open(settings map[string]string) (*Session, error) {
 	// The protocol counts its sessions up from the bottom of the range.
 	const firstProcessID = 1 << 30
-	client, parameters := &arrowClient{log: s.log}, map[string]string{"user": "postgres"}
+	client, parameters := &arrowClient{log: s.config.Log}, map[string]string{"user": "postgres"}
 	maps.Copy(parameters, settings)
 	opened, err := s.engine.Open(firstProcessID+s.embedded.Add(1), parameters, client)
 	if err != nil {

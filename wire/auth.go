@@ -1,7 +1,8 @@
 package wire
 
 import (
-	"crypto/rand"
+	"slices"
+	"strings"
 
 	"github.com/jackc/pgproto3/v2"
 	"github.com/xdg-go/scram"
@@ -9,47 +10,36 @@ import (
 	"github.com/pgsparkd/pgsparkd/sql/pgerr"
 )
 
-const (
-	onlyRole        = "postgres"
-	scramMechanism  = "SCRAM-SHA-256"
-	scramIterations = 4096
-)
-
-func newVerifier(password string) (*scram.Server, error) {
-	client, err := scram.SHA256.NewClient("", password, "")
-	if err != nil { // clients use a password that cannot be normalized as it is
-		if client, err = scram.SHA256.NewClientUnprepped("", password, ""); err != nil {
-			return nil, err
-		}
-	}
-	credentials, err := client.GetStoredCredentialsWithError(scram.KeyFactors{Salt: rand.Text(), Iters: scramIterations})
-	if err != nil {
-		return nil, err
-	}
-	return scram.SHA256.NewServer(func(string) (scram.StoredCredentials, error) { return credentials, nil })
-}
+const plainMechanism, boundMechanism = "SCRAM-SHA-256", "SCRAM-SHA-256-PLUS"
 
 // authenticate takes an unknown role through the same exchange as a known one,
 // so that a stranger cannot tell which roles exist.
 func (c *conn) authenticate(role string) error {
-	if c.server.verifier == nil {
-		if role != onlyRole {
-			return pgerr.New(pgerr.InvalidAuthorizationSpecification, `role "%s" does not exist`, role).
-				WithHint("Connect as the user %s.", onlyRole)
-		}
+	credentials, trusted := c.server.config.Credentials(role)
+	if trusted {
 		return nil
 	}
-	conversation := c.server.verifier.NewConversation()
-
-	var first pgproto3.SASLInitialResponse
-	if err := c.challenge(&pgproto3.AuthenticationSASL{AuthMechanisms: []string{scramMechanism}}, &first); err != nil {
+	verifier, err := scram.SHA256.NewServer(func(string) (scram.StoredCredentials, error) { return credentials, nil })
+	if err != nil {
 		return err
 	}
-	if first.AuthMechanism != scramMechanism {
+	conversation, offered := verifier.NewConversationWithChannelBinding(c.binding), []string{plainMechanism}
+	if c.binding.IsSupported() {
+		offered = []string{boundMechanism, plainMechanism}
+	}
+
+	var first pgproto3.SASLInitialResponse
+	if err := c.challenge(&pgproto3.AuthenticationSASL{AuthMechanisms: offered}, &first); err != nil {
+		return err
+	}
+	if !slices.Contains(offered, first.AuthMechanism) || (first.AuthMechanism == boundMechanism) != strings.HasPrefix(string(first.Data), "p=") {
 		return pgerr.New(pgerr.ProtocolViolation, "client selected an invalid SASL authentication mechanism")
 	}
 	salt, err := conversation.Step(string(first.Data))
-	if err != nil {
+	if salt == scram.ErrServerDoesSupportChannelBinding {
+		return pgerr.New(pgerr.InvalidAuthorizationSpecification, "SCRAM channel binding negotiation error").
+			WithDetail("The client supports channel binding, but was not told that the server does.")
+	} else if err != nil {
 		return pgerr.New(pgerr.ProtocolViolation, "malformed SCRAM message")
 	}
 
@@ -58,7 +48,9 @@ func (c *conn) authenticate(role string) error {
 		return err
 	}
 	signature, err := conversation.Step(string(proof.Data))
-	if err != nil || !conversation.Valid() || role != onlyRole {
+	if signature == scram.ErrChannelBindingsDontMatch {
+		return pgerr.New(pgerr.InvalidAuthorizationSpecification, "SCRAM channel binding check failed")
+	} else if err != nil || !conversation.Valid() {
 		return pgerr.New(pgerr.InvalidPassword, `password authentication failed for user "%s"`, role)
 	}
 	c.out.send(&pgproto3.AuthenticationSASLFinal{Data: []byte(signature)})
@@ -68,7 +60,11 @@ func (c *conn) authenticate(role string) error {
 func (c *conn) challenge(question pgproto3.BackendMessage, answer pgproto3.FrontendMessage) error {
 	c.out.send(question)
 	c.out.flush()
-	kind, body, err := c.in.message(maxLoginMessageBytes)
+	kind, err := c.in.from.ReadByte()
+	if err != nil {
+		return err
+	}
+	body, err := c.in.packet()
 	if err != nil {
 		return err
 	}

@@ -1,15 +1,18 @@
 package wire
 
 import (
+	"cmp"
 	"context"
+	"crypto/tls"
 	"errors"
-	"net"
 	"runtime/debug"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/jackc/pgproto3/v2"
 	"github.com/rs/zerolog"
+	"github.com/xdg-go/scram"
 
 	"github.com/pgsparkd/pgsparkd/internal/backend"
 	"github.com/pgsparkd/pgsparkd/sql/pgerr"
@@ -21,12 +24,21 @@ const farewellTimeout = time.Second
 // conn is one client's connection, served by one goroutine.
 type conn struct {
 	server    *Server
-	socket    net.Conn
+	socket    timedSocket
 	in        reader
 	out       writer
 	log       zerolog.Logger
 	processID uint32
 	secretKey []byte
+
+	// secure is nil without TLS.
+	secure  *tls.Conn
+	binding scram.ChannelBinding
+
+	loggingIn stopwatch
+	idleLimit atomic.Pointer[idleLimit]
+	// resting is the status that ReadyForQuery had, until the next message starts. It is otherwise 0.
+	resting atomic.Uint32
 
 	// alive ends at shutdown, or when the session is terminated.
 	alive context.Context
@@ -39,17 +51,31 @@ type conn struct {
 }
 
 func (c *conn) serve() {
-	defer func() { _ = c.socket.Close() }()
+	defer c.hangUp()
 	defer c.end(nil)
 	defer c.statement.release()
 
 	err := c.run()
-	if c.alive.Err() != nil {
-		c.out.sendError("FATAL", errShutdown)
-	} else if fatal, ok := errors.AsType[*pgerr.Error](err); ok {
-		c.log.Warn().Str("sqlstate", string(fatal.Code)).Err(fatal).Msg("connection ended by an error")
-		c.out.sendError("FATAL", fatal)
+	if fatal, ok := errors.AsType[*pgerr.Error](cmp.Or(context.Cause(c.alive), err)); ok {
+		if fatal != errShutdown {
+			c.log.Warn().Str("sqlstate", string(fatal.Code)).Err(fatal).Msg("connection ended by an error")
+		}
+		c.sendError("FATAL", fatal)
 	}
+}
+
+func (c *conn) hangUp() {
+	if c.secure != nil && c.out.err == nil {
+		_ = c.secure.CloseWrite()
+	}
+	_ = c.socket.Close()
+}
+
+func (c *conn) sendError(severity string, err *pgerr.Error) {
+	if count := c.server.config.CountError; count != nil {
+		count(err.Code)
+	}
+	c.out.sendError(severity, err)
 }
 
 // run returns what ended the connection: a *pgerr.Error to tell the client, or
@@ -66,11 +92,17 @@ func (c *conn) run() (err error) {
 		return err
 	}
 	for c.out.err == nil && c.alive.Err() == nil {
-		kind, body, err := c.in.message(maxMessageBytes)
-		if err != nil || kind == 'X' {
+		if _, err := c.in.from.Peek(1); err != nil {
 			return err
 		}
+		c.resting.Store(0)
+		kind, body, err := c.in.message()
 		handle := handlers[kind]
+		if pgerr.Is(err, pgerr.ProgramLimitExceeded) && handle != nil {
+			handle = func(*conn, context.Context, []byte) error { return err }
+		} else if err != nil || kind == 'X' {
+			return err
+		}
 		switch {
 		case kind == 'S':
 			c.skipping = false
@@ -108,7 +140,7 @@ func (c *conn) fail(err error) {
 		if failure.Code == pgerr.InternalError {
 			c.log.Error().Err(err).Msg("internal error")
 		}
-		c.out.sendError("ERROR", failure)
+		c.sendError("ERROR", failure)
 	}
 	c.session.Fail()
 }
@@ -123,6 +155,7 @@ func (c *conn) ready() {
 	}
 	c.out.send(&pgproto3.ReadyForQuery{TxStatus: status})
 	c.out.flush()
+	c.resting.Store(uint32(status))
 }
 
 // recoverTo, when deferred, turns a panic into an error.

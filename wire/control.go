@@ -18,12 +18,16 @@ func (c *conn) Peer() string { return c.socket.RemoteAddr().String() }
 func (c *conn) Cancel() { c.statement.cancel() }
 
 // Terminate implements backend.Connection.
-func (c *conn) Terminate() {
-	c.end(errShutdown)
-	c.interrupt()
+func (c *conn) Terminate() { c.terminate(errShutdown) }
+
+func (c *conn) terminate(reason error) {
+	if c.alive.Err() == nil { // a second interrupt would give the client longer
+		c.end(reason)
+		c.interrupt()
+	}
 }
 
-// watch stops the statements that nobody waits for, until shutdown.
+// watch stops the statements that nobody waits for, and ends the connections that are overdue, until shutdown.
 func (s *Server) watch() {
 	ticker := time.NewTicker(watchInterval)
 	defer ticker.Stop()
@@ -32,7 +36,12 @@ func (s *Server) watch() {
 		case <-s.alive.Done():
 			return
 		case <-ticker.C:
-			s.eachConn(func(c *conn) { c.statement.stopIfAbandoned(func() bool { return hasHungUp(c.socket) }) })
+			s.eachConn(func(c *conn) {
+				c.statement.stopIfAbandoned(func() bool { return hasHungUp(c.socket.Conn) })
+				if reason := c.overdue(); reason != nil {
+					c.terminate(reason)
+				}
+			})
 		}
 	}
 }

@@ -71,8 +71,10 @@ func (r *copyReader) Read(into []byte) (int, error) {
 }
 
 func (r *copyReader) next() error {
-	kind, body, err := r.in.message(maxMessageBytes)
+	kind, body, err := r.in.message()
 	switch {
+	case pgerr.Is(err, pgerr.ProgramLimitExceeded):
+		return err
 	case pgerr.Is(err, pgerr.ProtocolViolation):
 		r.in.lost = err
 	case err != nil: // must not pass for the end of the data

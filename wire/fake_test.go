@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/rs/zerolog"
+	"github.com/xdg-go/scram"
 
 	"github.com/pgsparkd/pgsparkd/internal/backend"
 	"github.com/pgsparkd/pgsparkd/sql/pgerr"
@@ -119,12 +120,16 @@ func openFake(_ uint32, parameters map[string]string, client backend.Client) (ba
 	return &fakeSession{client: client}, nil
 }
 
-func startServer(t testing.TB, password string) (*Server, string) {
-	t.Helper()
-	server, err := NewServer(Config{Open: openFake, Password: password, Log: zerolog.Nop()})
-	if err != nil {
-		t.Fatal(err)
+func fakeConfig() Config {
+	return Config{
+		Open: openFake, MaxMessageBytes: 4 << 20, MaxQueryBytes: 1 << 10, Log: zerolog.Nop(),
+		Credentials: func(string) (scram.StoredCredentials, bool) { return scram.StoredCredentials{}, true },
 	}
+}
+
+func startServer(t testing.TB, config Config) (*Server, string) {
+	t.Helper()
+	server := NewServer(config)
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		t.Fatal(err)

@@ -8,6 +8,7 @@ import (
 	"bufio"
 	"context"
 	"crypto/subtle"
+	"crypto/tls"
 	"errors"
 	"math"
 	"net"
@@ -32,17 +33,28 @@ var (
 // Config is what a Server needs.
 type Config struct {
 	Open backend.Opener
-	// Password is that of the role postgres. If it is empty, all are trusted.
-	Password string
-	Log      zerolog.Logger
+	// Credentials returns what a client that names a role must prove that it knows, unless it is trusted.
+	Credentials func(role string) (_ scram.StoredCredentials, trusted bool)
+	// Certificate, if it is set, offers TLS. It is asked for each connection.
+	Certificate func() *tls.Certificate
+	RequireTLS  bool
+
+	MaxMessageBytes, MaxQueryBytes int
+	// StallTimeout is for how long a client may take nothing of a result, or stop in the middle of a request. 0 is no limit.
+	LoginTimeout, StallTimeout time.Duration
+
+	// CountError, if it is set, is told of each error that a client is sent.
+	CountError func(pgerr.Code)
+	Log        zerolog.Logger
 }
 
 // Server serves clients on any number of listeners.
 type Server struct {
-	open     backend.Opener
-	verifier *scram.Server // nil when clients are trusted
-	log      zerolog.Logger
+	config Config
 
+	// accepting ends when the server drains or shuts down.
+	accepting     context.Context
+	stopAccepting context.CancelFunc
 	// alive ends at shutdown. It is the parent of every statement's context.
 	alive   context.Context
 	stop    context.CancelCauseFunc
@@ -51,40 +63,48 @@ type Server struct {
 	mu            sync.Mutex
 	conns         map[uint32]*conn
 	lastProcessID uint32
+	// arrivals are the clients that are logging in, oldest first.
+	arrivals []*conn
 }
 
-// NewServer makes a server. It keeps only a salted hash of the password.
-func NewServer(config Config) (*Server, error) {
-	s := &Server{open: config.Open, log: config.Log, conns: map[uint32]*conn{}}
-	if config.Password != "" {
-		var err error
-		if s.verifier, err = newVerifier(config.Password); err != nil {
-			return nil, err
-		}
-	}
+// NewServer makes a server.
+func NewServer(config Config) *Server {
+	s := &Server{config: config, conns: map[uint32]*conn{}}
 	s.alive, s.stop = context.WithCancelCause(context.Background())
+	s.accepting, s.stopAccepting = context.WithCancel(s.alive)
 	go s.watch()
-	return s, nil
+	return s
 }
 
-// Serve accepts clients until Shutdown, which closes the listener, and then
+// IsAccepting is false once the server drains or shuts down.
+func (s *Server) IsAccepting() bool { return s.accepting.Err() == nil }
+
+// Serve accepts clients until Drain or Shutdown, which close the listener, and then
 // returns nil.
 func (s *Server) Serve(listener net.Listener) error {
-	defer context.AfterFunc(s.alive, func() { _ = listener.Close() })()
+	defer context.AfterFunc(s.accepting, func() { _ = listener.Close() })()
 	for {
 		socket, err := listener.Accept()
 		switch {
 		case err == nil:
 			s.start(socket)
-		case s.alive.Err() != nil:
+		case !s.IsAccepting():
 			return nil
 		case errors.Is(err, net.ErrClosed):
 			return err
 		default:
-			s.log.Warn().Err(err).Msg("cannot accept a connection")
+			s.config.Log.Warn().Err(err).Msg("cannot accept a connection")
 			time.Sleep(acceptRetryDelay)
 		}
 	}
+}
+
+// Drain takes no more clients, and ends each session once it is idle outside a transaction. It returns when none is left, or ctx ends.
+func (s *Server) Drain(ctx context.Context) {
+	s.mu.Lock()
+	s.stopAccepting()
+	s.mu.Unlock()
+	_ = s.wait(ctx)
 }
 
 // Shutdown stops running statements, tells each client why, and waits for the
@@ -94,7 +114,11 @@ func (s *Server) Shutdown(ctx context.Context) error {
 	s.stop(errShutdown)
 	s.mu.Unlock()
 	s.eachConn((*conn).interrupt)
+	defer s.eachConn(func(c *conn) { _ = c.socket.Close() })
+	return s.wait(ctx)
+}
 
+func (s *Server) wait(ctx context.Context) error {
 	done := make(chan struct{})
 	go func() {
 		s.running.Wait()
@@ -104,7 +128,6 @@ func (s *Server) Shutdown(ctx context.Context) error {
 	case <-done:
 		return nil
 	case <-ctx.Done():
-		s.eachConn(func(c *conn) { _ = c.socket.Close() })
 		return ctx.Err()
 	}
 }
@@ -120,21 +143,16 @@ func (s *Server) eachConn(visit func(*conn)) {
 func (s *Server) start(socket net.Conn) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.alive.Err() != nil {
+	if !s.IsAccepting() {
 		_ = socket.Close()
 		return
 	}
-	c := &conn{
-		server:    s,
-		socket:    socket,
-		in:        reader{from: bufio.NewReader(socket)},
-		out:       writer{to: socket},
-		processID: s.freeProcessID(),
-		secretKey: newSecretKey(),
-	}
+	c := &conn{server: s, socket: timedSocket{Conn: socket}, processID: s.freeProcessID(), secretKey: newSecretKey()}
+	c.in = reader{from: bufio.NewReader(&c.socket), maxMessage: s.config.MaxMessageBytes, maxQuery: s.config.MaxQueryBytes}
+	c.out = writer{to: &c.socket}
 	c.alive, c.end = context.WithCancelCause(s.alive)
-	c.log = s.log.With().Uint32("pid", c.processID).Stringer("client", socket.RemoteAddr()).Logger()
-	_ = socket.SetDeadline(time.Now().Add(loginTimeout))
+	c.log = s.config.Log.With().Uint32("pid", c.processID).Stringer("client", socket.RemoteAddr()).Logger()
+	s.arrive(c)
 	s.conns[c.processID] = c
 	s.running.Go(func() {
 		c.serve()

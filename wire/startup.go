@@ -5,14 +5,11 @@ import (
 	"encoding/binary"
 	"io"
 	"strings"
-	"time"
 
 	"github.com/jackc/pgproto3/v2"
 
 	"github.com/pgsparkd/pgsparkd/sql/pgerr"
 )
-
-const loginTimeout = time.Minute
 
 // A connection's first packet starts with a protocol version or a request code.
 const (
@@ -30,9 +27,13 @@ func newSecretKey() []byte {
 
 // logIn takes a connection from its first byte to an open session.
 func (c *conn) logIn() error {
+	defer c.server.settle(c)
 	parameters, err := c.readStartup()
 	if err != nil {
 		return err
+	}
+	if c.secure == nil && c.server.config.RequireTLS {
+		return errNeedsTLS
 	}
 	if parameters["user"] == "" {
 		return pgerr.New(pgerr.InvalidAuthorizationSpecification, "no user name specified in startup packet")
@@ -43,12 +44,8 @@ func (c *conn) logIn() error {
 	if err := c.authenticate(parameters["user"]); err != nil {
 		return err
 	}
-	_ = c.socket.SetDeadline(time.Time{})
-	if c.alive.Err() != nil { // the line above may have undone an interrupt
-		return errShutdown
-	}
 	c.out.send(&pgproto3.AuthenticationOk{})
-	session, err := c.server.open(c.processID, parameters, link{&c.out, &c.in, c})
+	session, err := c.server.config.Open(c.processID, parameters, link{&c.out, &c.in, c})
 	if err != nil {
 		return pgerr.From(err)
 	}
@@ -61,9 +58,9 @@ func (c *conn) logIn() error {
 // readStartup answers the requests that may come before the start-up packet,
 // and returns that packet's parameters.
 func (c *conn) readStartup() (map[string]string, error) {
-	declined := map[uint32]bool{}
+	answered := map[uint32]bool{}
 	for {
-		body, err := c.in.packet(maxLoginMessageBytes)
+		body, err := c.in.packet()
 		if err != nil {
 			return nil, err
 		}
@@ -71,8 +68,13 @@ func (c *conn) readStartup() (map[string]string, error) {
 			return nil, errMalformed
 		}
 		switch code, rest := binary.BigEndian.Uint32(body), body[4:]; {
-		case (code == sslRequest || code == gssRequest) && !declined[code]:
-			declined[code] = true
+		case code == sslRequest && !answered[code] && c.server.config.Certificate != nil:
+			answered[sslRequest], answered[gssRequest] = true, true
+			if err := c.encrypt(); err != nil {
+				return nil, err
+			}
+		case (code == sslRequest || code == gssRequest) && !answered[code]:
+			answered[code] = true
 			c.out.buffer = append(c.out.buffer, 'N')
 			c.out.flush()
 		case code == cancelRequest:

@@ -16,7 +16,9 @@ import (
 
 	"github.com/jackc/pgproto3/v2"
 	"github.com/jackc/pgx/v5/pgconn"
-	"github.com/rs/zerolog"
+	"github.com/xdg-go/scram"
+
+	"github.com/pgsparkd/pgsparkd/internal/password"
 )
 
 // client sends raw bytes and reads back a line of text for each message.
@@ -27,6 +29,10 @@ type client struct {
 	key    []byte
 }
 
+func readerOf(from io.Reader) reader {
+	return reader{from: bufio.NewReader(from), maxMessage: 4 << 20, maxQuery: 1 << 10}
+}
+
 func dial(t *testing.T, address string) *client {
 	t.Helper()
 	socket, err := net.Dial("tcp", address)
@@ -35,7 +41,7 @@ func dial(t *testing.T, address string) *client {
 	}
 	t.Cleanup(func() { _ = socket.Close() })
 	_ = socket.SetDeadline(time.Now().Add(time.Minute))
-	return &client{t: t, socket: socket, in: reader{from: bufio.NewReader(socket)}}
+	return &client{t: t, socket: socket, in: readerOf(socket)}
 }
 
 func connect(t *testing.T, address string) *client {
@@ -76,7 +82,7 @@ func (c *client) send(data string) *client {
 }
 
 func (c *client) next() string {
-	kind, body, err := c.in.message(maxMessageBytes)
+	kind, body, err := c.in.message()
 	if errors.Is(err, io.EOF) {
 		return "closed"
 	} else if err != nil {
@@ -152,19 +158,21 @@ var conversations = []struct {
 	{"stray COPY messages", "d" + packet("x") + "c" + packet("") + "f" + packet("") + encode(syncing), []string{"Z I"}},
 	{"unknown type", "?" + packet(""), []string{"FATAL 08P01", "closed"}},
 	{"huge length", "Q\xff\xff\xff\xff", []string{"FATAL 08P01", "closed"}},
+	{"long query", query(strings.Repeat("1", 600_000)) + query("0"), []string{"ERROR 54000", "Z E", "C SELECT 0", "Z I"}},
+	{"long message that never comes", "B\x10\x00\x00\x00", []string{"ERROR 54000"}},
 	{"tiny length", "Q\x00\x00\x00\x03", []string{"FATAL 08P01", "closed"}},
 	{"Terminate", encode(&pgproto3.Terminate{}), []string{"closed"}},
 }
 
 func TestConversations(t *testing.T) {
-	_, address := startServer(t, "")
+	_, address := startServer(t, fakeConfig())
 	for _, c := range conversations {
 		t.Run(c.name, func(t *testing.T) { connect(t, address).send(c.send).expect(c.want...) })
 	}
 }
 
 func TestLargeMessagesAndResults(t *testing.T) {
-	_, address := startServer(t, "")
+	_, address := startServer(t, fakeConfig())
 	c := connect(t, address).send(query("30000"))
 	for i := range 30000 {
 		c.expect("D " + strconv.Itoa(i) + " true")
@@ -184,7 +192,7 @@ func TestRowsDoNotAllocate(t *testing.T) {
 }
 
 func TestStartup(t *testing.T) {
-	_, address := startServer(t, "")
+	_, address := startServer(t, fakeConfig())
 	for name, c := range map[string]struct {
 		send string
 		want []string
@@ -193,7 +201,6 @@ func TestStartup(t *testing.T) {
 		"protocol option": {startup(protocol30, "_pq_.a\x00\x00"+asPostgres), append([]string{"v 00030000000000015f70715f2e6100"}, welcome...)},
 		"protocol 2":      {startup(2<<16, ""), []string{"FATAL 0A000", "closed"}},
 		"no user":         {startup(protocol30, "\x00"), []string{"FATAL 28000", "closed"}},
-		"unknown role":    {startup(protocol30, "user\x00x\x00\x00"), []string{"FATAL 28000", "closed"}},
 		"no terminator":   {startup(protocol30, "user\x00postgres\x00"), []string{"FATAL 08P01", "closed"}},
 		"too long":        {"\x00\x01\x00\x00", []string{"FATAL 08P01", "closed"}},
 		"session refuses": {startup(protocol30, "options\x00x\x00"+asPostgres), []string{"R", "FATAL 42704", "closed"}},
@@ -203,7 +210,7 @@ func TestStartup(t *testing.T) {
 }
 
 func TestEncryptionIsDeclined(t *testing.T) {
-	_, address := startServer(t, "")
+	_, address := startServer(t, fakeConfig())
 	c := dial(t, address)
 	for _, request := range []uint32{gssRequest, sslRequest} {
 		if answer, err := c.send(startup(request, "")).in.from.ReadByte(); answer != 'N' {
@@ -213,9 +220,24 @@ func TestEncryptionIsDeclined(t *testing.T) {
 	c.send(startup(protocol30, asPostgres)).expect(welcome...)
 }
 
+func withPassword(t testing.TB, right string) Config {
+	verifier, err := password.Hash(right)
+	if err != nil {
+		t.Fatal(err)
+	}
+	config := fakeConfig()
+	config.Credentials = func(role string) (scram.StoredCredentials, bool) {
+		if role != "postgres" {
+			return scram.StoredCredentials(password.Decoy(nil, role)), false
+		}
+		return scram.StoredCredentials(verifier), false
+	}
+	return config
+}
+
 func TestPassword(t *testing.T) {
-	for _, password := range []string{"secret", "geheim ä", "bell\a"} {
-		_, address := startServer(t, password)
+	for _, right := range []string{"secret", "geheim ä", "bell\a"} {
+		_, address := startServer(t, withPassword(t, right))
 		logIn := func(role, password string) error {
 			config, err := pgconn.ParseConfig("postgres://" + role + "@" + address + "?sslmode=disable")
 			if err != nil {
@@ -228,10 +250,10 @@ func TestPassword(t *testing.T) {
 			}
 			return conn.Close(t.Context())
 		}
-		if err := logIn("postgres", password); err != nil {
+		if err := logIn("postgres", right); err != nil {
 			t.Error(err)
 		}
-		for role, attempt := range map[string]string{"postgres": "wrong", "other": password} {
+		for role, attempt := range map[string]string{"postgres": "wrong", "other": right} {
 			refusal, ok := errors.AsType[*pgconn.PgError](logIn(role, attempt))
 			if !ok || refusal.Code != "28P01" || refusal.Message != `password authentication failed for user "`+role+`"` {
 				t.Errorf("%s: got %v", role, refusal)
@@ -242,7 +264,7 @@ func TestPassword(t *testing.T) {
 }
 
 func TestCancel(t *testing.T) {
-	server, address := startServer(t, "")
+	server, address := startServer(t, fakeConfig())
 	c := connect(t, address)
 	cancel := func(key []byte) { dial(t, address).send(startup(cancelRequest, string(key))).expect("closed") }
 
@@ -265,7 +287,7 @@ func TestCancel(t *testing.T) {
 }
 
 func TestShutdown(t *testing.T) {
-	server, address := startServer(t, "")
+	server, address := startServer(t, fakeConfig())
 	idle, busy, stalled := connect(t, address), connect(t, address), connect(t, address)
 	busy.send(query("wait")).expect("NOTICE 00000")
 	stalled.send(query("endless")).expect("D 0 true")
@@ -280,12 +302,15 @@ func TestShutdown(t *testing.T) {
 // without a panic of its own.
 func FuzzFraming(f *testing.F) {
 	for _, c := range conversations {
-		f.Add(startup(protocol30, asPostgres) + c.send)
+		f.Add(startup(protocol30, asPostgres) + c.send[:min(len(c.send), 1000)])
 	}
-	server, err := NewServer(Config{Open: openFake, Log: zerolog.Nop()})
-	if err != nil {
-		f.Fatal(err)
+	f.Add(startup(sslRequest, "") + startup(protocol30, "user\x00guarded\x00\x00") +
+		encode(&pgproto3.SASLInitialResponse{AuthMechanism: plainMechanism, Data: []byte("n,,n=,r=abc")}, &pgproto3.SASLResponse{Data: []byte("c=biws,r=abc,p=AAAA")}))
+	config := fakeConfig()
+	config.Credentials = func(role string) (scram.StoredCredentials, bool) {
+		return scram.StoredCredentials(password.Decoy(nil, role)), role == "postgres"
 	}
+	server := NewServer(config)
 	f.Fuzz(func(t *testing.T, input string) {
 		if strings.Contains(input, "wait") || strings.Contains(input, "panic") {
 			t.Skip("the fake session would hang or panic")
@@ -293,12 +318,12 @@ func FuzzFraming(f *testing.F) {
 		output := &boundedBuffer{}
 		socket, _ := net.Pipe()
 		c := &conn{
-			server: server, socket: socket, secretKey: newSecretKey(),
-			in: reader{from: bufio.NewReader(strings.NewReader(input))}, out: writer{to: output},
+			server: server, socket: timedSocket{Conn: socket}, secretKey: newSecretKey(),
+			in: readerOf(strings.NewReader(input)), out: writer{to: output},
 		}
 		c.alive, c.end = context.WithCancelCause(t.Context())
 		c.serve()
-		replies := client{in: reader{from: bufio.NewReader(bytes.NewReader(bytes.TrimLeft(output.Bytes(), "N")))}}
+		replies := client{in: readerOf(bytes.NewReader(bytes.TrimLeft(output.Bytes(), "N")))}
 		for reply := replies.next(); reply != "closed"; reply = replies.next() {
 			if strings.HasSuffix(reply, "XX000") && reply[0] != 'C' || reply == io.ErrUnexpectedEOF.Error() {
 				t.Fatal(reply)

@@ -5,6 +5,7 @@ package backend
 import (
 	"context"
 	"io"
+	"time"
 
 	"github.com/pgsparkd/pgsparkd/sql/pgerr"
 )
@@ -69,6 +70,10 @@ type Connection interface {
 	Cancel()
 	// Terminate ends the session, and tells the client so.
 	Terminate()
+	// Encryption returns the version of TLS and the cipher, or nothing.
+	Encryption() (version, cipher string)
+	// LimitIdle ends the session, for a reason, whenever it waits that long for its next statement. 0 is no limit.
+	LimitIdle(limit time.Duration, reason error)
 }
 
 // Column describes one column of a result.

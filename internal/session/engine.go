@@ -4,10 +4,12 @@ package session
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"strings"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/rs/zerolog"
 
@@ -39,6 +41,13 @@ type Config struct {
 	Folder managed.Folder
 	Cache  *storage.Cache
 	Log    zerolog.Logger
+
+	// Password, if it is set, replaces that of the first role.
+	Password string
+	// OffersTLS is only shown. The rest are limits, of which 0 is none.
+	OffersTLS                         bool
+	MaxConnections                    int
+	IdleTransactionTimeout, SlowQuery time.Duration
 }
 
 // Engine is what all sessions share.
@@ -51,6 +60,9 @@ type Engine struct {
 	locks    locks
 	sessions atomic.Int64
 
+	door   door
+	meters meters
+
 	activity     *syscat.Sessions
 	described    syscat.Cache
 	transactions atomic.Int64
@@ -62,6 +74,11 @@ func NewEngine(config Config) (_ *Engine, err error) {
 	if e.defaults, err = settings.Defaults().With("pgspark.packs", config.DefaultPacks); err != nil {
 		return nil, err
 	}
+	if e.defaults, err = e.defaults.With("idle_in_transaction_session_timeout", fmt.Sprint(config.IdleTransactionTimeout.Milliseconds())); err != nil {
+		return nil, err
+	}
+	e.defaults = e.defaults.Fixed("max_connections", fmt.Sprint(config.MaxConnections)).Fixed("ssl", onOrOff[config.OffersTLS])
+	e.meters = e.newMeters()
 	if e.registry, err = catalog.NewRegistry(append(withCatalogs(config.Packs), e.ownPack()), e.defaults.Packs); err != nil {
 		return nil, err
 	}
@@ -80,6 +97,9 @@ func NewEngine(config Config) (_ *Engine, err error) {
 	if e.store, err = managed.Open(folder, config.Budget, config.Cache); err != nil {
 		return nil, err
 	}
+	if err := e.openDoor(); err != nil {
+		return nil, errors.Join(err, e.Close())
+	}
 	if err := e.bindFiles(); err != nil { // as on a full disk, where the rest must still be served
 		config.Log.Error().Err(err).Msg("new tables of files are not served")
 	}
@@ -89,32 +109,31 @@ func NewEngine(config Config) (_ *Engine, err error) {
 // Close closes the data folder, once the sessions have ended.
 func (e *Engine) Close() error { return e.store.Close() }
 
-func (e *Engine) withSetting(values *settings.Values, name, value string) (*settings.Values, error) {
-	values, err := values.With(name, value)
-	if err != nil {
-		return nil, err
-	}
-	return values, e.registry.CheckPacks(values.Packs)
-}
-
 // Open implements [backend.Opener].
 func (e *Engine) Open(processID uint32, parameters map[string]string, client backend.Client) (backend.Session, error) {
-	user := parameters["user"]
+	user, c := parameters["user"], e.store.Lasting().Catalog
+	role, err := c.FindRole(user)
+	if err != nil {
+		return nil, pgerr.New(pgerr.InvalidAuthorizationSpecification, "%s", err).WithHint("The first role is %s.", catalog.FirstRoleName)
+	}
 	s := &Session{
 		engine: e, client: client, prepared: map[string]*prepared{}, portals: map[string]*portal{},
 		taken:      takenValues{last: map[catalog.OID]int64{}, moved: map[catalog.OID]bool{}},
-		identity:   expr.Session{User: user, Database: cmp.Or(parameters["database"], user), ProcessID: processID, State: &sync.Map{}},
+		identity:   expr.Session{SessionUser: user, Database: cmp.Or(parameters["database"], user), ProcessID: processID, State: &sync.Map{}},
 		tempSchema: fmt.Sprintf("pg_temp_%d", e.sessions.Add(1)),
 	}
-	given, err := startupSettings(parameters)
-	s.initial = e.defaults.Fixed("session_authorization", user)
-	for i := 0; i < len(given) && err == nil; i++ {
-		s.initial, err = e.withSetting(s.initial, given[i][0], given[i][1])
+	s.loggedIn = role.OID
+	if s.initial, err = s.startingSettings(c, role, parameters); err != nil {
+		return nil, err
 	}
-	if s.settings = (settingsState{s.initial, s.initial}); err == nil {
-		s.activity = e.activity.Open(processID, user, s.identity.Database, client)
+	if s.connection, _ = client.(backend.Connection); s.connection != nil {
+		if err := e.admit(c, role); err != nil {
+			return nil, err
+		}
 	}
-	return s, err
+	e.meters.sessions.Inc()
+	s.settings, s.activity = settingsState{s.initial, s.initial}, e.activity.Open(processID, role, s.identity.Database, s.connection)
+	return s, nil
 }
 
 // startupSettings returns the names and values in a start-up packet: first those of its options, such as "-c name=value".

@@ -30,6 +30,8 @@ type env struct {
 	packs   []string
 	started types.TimestampTZValue
 	lease   *memory.Lease
+	// standIn, if it is set, takes the place of the session's current role.
+	standIn catalog.OID
 	system  atomic.Pointer[syscat.Snapshot]
 }
 
@@ -43,7 +45,7 @@ func (s *Session) newEnv(ctx context.Context) *env {
 
 // seeing returns the same statement with another snapshot of the catalog.
 func (e *env) seeing(c *catalog.Catalog) *env {
-	return &env{session: e.session, tx: e.tx, ctx: e.ctx, values: e.values, types: e.types, catalog: c, packs: e.packs, started: e.started, lease: e.lease}
+	return &env{session: e.session, tx: e.tx, ctx: e.ctx, values: e.values, types: e.types, catalog: c, packs: e.packs, started: e.started, lease: e.lease, standIn: e.standIn}
 }
 
 func (e *env) Context() context.Context              { return e.ctx }
@@ -69,12 +71,15 @@ func (e *env) TypeOf(oid uint32) *types.Type {
 }
 
 func (e *env) Session() expr.Session {
-	session := e.session.identity
+	session, rights := e.session.identity, e.catalog.Rights(e.role())
+	session.User, session.SessionUser = e.catalog.RoleName(e.role()), e.catalog.RoleName(catalog.OID(e.values.SessionRole))
 	for _, schema := range e.values.SearchPath {
 		if schema == "$user" {
 			schema = session.User
 		}
-		if e.catalog.HasSchema(schema) && !slices.Contains(session.Schemas, schema) {
+		stored := e.catalog.Find(catalog.Schema.Class(), schema, "")
+		usable := catalog.IsSystemSchema(schema) || stored != nil && (schema == e.session.tempSchema || !stored.IsTemporary() && rights.Has(stored, catalog.Usage))
+		if usable && !slices.Contains(session.Schemas, schema) {
 			session.Schemas = append(session.Schemas, schema)
 		}
 	}
@@ -95,6 +100,7 @@ func (e *env) names(params *analyzer.Params) analyzer.Context {
 	c, registry := e.catalog, e.session.engine.registry
 	return analyzer.Context{
 		Env: e, Registry: registry, Catalog: c, Packs: e.packs, Registered: e.session.registered, TempSchema: e.session.tempSchema, Params: params, Run: e.Run,
+		Role: e.role(), CheckSetting: e.session.checkSetting,
 		Open: func(o *catalog.Object) (plan.Table, error) {
 			e.tx.read.Store(o.OID, true)
 			return e.open(c, o)
@@ -109,6 +115,6 @@ func (e *env) options() exec.Options {
 	config := e.session.engine.config
 	return exec.Options{
 		Env: e, Lease: e.lease, Threads: min(cmp.Or(e.values.Threads, config.Threads), config.Threads),
-		BatchSize: e.values.BatchSize, OperatorMemory: e.values.OperatorMemory, Interpret: !e.values.Codegen,
+		BatchSize: e.values.BatchSize, OperatorMemory: e.values.OperatorMemory, Interpret: !e.values.Codegen, Progress: &e.session.activity.Progress,
 	}
 }

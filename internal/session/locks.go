@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/pgsparkd/pgsparkd/catalog"
 	"github.com/pgsparkd/pgsparkd/sql/pgerr"
@@ -26,9 +27,14 @@ type lockState struct {
 var errDeadlock = pgerr.New(pgerr.DeadlockDetected, "deadlock detected").
 	WithDetail("Two transactions each wait for a table that the other is changing.")
 
-func (l *locks) acquire(ctx context.Context, tx *transaction, oid catalog.OID) error {
+func (l *locks) acquire(ctx context.Context, tx *transaction, oid catalog.OID, timeout time.Duration) error {
 	if waits, err := l.enqueue(tx, oid); !waits {
 		return err
+	}
+	if timeout > 0 {
+		var stop context.CancelFunc
+		ctx, stop = context.WithTimeoutCause(ctx, timeout, errLockTimeout)
+		defer stop()
 	}
 	select {
 	case <-tx.granted:

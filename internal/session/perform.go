@@ -220,6 +220,7 @@ func (s *Session) discard(what string) error {
 		clear(s.prepared)
 		clear(s.taken.last)
 		s.resetAll()
+		s.restore(settingsState{s.settings.current.WithRolesOf(s.initial), s.settings.lasting.WithRolesOf(s.initial)})
 		fallthrough
 	case "TEMP":
 		return s.change(s.dropTemporary()...)

@@ -22,14 +22,14 @@ type sequences struct{ *env }
 
 func (e *env) Sequences() expr.Sequences { return sequences{e} }
 
-func (s sequences) find(oid uint32, moves bool) (*catalog.Object, error) {
+func (s sequences) find(oid uint32, moves bool, enough catalog.Privileges) (*catalog.Object, error) {
 	switch o := s.catalog.Object(catalog.OID(oid)); {
 	case o == nil || o.Kind != catalog.Sequence:
 		return nil, pgerr.New(pgerr.WrongObjectType, `"%s" is not a sequence`, s.ObjectName("regclass", oid))
 	case moves && s.values.ReadOnly && !o.IsTemporary():
 		return nil, pgerr.New(pgerr.ReadOnlySQLTransaction, "cannot move a sequence in a read-only transaction")
 	default:
-		return o, nil
+		return o, s.catalog.Rights(s.role()).Check(o, enough)
 	}
 }
 
@@ -44,7 +44,7 @@ func (s sequences) note(o *catalog.Object, value int64, as ...catalog.OID) {
 }
 
 func (s sequences) Next(oid uint32) (int64, error) {
-	o, err := s.find(oid, true)
+	o, err := s.find(oid, true, catalog.Usage|catalog.Update)
 	if err != nil {
 		return 0, err
 	}
@@ -56,7 +56,7 @@ func (s sequences) Next(oid uint32) (int64, error) {
 }
 
 func (s sequences) Current(oid uint32) (int64, error) {
-	if _, err := s.find(oid, false); err != nil && oid != 0 {
+	if _, err := s.find(oid, false, catalog.Usage|catalog.Select); err != nil && oid != 0 {
 		return 0, err
 	}
 	taken := &s.session.taken
@@ -69,7 +69,7 @@ func (s sequences) Current(oid uint32) (int64, error) {
 }
 
 func (s sequences) Set(oid uint32, value int64, called bool) error {
-	o, err := s.find(oid, true)
+	o, err := s.find(oid, true, catalog.Update)
 	if err == nil {
 		err = o.Counter.Set(o.Name, value, called)
 	}

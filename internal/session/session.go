@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 	"sync"
+	"time"
 	"weak"
 
 	"github.com/pgsparkd/pgsparkd/catalog"
@@ -23,6 +24,8 @@ import (
 type Session struct {
 	engine     *Engine
 	client     backend.Client
+	connection backend.Connection // nil in an embedded session
+	loggedIn   catalog.OID
 	identity   expr.Session
 	tempSchema string
 	activity   *syscat.Activity
@@ -58,8 +61,9 @@ func (s *Session) timed(ctx context.Context) (context.Context, context.CancelFun
 }
 
 // Query implements [backend.Session].
-func (s *Session) Query(ctx context.Context, sql string) error {
+func (s *Session) Query(ctx context.Context, sql string) (err error) {
 	s.activity.Run(sql)
+	defer s.observe(sql, time.Now(), &err)
 	statements, err := s.parse(sql)
 	if err != nil {
 		return err
@@ -121,7 +125,7 @@ func (s *Session) prepare(ctx context.Context, name string, statement parser.Sta
 	if name != "" && s.prepared[name] != nil {
 		return pgerr.New(pgerr.DuplicatePreparedStatement, `prepared statement "%s" already exists`, name)
 	}
-	params := &analyzer.Params{Types: declared}
+	params := &analyzer.Params{Types: declared, Preparing: true}
 	p, err := s.newPortal(ctx, statement, params)
 	if err == nil {
 		p.close()
@@ -202,6 +206,7 @@ func (s *Session) Execute(ctx context.Context, name string, maxRows int) (suspen
 		return false, err
 	}
 	s.activity.Run(p.text)
+	defer s.observe(p.text, time.Now(), &err)
 	ctx, stop := s.timed(ctx)
 	defer stop()
 	return s.execute(ctx, p, maxRows)
@@ -255,12 +260,16 @@ func (s *Session) Sync() (status byte, err error) {
 	s.reported = s.current()
 	application, _, _ := s.reported.Get("application_name")
 	s.activity.Rest(status, application)
+	s.limitIdle()
 	return status, err
 }
 
 // Close implements [backend.Session].
 func (s *Session) Close() {
 	defer s.activity.Close()
+	if s.connection != nil {
+		defer s.engine.door.leave(s.loggedIn)
+	}
 	s.closePortals(every)
 	if s.tx != nil {
 		s.rollback()

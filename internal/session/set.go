@@ -32,7 +32,7 @@ func (s *Session) set(name string, value *string, local bool) error {
 	}
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	current, err := s.engine.withSetting(s.settings.current, name, *value)
+	current, err := s.withSetting(s.settings.current, name, *value)
 	if err != nil {
 		return err
 	}
@@ -43,7 +43,7 @@ func (s *Session) set(name string, value *string, local bool) error {
 		lasting = current
 	default:
 		spelled, _, _ := current.Get(name)
-		lasting, err = lasting.With(name, spelled)
+		lasting, err = s.withSetting(lasting, name, spelled)
 	}
 	s.settings = settingsState{current, lasting}
 	return err
@@ -70,10 +70,10 @@ func (s *Session) assign(assignments []analyzer.Assignment, local bool) error {
 	return nil
 }
 
-// resetAll leaves the transaction's own modes as they are.
+// resetAll leaves the transaction's own modes, and the roles, as they are.
 func (s *Session) resetAll() {
 	modes := transactionModes(s.current(), "")
-	s.restore(settingsState{s.initial, s.initial})
+	s.restore(settingsState{s.initial.WithRolesOf(s.settings.current), s.initial.WithRolesOf(s.settings.lasting)})
 	s.setModes(modes)
 }
 

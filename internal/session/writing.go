@@ -75,7 +75,7 @@ func (e *env) settle(command analyzer.Command, analyze func() (analyzer.Command,
 			return nil, pgerr.New(pgerr.ReadOnlySQLTransaction, "cannot execute this statement in a read-only transaction")
 		}
 		for _, oid := range oids {
-			if err := s.engine.locks.acquire(e.ctx, tx, oid); err != nil {
+			if err := s.engine.locks.acquire(e.ctx, tx, oid, e.values.LockTimeout); err != nil {
 				return nil, err
 			}
 		}

@@ -47,7 +47,13 @@ var definitions = index([]definition{
 	{"extra_float_digits", "1", integer(-15, 3, func(v *Values, n int) { v.Types.ExtraFloatDigits = n }), "Above 0, floats are shown exactly."},
 	{"bytea_output", "hex", choice(func(v *Values, i int) { v.Types.EscapeBytea = i == 1 }, "hex", "escape"), "How binary data is shown."},
 	{"search_path", `"$user", public`, readSearchPath, "The schemas in which names are looked up."},
-	{"statement_timeout", "0", quantity(milliseconds, func(v *Values, n int) { v.Timeout = time.Duration(n) * time.Millisecond }), "The longest that a statement may run. 0 is no limit."},
+	{"statement_timeout", "0", duration(func(v *Values) *time.Duration { return &v.Timeout }), "The longest that a statement may run. 0 is no limit."},
+	{"lock_timeout", "0", duration(func(v *Values) *time.Duration { return &v.LockTimeout }), "The longest that a statement may wait for its turn to write. 0 is no limit."},
+	{"idle_session_timeout", "0", duration(func(v *Values) *time.Duration { return &v.IdleTimeout }), "The longest that a session may be idle outside a transaction. 0 is no limit."},
+	{"idle_in_transaction_session_timeout", "0", duration(func(v *Values) *time.Duration { return &v.IdleTransactionTimeout }), "The longest that a transaction may be idle. 0 is no limit."},
+	{"role", "none", anyText, "The role that SET ROLE chose."},
+	{"session_authorization", "postgres", anyText, "The session's role."},
+	{"password_encryption", "scram-sha-256", only("scram-sha-256", choice(nil, "md5", "scram-sha-256")), "How passwords are stored."},
 	{"application_name", "", anyText, "The client's name."},
 	{"client_encoding", "UTF8", readEncoding, "The client's character set."},
 	{"client_min_messages", "notice", choice(func(v *Values, i int) { v.Quiet = max(i-6, 0) },
@@ -74,7 +80,8 @@ var definitions = index([]definition{
 	{"integer_datetimes", "on", nil, "Times are held as integers."},
 	{"in_hot_standby", "off", nil, "The server is no standby."},
 	{"is_superuser", "on", nil, "Whether the role may do everything."},
-	{"session_authorization", "postgres", nil, "The role that logged in."},
+	{"max_connections", "0", nil, "The most sessions of clients, from --max-connections."},
+	{"ssl", "off", nil, "Whether the server offers TLS."},
 	{"max_identifier_length", "63", nil, "The longest name, in bytes."},
 	{"max_function_args", "100", nil, "The most arguments of a function."},
 	{"max_index_keys", "32", nil, "The most columns of a key."},
@@ -86,11 +93,8 @@ var definitions = index([]definition{
 	{"default_with_oids", "off", only("off", boolean(nil)), "Rows have no OIDs."},
 	{"quote_all_identifiers", "off", only("off", boolean(nil)), "Definitions quote only the names that need it."},
 	{"xmloption", "content", choice(nil, "content", "document"), noEffect},
-	{"idle_session_timeout", "0", only("0", quantity(milliseconds, nil)), "Idle sessions are not ended."},
 	{"work_mem", "4MB", quantity(kilobytes, nil), noEffect},
 	{"maintenance_work_mem", "64MB", quantity(kilobytes, nil), noEffect},
-	{"lock_timeout", "0", quantity(milliseconds, nil), noEffect},
-	{"idle_in_transaction_session_timeout", "0", quantity(milliseconds, nil), noEffect},
 	{"max_parallel_workers_per_gather", "2", integer(0, 1024, nil), noEffect},
 	{"synchronous_commit", "on", anyText, noEffect},
 	{"temp_buffers", "8MB", quantity(kilobytes, nil), noEffect},
@@ -113,6 +117,10 @@ func index(list []definition, switchesWithoutEffect ...string) map[string]defini
 		byKey[strings.ToLower(d.name)] = d
 	}
 	return byKey
+}
+
+func duration(field func(*Values) *time.Duration) reader {
+	return quantity(milliseconds, func(v *Values, n int) { *field(v) = time.Duration(n) * time.Millisecond })
 }
 
 func readPacks(v *Values, value string) (_ string, err error) {

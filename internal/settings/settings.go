@@ -20,9 +20,13 @@ type Values struct {
 	Types      types.Settings
 	SearchPath []string
 	Packs      []string
-	Timeout    time.Duration
-	Threads    int
-	BatchSize  int
+	// Role is the OID of the current one, and SessionRole of the one that SET ROLE NONE returns to. The session sets them.
+	Role, SessionRole uint32
+
+	Timeout, LockTimeout, IdleTimeout, IdleTransactionTimeout time.Duration
+
+	Threads   int
+	BatchSize int
 	// OperatorMemory is in bytes.
 	OperatorMemory int64
 	Codegen        bool
@@ -91,6 +95,15 @@ func (v *Values) Fixed(key, value string) *Values {
 	changed.texts = maps.Clone(v.texts)
 	changed.texts[key] = value
 	return &changed
+}
+
+// WithRolesOf returns v with the roles that other has chosen.
+func (v *Values) WithRolesOf(other *Values) *Values {
+	for _, key := range []string{"role", "session_authorization", "is_superuser"} {
+		v = v.Fixed(key, other.texts[key])
+	}
+	v.Role, v.SessionRole = other.Role, other.SessionRole
+	return v
 }
 
 // Keeping returns v with the names that were invented in later, emptied. As in PostgreSQL, such a name outlives its value.

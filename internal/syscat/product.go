@@ -10,6 +10,7 @@ import (
 
 // productRelations continues [relationList].
 const productRelations = `pgspark.packs 0 name:text description:text enabled:bool functions:int4
+pgspark.queries 0 pid:int4 usename:name application_name:text query_start:timestamptz elapsed:interval rows_scanned:int8 rows_to_scan:int8 query:text
 pgspark.functions 0 pack:text name:text kind:text signature:text summary:text example:text example_result:text
 `
 

@@ -1,0 +1,102 @@
+package session
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/pgsparkd/pgsparkd/catalog"
+	"github.com/pgsparkd/pgsparkd/internal/settings"
+	"github.com/pgsparkd/pgsparkd/sql/analyzer"
+	"github.com/pgsparkd/pgsparkd/sql/expr"
+	"github.com/pgsparkd/pgsparkd/sql/pgerr"
+)
+
+// withSetting returns the settings with one changed. Those that choose a role are checked against the catalog.
+func (s *Session) withSetting(values *settings.Values, name, value string) (*settings.Values, error) {
+	key := strings.ToLower(name)
+	if key != "role" && key != "session_authorization" {
+		values, err := values.With(name, value)
+		if err != nil {
+			return nil, err
+		}
+		return values, s.engine.registry.CheckPacks(values.Packs)
+	}
+	c := s.engine.store.Lasting().Catalog
+	if s.tx != nil {
+		c = s.tx.catalog
+	}
+	if key == "role" && value == "none" {
+		return actingAs(values.Fixed(key, value), c, values.SessionRole), nil
+	}
+	role, err := c.FindRole(value)
+	switch {
+	case err != nil:
+		return nil, pgerr.New(pgerr.InvalidParameterValue, "%s", err)
+	case key == "role" && !c.Rights(catalog.OID(values.SessionRole)).MayBecome(role.OID):
+		return nil, pgerr.New(pgerr.InsufficientPrivilege, `permission denied to set role "%s"`, value)
+	case key == "role":
+		return actingAs(values.Fixed(key, value), c, uint32(role.OID)), nil
+	case role.OID != s.loggedIn && !c.Rights(s.loggedIn).Superuser:
+		return nil, pgerr.New(pgerr.InsufficientPrivilege, `permission denied to set session authorization "%s"`, value)
+	}
+	values = values.Fixed(key, value).Fixed("role", "none")
+	values.SessionRole = uint32(role.OID)
+	return actingAs(values, c, values.SessionRole), nil
+}
+
+var onOrOff = map[bool]string{true: "on", false: "off"}
+
+func actingAs(values *settings.Values, c *catalog.Catalog, role uint32) *settings.Values {
+	values = values.Fixed("is_superuser", onOrOff[c.Rights(catalog.OID(role)).Superuser])
+	values.Role = role
+	return values
+}
+
+// startingSettings applies those of the database, then the role's, and then the client's own.
+func (s *Session) startingSettings(c *catalog.Catalog, role *catalog.Object, parameters map[string]string) (*settings.Values, error) {
+	values, err := s.withSetting(s.engine.defaults, "session_authorization", role.Name)
+	if err != nil {
+		return nil, err
+	}
+	for _, stored := range slices.Concat(c.Object(catalog.TheDatabase).Settings, role.Settings) {
+		name, value, _ := strings.Cut(stored, "=")
+		if changed, err := s.withSetting(values, name, value); err != nil { // as when its pack is gone, which must lock no one out
+			s.client.Notice("WARNING", pgerr.From(err))
+		} else {
+			values = changed
+		}
+	}
+	given, err := startupSettings(parameters)
+	for i := 0; i < len(given) && err == nil; i++ {
+		values, err = s.withSetting(values, given[i][0], given[i][1])
+	}
+	return values, err
+}
+
+// checkSetting is the analyzer's CheckSetting.
+func (s *Session) checkSetting(a analyzer.Assignment) (string, error) {
+	value, err := settings.Join(a.Name, a.Values)
+	if err != nil {
+		return "", err
+	}
+	if strings.Contains(a.Name, "=") || strings.EqualFold(a.Name, "session_authorization") {
+		return "", pgerr.New(pgerr.CantChangeRuntimeParam, `parameter "%s" cannot be stored`, a.Name)
+	}
+	changed, err := s.withSetting(s.current(), a.Name, value)
+	if err != nil {
+		return "", err
+	}
+	_, spelled, err := changed.Get(a.Name)
+	return spelled + "=" + value, err
+}
+
+// role returns the current one.
+func (e *env) role() catalog.OID { return cmp.Or(e.standIn, catalog.OID(e.values.Role)) }
+
+// As implements [analyzer.RoleEnv].
+func (e *env) As(role catalog.OID) expr.Env {
+	other := e.seeing(e.catalog)
+	other.standIn = role
+	return other
+}
