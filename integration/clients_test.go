@@ -172,7 +172,6 @@ func TestDumpRestoresIntoPostgres(t *testing.T) {
 	for _, to := range []target{ours, theirs} {
 		to.run(t, psqlScript(t, "clients/dumped.sql"), "")
 	}
-	theirs.run(t, psqlScript(t, "-"), "ALTER SCHEMA public OWNER TO postgres") // as it is here from the start
 	restored, _ := scratchDatabase(t)
 	dump := postgresProgram(t, "pg_dump", "--restrict-key=fixed")
 	restored.run(t, psqlScript(t, "-"), ours.run(t, dump, ""))

@@ -44,7 +44,7 @@ type Activity struct {
 // Open lists a session until its activity is closed.
 func (s *Sessions) Open(processID uint32, role *catalog.Object, database string, connection backend.Connection) *Activity {
 	a := &Activity{sessions: s, processID: processID, state: "idle", role: role.OID, connection: connection, identity: row{
-		"datid": databaseOID, "datname": database, "pid": processID, "usesysid": role.OID, "usename": role.Name,
+		"datid": catalog.TheDatabase, "datname": database, "pid": processID, "usesysid": role.OID, "usename": role.Name,
 		"backend_start": timeCell(time.Now()), "backend_type": "client backend",
 	}}
 	if connection != nil {
@@ -151,8 +151,6 @@ func runningRows(s *Snapshot, add adder) {
 		}
 	})
 }
-
-func (s *Snapshot) rights() catalog.Rights { return s.Catalog.Rights(s.Role) }
 
 // signal returns the body of a function that acts on another session's connection.
 func signal(act func(backend.Connection)) body {

@@ -173,7 +173,7 @@ func (s *Snapshot) sqlBody(r *routine) any {
 }
 
 func (s *Snapshot) routineDefinition(r *routine) string {
-	options := map[byte]string{'i': " IMMUTABLE", 's': " STABLE"}[r.volatility] + either(r.strict, " STRICT", "")
+	options := map[byte]string{'i': " IMMUTABLE", 's': " STABLE"}[r.volatility] + either(r.strict, " STRICT", "") + either(r.isDefiner(), " SECURITY DEFINER", "")
 	body, isParsed := s.sqlBody(r).(string)
 	if !isParsed {
 		quote := "$function"

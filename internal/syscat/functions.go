@@ -1,6 +1,7 @@
 package syscat
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -42,8 +43,8 @@ func (f functions) names() {
 	for _, kind := range strings.Fields("conversion statistics_obj ts_config ts_dict ts_parser ts_template") {
 		f.plain("pg_"+kind+"_is_visible(oid) bool", "NULL: the server has no objects of this kind.", always(nil))
 	}
-	f.plain("pg_get_userbyid(oid) name", "A role's name.", func(_ *Snapshot, args values) any {
-		return either(oidOf(args[0]) == ownerOID, owner, fmt.Sprintf("unknown (OID=%d)", args[0]))
+	f.plain("pg_get_userbyid(oid) name", "A role's name.", func(s *Snapshot, args values) any {
+		return cmp.Or(s.Catalog.RoleName(oidOf(args[0])), fmt.Sprintf("unknown (OID=%d)", args[0]))
 	})
 	f.plain("obj_description(oid name?) text", "The comment on an object, which is in the named table of pg_catalog.", func(s *Snapshot, args values) any {
 		return s.comment(address{class: append(args, "")[1].(string), oid: oidOf(args[0])})
@@ -51,8 +52,8 @@ func (f functions) names() {
 	f.plain("col_description(oid int4) text", "The comment on a column.", func(s *Snapshot, args values) any {
 		return s.comment(address{"pg_class", oidOf(args[0]), int(args[1].(int64))})
 	})
-	f.plain("shobj_description(oid name) text", "NULL: databases and roles have no comments.", always(nil))
 	f.add("pg_describe_object(oid oid int4) text", "An object of pg_depend, in words.", describeObject)
+	f.plain("shobj_description(oid name) text", "The comment on a role or the database.", sharedComment)
 	f.add("pg_get_serial_sequence(text text) text", "The sequence of a serial or an identity column.", serialSequence)
 }
 

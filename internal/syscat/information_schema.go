@@ -16,14 +16,18 @@ func (s *Snapshot) named(prefix, schema, name string) row {
 	return row{prefix + "_catalog": s.database(), prefix + "_schema": schema, prefix + "_name": name}
 }
 
-// standardRelations leaves out other sessions' temporary ones.
+// standardRelations leaves out other sessions' temporary ones, and those on which the current role has no privilege.
 func (s *Snapshot) standardRelations(kinds string) []*relation {
-	return slices.DeleteFunc(s.relations(kinds), func(r *relation) bool { return r.IsTemporary() && r.Schema != s.TempSchema })
+	return slices.DeleteFunc(s.relations(kinds), func(r *relation) bool {
+		return r.IsTemporary() && r.Schema != s.TempSchema || !s.shows(r.Object, r.GrantedColumns()...)
+	})
 }
 
 func schemataRows(s *Snapshot, add adder) {
 	for _, o := range all(s, func(p *part) []*catalog.Object { return p.schemas }) {
-		add(row{"catalog_name": s.database(), "schema_name": o.Name, "schema_owner": owner})
+		if s.shows(o) {
+			add(row{"catalog_name": s.database(), "schema_name": o.Name, "schema_owner": s.Catalog.RoleName(o.OwnedBy())})
+		}
 	}
 }
 
@@ -44,7 +48,7 @@ func standardTableRows(s *Snapshot, add adder) {
 func standardViewRows(s *Snapshot, add adder) {
 	for _, r := range s.standardRelations("v") {
 		add(s.named("table", r.Schema, r.Name).with(row{
-			"view_definition": lazy(func() any { return s.viewDefinition(r) }), "check_option": "NONE", "is_updatable": "NO", "is_insertable_into": "NO",
+			"view_definition": when(s.rights().Owns(r.Object), lazy(func() any { return s.viewDefinition(r) })), "check_option": "NONE", "is_updatable": "NO", "is_insertable_into": "NO",
 			"is_trigger_updatable": "NO", "is_trigger_deletable": "NO", "is_trigger_insertable_into": "NO",
 		}))
 	}
@@ -135,6 +139,9 @@ func standardColumnRows(s *Snapshot, add adder) {
 	for _, r := range s.standardRelations("rv") {
 		name := s.named("table", r.Schema, r.Name)
 		for _, a := range r.attributes() {
+			if !s.shows(r.Object, r.ColumnKey(a.Name)) {
+				continue
+			}
 			t, initial := s.typeOf(int64(a.typeOID)), s.defaultOf(r.Object, a.Column, false)
 			cells := s.columnType(a.typeOID, a.Type.Typmod).with(name).with(row{
 				"column_name": a.Name, "ordinal_position": a.ID, "column_default": when(!a.Generated, initial), "is_nullable": yesOrNo(!a.NotNull && (t == nil || !t.value.NotNull)),
@@ -182,18 +189,22 @@ func (s *Snapshot) specific(r *routine) row {
 	return s.named("specific", r.schema, fmt.Sprint(r.name, "_", r.oid))
 }
 
+func (s *Snapshot) standardRoutines() []*routine {
+	return slices.DeleteFunc(s.routines(), func(r *routine) bool { return r.object != nil && !s.shows(r.object) })
+}
+
 func standardRoutineRows(s *Snapshot, add adder) {
-	for _, r := range s.routines() {
+	for _, r := range s.standardRoutines() {
 		add(s.specific(r).with(s.named("routine", r.schema, r.name)).with(s.dataType("type_udt", r.result)).with(row{
 			"routine_type": when(r.kind == 'f', "FUNCTION"), "dtd_identifier": "0", "routine_body": either(r.language == "sql", "SQL", "EXTERNAL"), "routine_definition": r.source,
 			"external_language": strings.ToUpper(r.language), "parameter_style": "GENERAL", "is_deterministic": yesOrNo(r.volatility == 'i'), "sql_data_access": "MODIFIES",
-			"is_null_call": yesOrNo(r.strict), "schema_level_routine": "YES", "max_dynamic_result_sets": 0, "security_type": "INVOKER", "as_locator": "NO", "is_udt_dependent": "NO",
+			"is_null_call": yesOrNo(r.strict), "schema_level_routine": "YES", "max_dynamic_result_sets": 0, "security_type": either(r.isDefiner(), "DEFINER", "INVOKER"), "as_locator": "NO", "is_udt_dependent": "NO",
 		}))
 	}
 }
 
 func parameterRows(s *Snapshot, add adder) {
-	for _, r := range s.routines() {
+	for _, r := range s.standardRoutines() {
 		for i, p := range r.params {
 			cells := s.specific(r).with(s.dataType("udt", p.typeOID)).with(row{
 				"ordinal_position": i + 1, "parameter_mode": either(p.mode == 'b', "INOUT", either(p.isInput(), "IN", "OUT")), "is_result": "NO", "as_locator": "NO",
@@ -203,28 +214,6 @@ func parameterRows(s *Snapshot, add adder) {
 				cells["parameter_default"] = lazy(func() any { return s.parameterDefault(p) })
 			}
 			add(cells)
-		}
-	}
-}
-
-func (s *Snapshot) grant(r *relation, privilege string) row {
-	return s.named("table", r.Schema, r.Name).with(row{"grantor": owner, "grantee": owner, "privilege_type": privilege, "is_grantable": "YES", "with_hierarchy": yesOrNo(privilege == "SELECT")})
-}
-
-func tablePrivilegeRows(s *Snapshot, add adder) {
-	for _, r := range s.relations("rv") {
-		for _, privilege := range privileges["table"] {
-			add(s.grant(r, privilege))
-		}
-	}
-}
-
-func columnPrivilegeRows(s *Snapshot, add adder) {
-	for _, r := range s.relations("rv") {
-		for _, a := range r.attributes() {
-			for _, privilege := range privileges["column"] {
-				add(s.grant(r, privilege).with(row{"column_name": a.Name}))
-			}
 		}
 	}
 }

@@ -112,7 +112,9 @@ func (s *Snapshot) ObjectName(class string, oid uint32) string {
 			return text.QuoteIdent(o.Name)
 		}
 	case types.RegRole.Name:
-		return either(oid == ownerOID, owner, "")
+		if name := s.Catalog.RoleName(catalog.OID(oid)); name != "" {
+			return text.QuoteIdent(name)
+		}
 	case types.RegOper.Name, types.RegOperator.Name:
 		return s.operatorName(catalog.OID(oid), class == types.RegOperator.Name)
 	case types.RegCollation.Name:
@@ -156,16 +158,10 @@ func (s *Snapshot) ObjectOID(class, name string) (uint32, error) {
 	case len(parts) != 1:
 		return 0, pgerr.New(pgerr.InvalidName, "invalid name syntax")
 	case class == types.RegRole.Name:
-		return ownerOID, checkRole(parts[0])
+		oid, err := s.roleOID(parts[0])
+		return uint32(oid), err
 	}
 	return s.schemaOID(parts[0])
-}
-
-func checkRole(name string) error {
-	if name != owner {
-		return pgerr.New(pgerr.UndefinedObject, `role "%s" does not exist`, name)
-	}
-	return nil
 }
 
 func (s *Snapshot) schemaOID(name string) (uint32, error) {

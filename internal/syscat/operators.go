@@ -40,8 +40,12 @@ func (p *part) operators() []*operator {
 
 func operatorRows(p *part, add adder) {
 	for _, op := range p.operators() {
+		owner := catalog.FirstRole
+		if op.schema != catalog.SystemSchema {
+			owner = p.Catalog.Object(op.oid).OwnedBy()
+		}
 		add(row{
-			"oid": op.oid, "oprname": op.symbol, "oprnamespace": p.namespace(op.schema), "oprowner": ownerOID, "oprkind": either(op.left == 0, 'l', 'b'),
+			"oid": op.oid, "oprname": op.symbol, "oprnamespace": p.namespace(op.schema), "oprowner": owner, "oprkind": either(op.left == 0, 'l', 'b'),
 			"oprleft": op.left, "oprright": op.right, "oprresult": op.result, "oprcode": op.code,
 		})
 	}

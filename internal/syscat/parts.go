@@ -15,16 +15,11 @@ import (
 const (
 	systemNamespace      = 11
 	informationNamespace = 13000
-	ownerOID             = 10
-	databaseOID          = 5
 	defaultTablespace    = 1663
 	defaultCollation     = 100
 	cCollation           = 950
 	heapMethod           = 2
 )
-
-// owner is the role that owns everything.
-const owner = "postgres"
 
 // part is a set of objects that change together. It never changes itself.
 type part struct {
@@ -239,7 +234,7 @@ func (p *part) describe(rows Opener) *part {
 				p.constraints = append(p.constraints, &constraint{c, o})
 			}
 			if c.Kind == catalog.PrimaryKey || c.Kind == catalog.Unique {
-				p.addIndex(&catalog.Object{OID: indexOf(c), Kind: catalog.Index, Schema: o.Schema, Name: c.Name}, tables[o.OID], analyzer.ShapeOfKey(o, c))
+				p.addIndex(&catalog.Object{OID: indexOf(c), Kind: catalog.Index, Schema: o.Schema, Name: c.Name, Access: catalog.Access{OwnerRole: o.OwnerRole}}, tables[o.OID], analyzer.ShapeOfKey(o, c))
 			}
 		}
 	}

@@ -13,7 +13,7 @@ import (
 
 func namespaceRows(p *part, add adder) {
 	for _, o := range p.schemas {
-		add(row{"oid": o.OID, "nspname": o.Name, "nspowner": ownerOID, "nspacl": when(o.Name == "public", []string{owner + "=UC/" + owner, "=U/" + owner})})
+		add(row{"oid": o.OID, "nspname": o.Name, "nspowner": o.OwnedBy(), "nspacl": aclCell(p.Catalog, o.Grants)})
 	}
 }
 
@@ -64,8 +64,8 @@ func classRows(p *part, add adder) {
 	indexed := p.indexed()
 	for _, r := range p.relations {
 		add(row{
-			"oid": r.OID, "relname": r.Name, "relnamespace": p.namespace(r.Schema), "reltype": when(r.is("rvmc") && !r.isBuiltIn(), r.TypeOID()), "relowner": ownerOID,
-			"relam": either(r.is("rm"), heapMethod, indexMethods[r.shape.Method]), "relfilenode": when(r.is("rmiS"), r.OID),
+			"oid": r.OID, "relname": r.Name, "relnamespace": p.namespace(r.Schema), "reltype": when(r.is("rvmc") && !r.isBuiltIn(), r.TypeOID()), "relowner": r.OwnedBy(),
+			"relam": either(r.is("rm"), heapMethod, indexMethods[r.shape.Method]), "relfilenode": when(r.is("rmiS"), r.OID), "relacl": aclCell(p.Catalog, r.Grants),
 			"relpages":    lazy(func() any { return (r.size() + pageSize - 1) / pageSize }),
 			"reltuples":   lazy(func() any { return int(either(r.open() == nil, -1, r.rowCount())) }),
 			"relnatts":    lazy(func() any { return max(r.LastColumn, len(r.attributes())) }),
@@ -95,7 +95,7 @@ func attributeRows(p *part, add adder) {
 				"attrelid": r.OID, "attname": a.Name, "atttypid": a.typeOID, "attlen": t.Size, "attnum": a.ID, "attcacheoff": -1, "atttypmod": a.Type.Typmod,
 				"attndims": when(t.Elem != nil && t.Nesting == types.NotNested && r.is("rc"), 1), "attbyval": l.byValue, "attalign": l.align, "attstorage": l.storage,
 				"attnotnull": a.NotNull || r.is("S"), "atthasdef": a.hasDefault(), "attidentity": a.Identity, "attgenerated": when(a.Generated, 's'),
-				"attislocal": true, "attstattarget": -1, "attcollation": l.collation,
+				"attislocal": true, "attstattarget": -1, "attcollation": l.collation, "attacl": aclCell(p.Catalog, r.ColumnACL(r.ColumnKey(a.Name))),
 			})
 		}
 		addDroppedBefore(r.LastColumn + 1)
@@ -187,8 +187,8 @@ func sequenceListRows(s *Snapshot, add adder) {
 	for _, r := range s.relations("S") {
 		c := r.Counter.State()
 		add(row{
-			"schemaname": r.Schema, "sequencename": r.Name, "sequenceowner": owner, "data_type": c.Type.OID, "start_value": c.Start, "min_value": c.Least,
-			"max_value": c.Largest, "increment_by": c.Increment, "cycle": c.Cycle, "cache_size": 1, "last_value": when(c.Called, c.Last),
+			"schemaname": r.Schema, "sequencename": r.Name, "sequenceowner": s.Catalog.RoleName(r.OwnedBy()), "data_type": c.Type.OID, "start_value": c.Start, "min_value": c.Least,
+			"max_value": c.Largest, "increment_by": c.Increment, "cycle": c.Cycle, "cache_size": 1, "last_value": when(c.Called && s.rights().Has(r.Object, catalog.Select|catalog.Usage), c.Last),
 		})
 	}
 }
@@ -197,7 +197,7 @@ func tableListRows(p *part, add adder) {
 	indexed := p.indexed()
 	for _, r := range p.relations {
 		if r.is("r") {
-			add(row{"schemaname": r.Schema, "tablename": r.Name, "tableowner": owner, "hasindexes": indexed[r.OID], "hasrules": false, "hastriggers": p.linked[r.OID], "rowsecurity": false})
+			add(row{"schemaname": r.Schema, "tablename": r.Name, "tableowner": p.ownerName(r.Object), "hasindexes": indexed[r.OID], "hasrules": false, "hastriggers": p.linked[r.OID], "rowsecurity": false})
 		}
 	}
 }
@@ -207,7 +207,7 @@ func viewListRows(kind byte) func(*Snapshot, adder) {
 		indexed := s.parts()[1].indexed()
 		for _, r := range s.relations(string(kind)) {
 			add(row{
-				"schemaname": r.Schema, "viewname": r.Name, "matviewname": r.Name, "viewowner": owner, "matviewowner": owner,
+				"schemaname": r.Schema, "viewname": r.Name, "matviewname": r.Name, "viewowner": s.Catalog.RoleName(r.OwnedBy()), "matviewowner": s.Catalog.RoleName(r.OwnedBy()),
 				"hasindexes": indexed[r.OID], "ispopulated": !r.Unpopulated, "definition": lazy(func() any { return s.viewDefinition(r) }),
 			})
 		}

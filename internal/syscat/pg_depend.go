@@ -34,6 +34,9 @@ func (p *part) comments(visit func(address, string)) {
 		}
 	}
 	for _, o := range p.objects {
+		if sharedClass(o) != "" {
+			continue
+		}
 		note(addressOf(o), commentOf(o))
 		for _, c := range o.Columns {
 			note(address{"pg_class", o.OID, c.ID}, c.Comment)
@@ -52,11 +55,10 @@ func (p *part) comments(visit func(address, string)) {
 
 // commentOf says where a table of files comes from, unless it was given a comment.
 func commentOf(o *catalog.Object) string {
-	const publicOID = 2200
 	if origin, ok := o.Source.(fmt.Stringer); ok {
 		return cmp.Or(o.Comment, "From "+origin.String())
 	}
-	return cmp.Or(o.Comment, either(o.OID == publicOID, "standard public schema", ""))
+	return cmp.Or(o.Comment, either(o.OID == catalog.PublicSchemaOID, "standard public schema", ""))
 }
 
 // comment returns the comment at an address, or nil. Without a class, it is that of any.

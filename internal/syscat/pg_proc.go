@@ -32,6 +32,8 @@ type parameter struct {
 
 func (p parameter) isInput() bool { return p.mode != 'o' && p.mode != 't' }
 
+func (r *routine) isDefiner() bool { return r.object != nil && r.object.Routine.SecurityDefiner }
+
 func (r *routine) inputs() (oids []catalog.OID) {
 	for _, p := range r.params {
 		if p.isInput() {
@@ -84,7 +86,8 @@ func procRows(p *part, add adder) {
 		}
 		hasModes, isSQL := slices.ContainsFunc(modes, func(mode byte) bool { return mode != 'i' }), r.language != "internal"
 		add(row{
-			"oid": r.oid, "proname": r.name, "pronamespace": p.namespace(r.schema), "proowner": ownerOID, "prolang": languageOID(r.language),
+			"oid": r.oid, "proname": r.name, "pronamespace": p.namespace(r.schema), "proowner": ownerOf(r.object), "prolang": languageOID(r.language),
+			"proacl": aclCell(p.Catalog, cmp.Or(r.object, &catalog.Object{}).Grants), "prosecdef": r.isDefiner(),
 			"procost": either(isSQL, 100, 1), "prorows": when(r.setOf, 1000), "provariadic": r.variadic, "prokind": r.kind, "proisstrict": r.strict, "proretset": r.setOf,
 			"provolatile": r.volatility, "proparallel": either(r.object != nil, 'u', 's'), "pronargs": len(r.inputs()), "pronargdefaults": defaults, "prorettype": r.result,
 			"proargtypes": r.inputs(), "proallargtypes": when(hasModes, oids), "proargmodes": when(hasModes, modes),

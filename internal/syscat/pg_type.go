@@ -32,6 +32,14 @@ func (p *part) addType(t *typeEntry) {
 	}
 }
 
+// objectOf returns what was made with SQL for a type or for its elements, or nil.
+func (p *part) objectOf(t *typeEntry) *catalog.Object {
+	if elem, ok := p.byOID[partKey{"pg_type", t.elem}].(*typeEntry); ok {
+		return elem.object
+	}
+	return t.object
+}
+
 func (p *part) addUserType(o *catalog.Object) {
 	t := &typeEntry{oid: catalog.OID(o.TypeOID()), array: catalog.OID(o.TypeOID() + 1), schema: o.Schema, name: o.Name, object: o}
 	switch o.Kind {
@@ -80,7 +88,7 @@ func typeRows(p *part, add adder) {
 	for _, t := range p.types {
 		l := layoutOf(t.held)
 		r := row{
-			"oid": t.oid, "typname": t.name, "typnamespace": p.namespace(t.schema), "typowner": ownerOID, "typlen": t.held.Size, "typbyval": l.byValue,
+			"oid": t.oid, "typname": t.name, "typnamespace": p.namespace(t.schema), "typowner": ownerOf(p.objectOf(t)), "typlen": t.held.Size, "typbyval": l.byValue,
 			"typtype": t.kind, "typcategory": t.held.Category, "typispreferred": t.held.Preferred && t.kind != 'd', "typisdefined": true, "typdelim": ',',
 			"typelem": t.elem, "typarray": t.array, "typalign": l.align, "typstorage": l.storage, "typtypmod": -1, "typcollation": l.collation,
 			"typinput": p.builtins.oidOf(t.codec + "in"), "typoutput": p.builtins.oidOf(t.codec + "out"),

@@ -18,23 +18,16 @@ const (
 func (s *Snapshot) database() string { return s.Env.Session().Database }
 
 func databaseRows(s *Snapshot, add adder) {
+	o := s.Catalog.Object(catalog.TheDatabase)
 	add(row{
-		"oid": databaseOID, "datname": s.database(), "datdba": ownerOID, "encoding": utf8Encoding, "datlocprovider": 'c', "datallowconn": true, "datconnlimit": -1,
+		"oid": o.OID, "datname": s.database(), "datdba": o.OwnedBy(), "datacl": aclCell(s.Catalog, o.Grants), "encoding": utf8Encoding, "datlocprovider": 'c', "datallowconn": true, "datconnlimit": -1,
 		"dattablespace": defaultTablespace, "datcollate": locale, "datctype": locale, "catalog_name": s.database(),
 	})
 }
 
-func roleRows(_ *Snapshot, add adder) {
-	r := row{"oid": ownerOID, "usesysid": ownerOID, "rolname": owner, "usename": owner, "role_name": owner, "rolconnlimit": -1, "rolpassword": "********", "passwd": "********"}
-	for _, right := range []string{"rolsuper", "rolinherit", "rolcreaterole", "rolcreatedb", "rolcanlogin", "rolreplication", "rolbypassrls", "usecreatedb", "usesuper", "userepl", "usebypassrls"} {
-		r[right] = true
-	}
-	add(r)
-}
-
 func tablespaceRows(_ *Snapshot, add adder) {
-	add(row{"oid": defaultTablespace, "spcname": "pg_default", "spcowner": ownerOID})
-	add(row{"oid": defaultTablespace + 1, "spcname": "pg_global", "spcowner": ownerOID})
+	add(row{"oid": defaultTablespace, "spcname": "pg_default", "spcowner": catalog.FirstRole})
+	add(row{"oid": defaultTablespace + 1, "spcname": "pg_global", "spcowner": catalog.FirstRole})
 }
 
 var indexMethods = map[string]int{"btree": 403, "hash": 405, "gist": 783, "gin": 2742, "spgist": 4000, "brin": 3580}
@@ -53,8 +46,8 @@ func operatorClassRows(_ *Snapshot, add adder) {
 	for _, method := range slices.Sorted(maps.Keys(indexMethods)) {
 		add(row{
 			"oid": operatorClassOID(method), "opcmethod": indexMethods[method], "opcfamily": operatorClassOID(method), "opcname": "default_ops", "opcnamespace": systemNamespace,
-			"opcowner": ownerOID, "opcintype": types.Any.OID, "opcdefault": true,
-			"opfmethod": indexMethods[method], "opfname": "default_ops", "opfnamespace": systemNamespace, "opfowner": ownerOID,
+			"opcowner": catalog.FirstRole, "opcintype": types.Any.OID, "opcdefault": true,
+			"opfmethod": indexMethods[method], "opfname": "default_ops", "opfnamespace": systemNamespace, "opfowner": catalog.FirstRole,
 		})
 	}
 }
@@ -78,7 +71,7 @@ func languageRows(s *Snapshot, add adder) {
 		names = append(names, slices.Sorted(maps.Keys(pack.Languages))...)
 	}
 	for i, name := range names {
-		add(row{"oid": languageOID(name), "lanname": name, "lanowner": ownerOID, "lanispl": i > 1, "lanpltrusted": name == "sql"})
+		add(row{"oid": languageOID(name), "lanname": name, "lanowner": catalog.FirstRole, "lanispl": i > 1, "lanpltrusted": name == "sql"})
 	}
 }
 
@@ -88,7 +81,7 @@ func collationRows(s *Snapshot, add adder) {
 	for _, oid := range slices.Sorted(maps.Keys(collations)) {
 		name, isOwn := collations[oid], oid != defaultCollation
 		add(row{
-			"oid": oid, "collname": name, "collnamespace": systemNamespace, "collowner": ownerOID, "collprovider": either(isOwn, 'c', 'd'), "collisdeterministic": true,
+			"oid": oid, "collname": name, "collnamespace": systemNamespace, "collowner": catalog.FirstRole, "collprovider": either(isOwn, 'c', 'd'), "collisdeterministic": true,
 			"collencoding": -1, "collcollate": when(isOwn, name), "collctype": when(isOwn, name), "pad_attribute": "NO PAD",
 		}.with(s.named("collation", catalog.SystemSchema, name)))
 	}
@@ -105,7 +98,7 @@ func extensionRows(s *Snapshot, add adder) {
 		if o := s.Catalog.Find(catalog.Extension.Class(), name, ""); o != nil {
 			oid = o.OID
 		}
-		add(row{"oid": oid, "extname": name, "extowner": ownerOID, "extnamespace": systemNamespace, "extversion": packVersion})
+		add(row{"oid": oid, "extname": name, "extowner": catalog.FirstRole, "extnamespace": systemNamespace, "extversion": packVersion})
 	}
 }
 

@@ -25,7 +25,9 @@ func (s *Snapshot) constraintOn(c *constraint, table *catalog.Object) row {
 }
 
 func (s *Snapshot) tableConstraints() []*constraint {
-	return slices.DeleteFunc(s.constraints(), func(c *constraint) bool { return c.owner.Kind != catalog.Table })
+	return slices.DeleteFunc(s.constraints(), func(c *constraint) bool {
+		return c.owner.Kind != catalog.Table || !s.shows(c.owner, c.owner.GrantedColumns()...)
+	})
 }
 
 func tableConstraintRows(s *Snapshot, add adder) {

@@ -119,7 +119,9 @@ var liveRows map[string]func(*Snapshot, adder)
 func init() { // a function's body leads back to this list
 	addStatistics(partRows)
 	liveRows = map[string]func(*Snapshot, adder){
-		"pg_database": databaseRows, "pg_roles": roleRows, "pg_authid": roleRows, "pg_user": roleRows, "pg_shadow": roleRows, "pg_tablespace": tablespaceRows,
+		"pg_database": databaseRows, "pg_roles": roleRows, "pg_authid": verifierRows, "pg_user": userRows(false), "pg_shadow": userRows(true), "pg_tablespace": tablespaceRows,
+		"pg_group": groupRows, "pg_auth_members": memberRows, "pg_db_role_setting": storedSettingRows, "pg_shdescription": sharedDescriptionRows,
+		"pg_default_acl": defaultGrantRows, "pg_init_privs": initialGrantRows,
 		"pg_am": methodRows, "pg_opclass": operatorClassRows, "pg_language": languageRows, "pg_collation": collationRows, "pg_extension": extensionRows, "pg_available_extensions": availableRows,
 		"pg_settings": settingRows, "pg_timezone_names": zoneRows, "pg_timezone_abbrevs": abbreviationRows, "pg_stat_activity": activityRows,
 		"pg_opfamily": operatorClassRows, "pg_stat_database": databaseStatisticsRows, "pg_available_extension_versions": availableRows,
@@ -130,10 +132,10 @@ func init() { // a function's body leads back to this list
 		"domains": domainRows, "routines": standardRoutineRows, "parameters": parameterRows, "view_table_usage": viewUsageRows(false), "view_column_usage": viewUsageRows(true),
 		"table_constraints": tableConstraintRows, "check_constraints": checkRows, "key_column_usage": keyColumnRows, "referential_constraints": referenceRows,
 		"constraint_column_usage": constraintUsageRows(true), "constraint_table_usage": constraintUsageRows(false),
-		"table_privileges": tablePrivilegeRows, "role_table_grants": tablePrivilegeRows, "column_privileges": columnPrivilegeRows,
 		"attributes": fieldRows, "user_defined_types": userTypeRows, "element_types": elementTypeRows, "domain_constraints": domainConstraintRows,
 		"column_udt_usage": standardColumnRows, "column_domain_usage": domainUsageRows, "domain_udt_usage": domainRows,
-		"character_sets": characterSetRows, "collations": collationRows, "enabled_roles": roleRows, "information_schema_catalog_name": databaseRows,
+		"table_privileges": tablePrivilegeRows(true), "role_table_grants": tablePrivilegeRows(false), "applicable_roles": applicableRoleRows, "column_privileges": columnPrivilegeRows,
+		"character_sets": characterSetRows, "collations": collationRows, "enabled_roles": enabledRoleRows, "information_schema_catalog_name": databaseRows,
 	}
 }
 

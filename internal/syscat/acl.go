@@ -1,0 +1,140 @@
+package syscat
+
+import (
+	"iter"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/pgsparkd/pgsparkd/catalog"
+	"github.com/pgsparkd/pgsparkd/sql/pgerr"
+	"github.com/pgsparkd/pgsparkd/sql/types"
+)
+
+// eachPrivilege gives the place of each privilege in the lists of letters and names, and whether it may be passed on.
+func eachPrivilege(g catalog.Grant) iter.Seq2[int, bool] {
+	return func(yield func(int, bool) bool) {
+		for i := range len(catalog.PrivilegeLetters) {
+			if g.Privileges>>i&1 != 0 && !yield(i, g.Grantable>>i&1 != 0) {
+				return
+			}
+		}
+	}
+}
+
+var plainRoleName = regexp.MustCompile(`^\w*$`)
+
+func aclName(c *catalog.Catalog, role catalog.OID) string {
+	name := c.RoleName(role)
+	return either(plainRoleName.MatchString(name), name, `"`+strings.ReplaceAll(name, `"`, `""`)+`"`)
+}
+
+// aclCell returns a list as aclitems, or nothing for one that was never changed.
+func aclCell(c *catalog.Catalog, acl catalog.ACL) any {
+	items := []string{}
+	for _, g := range acl {
+		item := aclName(c, g.Grantee) + "="
+		for i, grantable := range eachPrivilege(g) {
+			item += catalog.PrivilegeLetters[i:i+1] + either(grantable, "*", "")
+		}
+		items = append(items, item+"/"+aclName(c, g.Grantor))
+	}
+	return when(acl != nil, items)
+}
+
+func defaultACL(s *Snapshot, args values) (any, error) {
+	letters, known := map[int64][2]string{
+		'r': {"", "arwdDxt"}, 's': {"", "rwU"}, 'c': {}, 'd': {"Tc", "CTc"}, 'f': {"X", "X"}, 'l': {"U", "U"}, 'L': {"", "rw"},
+		'n': {"", "UC"}, 'p': {"", "sA"}, 't': {"", "C"}, 'F': {"", "U"}, 'S': {"", "U"}, 'T': {"U", "U"},
+	}[args[0].(int64)]
+	if !known {
+		return nil, pgerr.New(pgerr.InvalidParameterValue, "unrecognized object type abbreviation: %c", args[0])
+	}
+	var items []string
+	owner := aclName(s.Catalog, oidOf(args[1]))
+	for i, grantee := range []string{"", owner} {
+		if letters[i] != "" {
+			items = append(items, grantee+"="+letters[i]+"/"+owner)
+		}
+	}
+	return items, nil
+}
+
+var aclItemParts = regexp.MustCompile(`^((?:"[^"]*")+|[^=]*)=([^/]*)/?(.*)$`)
+
+func explodeACL(s *Snapshot, args values, add adder) {
+	role := func(written string) catalog.OID {
+		if strings.HasPrefix(written, `"`) {
+			written = strings.ReplaceAll(strings.TrimSuffix(written[1:], `"`), `""`, `"`)
+		}
+		oid, _ := s.roleOID(written)
+		return oid
+	}
+	for _, item := range args[0].(*types.ArrayValue).Elems {
+		written, _ := item.(string)
+		parts := append(aclItemParts.FindStringSubmatch(written), "", "", "", "")
+		for at, letter := range parts[2] {
+			if i := strings.IndexRune(catalog.PrivilegeLetters+"sA", letter); i >= 0 {
+				name := slices.Concat(catalog.PrivilegeNames, []string{"SET", "ALTER SYSTEM"})[i]
+				add(row{"grantor": role(parts[3]), "grantee": role(parts[1]), "privilege_type": name, "is_grantable": strings.HasPrefix(parts[2][at+1:], "*")})
+			}
+		}
+	}
+}
+
+func defaultGrantRows(s *Snapshot, add adder) {
+	letters := map[catalog.Kind]byte{catalog.Table: 'r', catalog.Sequence: 'S', catalog.Function: 'f', catalog.Schema: 'n'}
+	for _, role := range s.Catalog.OfKind(catalog.Role) {
+		for _, d := range role.Role.Defaults {
+			add(row{"oid": madeUpOID(role.OID, d.Schema, d.Kind), "defaclrole": role.OID, "defaclnamespace": d.Schema, "defaclobjtype": letters[d.Kind], "defaclacl": aclCell(s.Catalog, d.Grants)})
+		}
+	}
+}
+
+// initialGrantRows tells pg_dump which grants every database starts with.
+func initialGrantRows(s *Snapshot, add adder) {
+	if s.Catalog.Object(catalog.PublicSchemaOID) != nil {
+		add(row{"objoid": catalog.PublicSchemaOID, "classoid": classOID("pg_namespace"), "privtype": 'i', "initprivs": aclCell(s.Catalog, catalog.PublicSchemaAccess().Grants)})
+	}
+}
+
+// grantRows adds the privileges in a list that concern the current role.
+func (s *Snapshot) grantRows(r *relation, acl catalog.ACL, only catalog.Privileges, withPublic bool, add adder) {
+	for _, g := range acl {
+		if !s.rights().ActsAs(g.Grantor) && !either(g.Grantee == catalog.Public, withPublic, s.rights().ActsAs(g.Grantee)) {
+			continue
+		}
+		g.Privileges &= only
+		for i, grantable := range eachPrivilege(g) {
+			add(s.named("table", r.Schema, r.Name).with(row{
+				"grantor": s.Catalog.RoleName(g.Grantor), "grantee": either(g.Grantee == catalog.Public, "PUBLIC", s.Catalog.RoleName(g.Grantee)), "privilege_type": catalog.PrivilegeNames[i],
+				"is_grantable": yesOrNo(grantable || s.Catalog.Rights(g.Grantee).Owns(r.Object)), "with_hierarchy": yesOrNo(1<<i == catalog.Select),
+			}))
+		}
+	}
+}
+
+func tablePrivilegeRows(withPublic bool) func(*Snapshot, adder) {
+	return func(s *Snapshot, add adder) {
+		for _, r := range s.relations("rv") {
+			s.grantRows(r, r.ACL(), ^catalog.Privileges(0), withPublic, add)
+		}
+	}
+}
+
+func columnPrivilegeRows(s *Snapshot, add adder) {
+	for _, r := range s.relations("rv") {
+		for _, a := range r.attributes() {
+			acl := r.ACL()
+			for _, g := range r.ColumnACL(r.ColumnKey(a.Name)) {
+				acl = acl.With(g)
+			}
+			s.grantRows(r, acl, catalog.ColumnPrivileges, true, func(cells row) { add(cells.with(row{"column_name": a.Name})) })
+		}
+	}
+}
+
+// shows reports whether information_schema lists an object, or one of some columns, to the current role.
+func (s *Snapshot) shows(o *catalog.Object, columns ...catalog.UsedColumn) bool {
+	return s.rights().Owns(o) || s.rights().Has(o, ^catalog.Privileges(0), columns...)
+}
