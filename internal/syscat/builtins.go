@@ -41,7 +41,7 @@ func newBuiltins() *builtins {
 			attributes[i].NotNull = d.notNull[i]
 		}
 		b.part.relations = append(b.part.relations, &relation{
-			Object: &catalog.Object{OID: d.oid, Schema: d.schema, Name: d.name}, kind: either[byte](d.isView, 'v', 'r'),
+			Object: &catalog.Object{OID: d.oid, Kind: catalog.Table, Schema: d.schema, Name: d.name}, kind: either[byte](d.isView, 'v', 'r'),
 			attributes: func() []attribute { return attributes }, open: func() plan.Table { return nil },
 		})
 	}

@@ -1,5 +1,7 @@
 package syscat
 
+import "github.com/pgsparkd/pgsparkd/catalog"
+
 // addStatistics adds the views of each kind of relation: for all, for the server's own and for users'. What is not counted is NULL.
 func addStatistics(views map[string]func(*part, adder)) {
 	for _, family := range [][3]string{
@@ -30,5 +32,5 @@ func databaseStatisticsRows(s *Snapshot, add adder) {
 	for range s.Sessions.open.Range {
 		sessions++
 	}
-	add(row{"datid": databaseOID, "datname": s.database(), "numbackends": sessions})
+	add(row{"datid": catalog.TheDatabase, "datname": s.database(), "numbackends": sessions})
 }

@@ -193,7 +193,7 @@ func (a *analyzer) returned(result types.Field, fields []field) (_ expr.Expr, er
 	switch {
 	case t == types.Void:
 		return &expr.Case{Args: []expr.Expr{kernel.IsNull(a.row(parts)), expr.Null(t), expr.Null(t)}}, nil // which computes the row
-	case len(parts) == 1 && (t.Kind != types.KindRecord && t != types.AnyRecord || parts[0].Type().Kind == types.KindRecord && len(t.Fields) != 1):
+	case len(parts) == 1 && (t.Kind != types.KindRecord && t != types.AnyRecord || parts[0].Type().Kind == types.KindRecord && (len(t.Fields) != 1 || parts[0].Type().OID == t.OID)):
 		return a.assignTo(parts[0], result)
 	case t == types.AnyRecord:
 		parts, err = each(parts, a.resolveUnknown)
