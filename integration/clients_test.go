@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/jackc/pgx/v5"
@@ -176,4 +177,26 @@ func TestDumpRestoresIntoPostgres(t *testing.T) {
 	dump := postgresProgram(t, "pg_dump", "--restrict-key=fixed")
 	restored.run(t, psqlScript(t, "-"), ours.run(t, dump, ""))
 	wantSameLines(t, restored.run(t, dump, ""), theirs.run(t, dump, ""))
+}
+
+func TestPsqlShowsFilesAndPacks(t *testing.T) {
+	p := launch(t, "--packs", "postgres,presto", "examples/shop")
+	for command, want := range map[string]string{`\dt+ orders`: "examples/shop/orders.parquet", `\dx`: "presto|1.0", `\df to_base`: "to_base|text"} {
+		if output, err := psql(t, p, "-c", command); !strings.Contains(output, want) {
+			t.Errorf("%s: %v\n%s", command, err, output)
+		}
+	}
+}
+
+func TestOIDsOutlastARestart(t *testing.T) {
+	const oids = `SELECT string_agg(oid || ' ' || name, ',' ORDER BY oid, name) FROM (SELECT oid, relname FROM pg_class UNION ALL SELECT oid, typname FROM pg_type
+		UNION ALL SELECT oid, proname FROM pg_proc UNION ALL SELECT oid, conname FROM pg_constraint UNION ALL SELECT oid, nspname FROM pg_namespace) o(oid, name)`
+	arguments := []string{"--data", t.TempDir(), "examples/shop"}
+	p := launch(t, arguments...)
+	p.target("postgres").run(t, psqlScript(t, "clients/schema.sql"), "")
+	before := textOf(t, p.connect(t), oids)
+	p.end(t, syscall.SIGTERM)
+	if !strings.Contains(before, " orders,") || textOf(t, launch(t, arguments...).connect(t), oids) != before {
+		t.Errorf("these changed: %.200s", before)
+	}
 }

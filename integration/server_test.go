@@ -159,6 +159,6 @@ func TestShutdownTellsClients(t *testing.T) {
 
 func TestMemoryLimitFailsOnlyTheQuery(t *testing.T) {
 	conn := launch(t, "--memory-limit", "32MB", "examples/shop").connect(t)
-	wantText(t, conn, "SELECT count(*) FROM (SELECT DISTINCT md5(n::text) FROM generate_series(1, 20000000) n) d", "53200")
+	wantText(t, conn, "SELECT length(string_agg(md5(n::text), '')) FROM generate_series(1, 5000000) n", "53200")
 	wantText(t, conn, "SELECT count(DISTINCT customer_id) FROM orders", "8")
 }

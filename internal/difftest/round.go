@@ -102,7 +102,7 @@ func (r *round) open(ctx context.Context, config Config, query int) error {
 	if err := r.usual.execute(ctx, setUp...); err != nil {
 		return err
 	}
-	for _, name := range config.Comparisons {
+	for _, name := range append(slices.Clip(config.Comparisons), spillLarge) {
 		if setting, ok := variantSettings[name]; ok {
 			if r.sessions[name], err = r.connect(ctx, url, setZone, setTimeout, setting); err != nil {
 				return err
