@@ -145,8 +145,8 @@ func (r *protocolRace) cancels(ctx context.Context) error {
 	fmt.Println("cancelled at several moments, the slowest in ms")
 	for _, q := range slowQueries {
 		var slowest time.Duration
-		for _, after := range []time.Duration{100, 300, 600, 1000, 1500} {
-			delay, err := cancelAfter(ctx, r.sides[0].conn, q[1], after*time.Millisecond)
+		for _, after := range []int{100, 300, 600, 1000, 1500} {
+			delay, err := cancelAfter(ctx, r.sides[0].conn, q[1], time.Duration(after)*time.Millisecond)
 			if err != nil {
 				return fmt.Errorf("%s: %w", q[0], err)
 			}

@@ -19,8 +19,6 @@ type relation struct {
 	account
 }
 
-func (r *relation) column(c *expr.Column) *vector.Vector { return r.Columns[position(c, r.layout)] }
-
 func (r *relation) columns(list []*expr.Column) *vector.Batch {
 	return pick(&vector.Batch{}, &r.Batch, positions(list, r.layout))
 }

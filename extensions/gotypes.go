@@ -180,7 +180,7 @@ func convertedType(pointer any) any {
 	return nil
 }
 
-func (Nullable[T]) goType() goType[Nullable[T]] {
+func (Nullable[T]) goType() goType[Nullable[T]] { //nolint:unused // goTypeOf calls it through an interface
 	inner := goTypeOf[T]()
 	get := inner.get
 	if inner.direct != nil {

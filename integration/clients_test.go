@@ -190,7 +190,8 @@ func TestPsqlShowsFilesAndPacks(t *testing.T) {
 
 func TestOIDsOutlastARestart(t *testing.T) {
 	const oids = `SELECT string_agg(oid || ' ' || name, ',' ORDER BY oid, name) FROM (SELECT oid, relname FROM pg_class UNION ALL SELECT oid, typname FROM pg_type
-		UNION ALL SELECT oid, proname FROM pg_proc UNION ALL SELECT oid, conname FROM pg_constraint UNION ALL SELECT oid, nspname FROM pg_namespace) o(oid, name)`
+		UNION ALL SELECT oid, proname FROM pg_proc UNION ALL SELECT oid, conname FROM pg_constraint UNION ALL SELECT oid, nspname FROM pg_namespace
+		UNION ALL SELECT oid, oprname || oprleft || oprright FROM pg_operator UNION ALL SELECT oid, castsource || '>' || casttarget FROM pg_cast) o(oid, name)`
 	arguments := []string{"--data", t.TempDir(), "examples/shop"}
 	p := launch(t, arguments...)
 	p.target("postgres").run(t, psqlScript(t, "clients/schema.sql"), "")

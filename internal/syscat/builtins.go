@@ -2,6 +2,7 @@ package syscat
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -93,13 +94,13 @@ func (b *builtins) partOf(pack *catalog.Pack) *part {
 	}
 	p := &part{builtins: b, pack: pack}
 	seen := map[*expr.Function]bool{}
-	for _, fn := range pack.Functions {
+	for _, fn := range sortedBy(pack.Functions, Signature) {
 		if !seen[fn] && isIdentifier(fn.Name) {
 			b.addRoutine(p, builtinRoutine(fn))
 		}
 		seen[fn] = true
 	}
-	for _, t := range pack.Types {
+	for _, t := range sortedBy(pack.Types, (*types.Type).String) {
 		if t.OID == 0 {
 			continue
 		}
@@ -109,6 +110,19 @@ func (b *builtins) partOf(pack *catalog.Pack) *part {
 	}
 	b.packs[pack.Name] = p.index()
 	return p
+}
+
+// sortedBy orders what a pack injected, perhaps from a map, so that it is numbered alike at each start.
+func sortedBy[T any](list []T, key func(T) string) (sorted []T) {
+	groups := map[string][]T{}
+	for _, item := range list {
+		name := key(item)
+		groups[name] = append(groups[name], item)
+	}
+	for _, name := range slices.Sorted(maps.Keys(groups)) {
+		sorted = append(sorted, groups[name]...)
+	}
+	return sorted
 }
 
 func isIdentifier(name string) bool { return !strings.ContainsAny(name, "|<>=~@&#+-*/") }

@@ -50,7 +50,7 @@ func describeObject(s *Snapshot, args values) (any, error) {
 			}
 		}
 	default:
-		return nil, pgerr.Unsupported("describing an object of " + class.Name)
+		return nil, pgerr.Unsupported("describing an object of %s", class.Name)
 	}
 	return nil, nil
 }

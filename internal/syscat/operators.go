@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/pgsparkd/pgsparkd/catalog"
+	"github.com/pgsparkd/pgsparkd/extensions"
 	"github.com/pgsparkd/pgsparkd/internal/values/text"
 	"github.com/pgsparkd/pgsparkd/sql/parser"
 	"github.com/pgsparkd/pgsparkd/sql/pgerr"
@@ -23,7 +24,7 @@ func (p *part) operators() []*operator {
 		}
 		if p.pack != nil && p.routines != nil {
 			oids := p.functionOIDs()
-			for i, op := range p.pack.Operators {
+			for i, op := range sortedBy(p.pack.Operators, func(op extensions.Operator) string { return op.Symbol + Signature(op.Fn) }) {
 				r := builtinRoutine(op.Fn)
 				add(p.packOID(i), catalog.SystemSchema, op.Symbol, r.inputs(), r.result, oids[op.Fn])
 			}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/pgsparkd/pgsparkd/catalog"
+	"github.com/pgsparkd/pgsparkd/extensions"
 	"github.com/pgsparkd/pgsparkd/sql/expr"
 	"github.com/pgsparkd/pgsparkd/sql/types"
 )
@@ -161,8 +162,11 @@ func (p *part) parameterOIDs(o *catalog.Object) (oids []catalog.OID) {
 
 func castRows(p *part, add adder) {
 	const contexts = "iae"
-	for i := 0; p.pack != nil && p.routines != nil && i < len(p.pack.Casts); i++ {
-		c := p.pack.Casts[i]
+	var casts []extensions.Cast
+	if p.pack != nil && p.routines != nil {
+		casts = sortedBy(p.pack.Casts, func(c extensions.Cast) string { return c.From.String() + " " + c.To.String() })
+	}
+	for i, c := range casts {
 		add(row{
 			"oid": p.packOID(i), "castsource": cmp.Or(c.From.WireOID(), types.Any.OID), "casttarget": cmp.Or(c.To.WireOID(), types.Any.OID),
 			"castcontext": contexts[c.Context], "castmethod": either(c.Fn == nil, 'b', 'f'),
