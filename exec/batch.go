@@ -71,8 +71,12 @@ func batchSize(b *vector.Batch) (bytes int64) {
 }
 
 // truncate empties a batch that is appended to, and keeps its buffers.
-func truncate(b *vector.Batch) {
+func truncate(b *vector.Batch) { reserveRows(b, 0) }
+
+// reserveRows is truncate that leaves room for so many rows.
+func reserveRows(b *vector.Batch, rows int) {
 	for _, column := range b.Columns {
+		column.Reset(column.Type(), rows)
 		column.Reset(column.Type(), 0)
 	}
 	b.Len = 0

@@ -69,12 +69,30 @@ func (f *frame) scanMorsels(n *plan.Scan, filter *scanFilter) (morsels []scanMor
 			morsels = append(morsels, m)
 			continue
 		}
-		for ; m.start < m.segment.Rows(); m.start += size {
-			m.end = min(m.start+size, m.segment.Rows())
+		if len(whole) <= 2 {
+			m = f.narrowed(n, m, filter)
+		}
+		for end := m.end; m.start < end; m.start += size {
+			m.end = min(m.start+size, end)
 			morsels = append(morsels, m)
 		}
 	}
 	return morsels
+}
+
+// narrowed searches sorted columns, so that a look-up by key is one small morsel. Among many segments, statistics have done that.
+func (f *frame) narrowed(n *plan.Scan, m scanMorsel, filter *scanFilter) scanMorsel {
+	for _, r := range filter.ranges {
+		packed, err := m.segment.Column(f.ctx, n.Fields[r.column])
+		if err != nil {
+			break // the scan itself will report it
+		}
+		if mask, ok := r.on(packed); ok {
+			start, end := packed.Within(mask.low, mask.high)
+			m.start, m.end = max(m.start, start), min(m.end, end)
+		}
+	}
+	return m
 }
 
 // scanner is one worker's state for a scan.
@@ -209,7 +227,7 @@ func (s *scanner) narrow(sel selection, stage *scanStage) (selection, error) {
 	began, kept := time.Now(), s.rows[:0]
 	for from := 0; from < sel.n; from += s.BatchSize {
 		part := sel.part(from, s.BatchSize)
-		if err := s.read(&stage.input, stage.columns, part); err != nil {
+		if err := cmp.Or(s.cancelled(), s.read(&stage.input, stage.columns, part)); err != nil {
 			return sel, err
 		}
 		s.passed = simd.Indexes(slices.Grow(s.passed[:0], part.n), stage.test(&stage.input))

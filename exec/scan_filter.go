@@ -5,6 +5,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/pgsparkd/pgsparkd/exec/internal/program"
+
 	"github.com/pgsparkd/pgsparkd/internal/kernel"
 	"github.com/pgsparkd/pgsparkd/internal/values/numeric"
 	"github.com/pgsparkd/pgsparkd/sql/expr"
@@ -149,10 +151,15 @@ func (s *scanner) newStages() (stages []*scanStage) {
 	}
 	for _, conjunct := range s.filter.early {
 		inputs := needed(s.node, nil, conjunct)
-		evaluator := s.evaluator(inputs, kernel.IsTrue(conjunct))
+		var evaluator program.Evaluator // which masks may make needless
 		stages = append(stages, &scanStage{
 			columns: positions(inputs, s.node.Out), conjunct: conjunct,
-			test: func(b *vector.Batch) []bool { return validFlags(evaluator.Run(b)[0]) },
+			test: func(b *vector.Batch) []bool {
+				if evaluator == nil {
+					evaluator = s.evaluator(inputs, kernel.IsTrue(conjunct))
+				}
+				return validFlags(evaluator.Run(b)[0])
+			},
 		})
 	}
 	return stages

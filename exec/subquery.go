@@ -95,6 +95,10 @@ func (s *subquery) eachRow(args []*vector.Vector, out *vector.Vector) {
 		if out.IsNull(row) {
 			continue
 		}
+		if err := s.cancelled(); err != nil {
+			out.Mark(row, err)
+			continue
+		}
 		result := s.resultFor(args, row)
 		switch err := result.err; {
 		case err != nil:

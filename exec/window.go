@@ -42,8 +42,18 @@ func (f *frame) window(n *plan.Window, want request, to sink) error {
 	}
 	morsels := splitPartitions(s.held.columns(n.Partition).Columns, s.order)
 	return f.parallel(len(morsels), to, func(push consumer) func(int) error {
-		var sorted vector.Batch
-		return func(i int) error { return w.computeBatch(gatherRows(&sorted, &s.held.Batch, morsels[i]), push) }
+		sorted := emptyBatch(w.layout)
+		return func(i int) error {
+			reserveRows(sorted, len(morsels[i]))
+			err := w.inOrder(&s.held.Batch, morsels[i], func(b *vector.Batch) error {
+				appendBatch(sorted, b)
+				return w.cancelled()
+			})
+			if err != nil {
+				return err
+			}
+			return w.computeBatch(sorted, push)
+		}
 	})
 }
 
@@ -64,6 +74,9 @@ func (w *windowing) computeBatch(b *vector.Batch, push consumer) error {
 	}
 	rows, spans := pagesOf(b), []span{{0, b.Len}}
 	for row := 1; row < b.Len && len(w.keyPlaces) > 0; row++ {
+		if row%morselRows == 0 && w.cancelled() != nil {
+			return w.cancelled()
+		}
 		if !rows.same(w.keyPlaces, row-1, row) {
 			spans[len(spans)-1].end = row
 			spans = append(spans, span{row, b.Len})

@@ -132,6 +132,7 @@ func DecodePacked(t *types.Type, data []byte) (*Packed, error) {
 	if len(d.data) > 0 {
 		return nil, errEncoding
 	}
+	p.noteOrder()
 	return p, d.err
 }
 

@@ -3,6 +3,7 @@ package vector
 import (
 	"math"
 	"slices"
+	"sort"
 	"unsafe"
 
 	"github.com/pgsparkd/pgsparkd/internal/simd"
@@ -19,6 +20,7 @@ type Packed struct {
 	nulls []bool
 
 	narrow     *narrowInts
+	sorted     bool // its integers never fall, and none is NULL
 	scale      int
 	dictionary *Vector
 
@@ -51,7 +53,13 @@ func Pack(v *Vector) *Packed {
 	default:
 		p.plain = v.Clone()
 	}
+	p.noteOrder()
 	return p
+}
+
+func (p *Packed) noteOrder() {
+	n := p.narrow
+	p.sorted = n != nil && p.nulls == nil && slices.IsSorted(n.u8) && slices.IsSorted(n.u16) && slices.IsSorted(n.u32) && slices.IsSorted(n.u64)
 }
 
 func narrow[T int32 | int64](values []T, nulls []bool) *narrowInts {
@@ -259,6 +267,27 @@ func widenRows[T int32 | int64](dst []T, n *narrowInts, start int, rows []int32)
 	default:
 		simd.WidenRows(dst, n.u64[start:], rows, T(n.least))
 	}
+}
+
+// Within returns rows outside which MaskRange would clear every flag. They are few if the column is sorted.
+func (p *Packed) Within(low, high int64) (start, end int) {
+	if !p.sorted {
+		return 0, p.n
+	}
+	start = sort.Search(p.n, func(row int) bool { return p.narrow.at(row) >= low })
+	return start, max(start, sort.Search(p.n, func(row int) bool { return p.narrow.at(row) > high }))
+}
+
+func (n *narrowInts) at(row int) int64 {
+	switch {
+	case n.u8 != nil:
+		return n.least + int64(n.u8[row])
+	case n.u16 != nil:
+		return n.least + int64(n.u16[row])
+	case n.u32 != nil:
+		return n.least + int64(n.u32[row])
+	}
+	return n.least + int64(n.u64[row])
 }
 
 // MaskRange clears the flag of each row from start on that is NULL or outside

@@ -108,6 +108,9 @@ func (v *Values) WithRolesOf(other *Values) *Values {
 
 // Keeping returns v with the names that were invented in later, emptied. As in PostgreSQL, such a name outlives its value.
 func (v *Values) Keeping(later *Values) *Values {
+	if v == later {
+		return v
+	}
 	for key := range later.texts {
 		if _, ok := v.texts[key]; !ok {
 			v = v.Fixed(key, "")

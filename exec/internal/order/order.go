@@ -38,6 +38,9 @@ type sorter struct {
 	ctx     context.Context
 	columns []column
 	spare   []entry
+
+	work      int
+	cancelled bool
 }
 
 // Rows returns the row numbers below n in the order of the keys. Rows that tie keep their order.
@@ -49,15 +52,17 @@ func Rows(ctx context.Context, keys []Key, n int) ([]int32, error) {
 	for row := range entries {
 		entries[row].row = int32(row)
 	}
-	s.byKey(entries, 0)
+	if s.byKey(entries, 0); ctx.Err() != nil {
+		return nil, context.Cause(ctx)
+	}
 	rows := make([]int32, n)
 	for i, e := range entries {
 		rows[i] = e.row
 	}
-	return rows, context.Cause(ctx)
+	return rows, nil
 }
 
-func (c *column) prepare() {
+func (c *column) prepare(s *sorter) {
 	v := c.Values
 	_, _, fixed := v.Fixed()
 	switch t := v.Type(); {
@@ -70,7 +75,7 @@ func (c *column) prepare() {
 		var keys []byte
 		ends := make([]int, v.Len()+1)
 		for row := range v.Len() {
-			if !v.IsNull(row) {
+			if !v.IsNull(row) && !s.stopped(1) {
 				keys = v.At(row).AppendKey(keys)
 			}
 			ends[row+1] = len(keys)
@@ -83,13 +88,23 @@ func (c *column) prepare() {
 	}
 }
 
+// stopped counts work, and looks for a cancel after each so much.
+func (s *sorter) stopped(work int) bool {
+	if s.work += work; s.work > chunk {
+		s.work, s.cancelled = 0, s.ctx.Err() != nil
+	}
+	return s.cancelled
+}
+
+// chunk is the most rows of one pass between two looks for a cancel.
+const chunk = 1 << 16
+
 func (s *sorter) byKey(entries []entry, key int) {
-	const worthChecking = 1 << 12
-	if len(entries) < 2 || key == len(s.columns) || len(entries) > worthChecking && s.ctx.Err() != nil {
+	if len(entries) < 2 || key == len(s.columns) {
 		return
 	}
 	c := &s.columns[key]
-	if c.prepare(); c.Values.Nulls() != nil {
+	if c.prepare(s); c.Values.Nulls() != nil {
 		var nulls []entry
 		entries, nulls = s.splitNulls(entries, c)
 		s.byKey(nulls, key+1)
@@ -124,19 +139,27 @@ func stringWord(s string) uint64 {
 }
 
 func (s *sorter) byWord(entries []entry, key, offset int) {
+	if len(entries) < 2 {
+		return
+	}
 	c, flip := &s.columns[key], uint64(0)
 	if c.Descending {
 		flip = ^flip
 	}
-	for i := range entries {
-		if e := &entries[i]; c.strings == nil {
-			e.word = uint64(c.ints[e.row]) ^ 1<<63 ^ flip
-		} else {
-			e.word = stringWord(c.strings[e.row][offset:]) ^ flip
+	for some := range slices.Chunk(entries, chunk) {
+		if s.stopped(len(some)) {
+			return
+		}
+		for i := range some {
+			if e := &some[i]; c.strings == nil {
+				e.word = uint64(c.ints[e.row]) ^ 1<<63 ^ flip
+			} else {
+				e.word = stringWord(c.strings[e.row][offset:]) ^ flip
+			}
 		}
 	}
 	s.sortWords(entries)
-	for len(entries) > 1 {
+	for len(entries) > 1 && !s.cancelled {
 		word, n := entries[0].word, 1
 		for n < len(entries) && entries[n].word == word {
 			n++
@@ -196,10 +219,15 @@ func (s *sorter) sortWords(entries []entry) {
 		for digit, count := range starts {
 			starts[digit], total = total, total+count
 		}
-		for _, e := range from {
-			digit := byte(e.word >> shift)
-			to[starts[digit]] = e
-			starts[digit]++
+		for some := range slices.Chunk(from, chunk) {
+			if s.stopped(len(some)) {
+				return
+			}
+			for _, e := range some {
+				digit := byte(e.word >> shift)
+				to[starts[digit]] = e
+				starts[digit]++
+			}
 		}
 		from, to = to, from
 	}
