@@ -1,4 +1,7 @@
-"""Times queries on Spark's local mode, with each Parquet file cached as a table. Reads a request as JSON, and prints the results."""
+"""Times queries on Spark's local mode, with each Parquet file cached as a table.
+
+Reads a request as JSON, and prints the results.
+"""
 
 import json
 import sys
