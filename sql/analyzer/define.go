@@ -197,7 +197,11 @@ func (a *analyzer) replace(edited *catalog.Object) (*Define, error) {
 		return nil, err
 	}
 	return &Define{Change: func(e *catalog.Editor) error {
-		return e.Alter(edited.OID, func(o *catalog.Object) { *o, o.Access = *edited, o.Access })
+		return e.Alter(edited.OID, func(o *catalog.Object) {
+			access := o.Access
+			*o = *edited
+			o.Access = access
+		})
 	}}, a.checkLasting(edited)
 }
 
