@@ -18,10 +18,11 @@ const (
 	null cellKind = iota
 	text
 	exact   // integers and decimals: equal as numbers
+	moment  // a date or a timestamp, which DuckDB's driver does not tell apart at midnight
 	inexact // doubles, which DuckDB gives where PostgreSQL divides numerics: equal within the tolerance
 )
 
-const tolerance = 1e-9
+const tolerance, midnight = 1e-9, " 00:00:00"
 
 type cell struct {
 	kind cellKind
@@ -41,7 +42,7 @@ func (c cell) matches(got cell) bool {
 	switch {
 	case c.kind == null || got.kind == null:
 		return c.kind == got.kind
-	case c.text == got.text:
+	case c.text == got.text || c.kind == moment && c.text == strings.TrimSuffix(got.text, midnight):
 		return true
 	case c.kind == exact:
 		a, okA := new(big.Rat).SetString(c.text)

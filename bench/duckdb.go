@@ -97,7 +97,7 @@ func duckCell(value any) cell {
 	case duckdb.Decimal:
 		return cell{exact, value.String()}
 	case time.Time:
-		return cell{text, strings.TrimSuffix(value.Format(time.DateTime), " 00:00:00")}
+		return cell{moment, strings.TrimSuffix(value.Format(time.DateTime), midnight)}
 	}
 	return cell{text, fmt.Sprint(value)}
 }

@@ -34,6 +34,10 @@ type generator struct {
 	ordinal *vector.Vector
 	out     vector.Batch
 	own     vector.Batch
+
+	// These are for unnest.
+	elements, owners []int32
+	gathered         vector.Vector
 }
 
 func (f *frame) generate(n *plan.Generate, want request, to sink) error {
@@ -45,6 +49,9 @@ func (f *frame) generate(n *plan.Generate, want request, to sink) error {
 		}
 		for _, call := range n.Calls {
 			g.calls, g.args = append(g.calls, call.Fn.Set(call, f.Env)), append(g.args, positions(argumentColumns(call), inputs))
+		}
+		if len(n.Calls) == 1 && n.Calls[0].Fn.Op == expr.OpUnnest && n.Ordinality == nil {
+			return g.unnest
 		}
 		return g.add
 	})
@@ -65,6 +72,26 @@ func (g *generator) add(b *vector.Batch) error {
 		}
 	}
 	return g.flush()
+}
+
+// unnest is add for a lone unnest, whose results are there already.
+func (g *generator) unnest(b *vector.Batch) error {
+	arrays := b.Columns[g.args[0][0]]
+	if raise(arrays) != nil {
+		return g.add(b)
+	}
+	g.input = b
+	g.elements, g.owners = arrays.ElementRows(g.elements, g.owners)
+	for start := 0; start < len(g.owners); start += g.BatchSize {
+		end := min(start+g.BatchSize, len(g.owners))
+		g.rows = append(g.rows, g.owners[start:end]...)
+		g.gathered.Gather(arrays.Elements(), g.elements[start:end])
+		g.results[0].Relabel(&g.gathered, g.node.Out[0].T)
+		if err := g.flush(); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // expand streams the first function's results. Those of the others are kept, to be set beside them.

@@ -7,11 +7,14 @@ import (
 	"github.com/pgsparkd/pgsparkd/vector"
 )
 
+// updateLoop gives each row that is not skipped to the state of its group.
+type updateLoop[S any] func(states []S, groups []int32, skip []bool) error
+
 // accumulator keeps a state of the type S for each group.
 type accumulator[S, R any] struct {
 	signature *signature
 	context   *Context
-	update    binder[func(state *S, row int) error]
+	update    binder[updateLoop[S]]
 	merge     func(into, from *S) error
 	finish    func(*Context, *S) (R, error)
 	result    goType[R]
@@ -25,7 +28,7 @@ type accumulator[S, R any] struct {
 }
 
 func aggregate[S, R any](s *signature, merge func(into, from *S) error, finish func(*Context, *S) (R, error),
-	bind func(*Context) binder[func(*S, int) error],
+	bind func(*Context) binder[updateLoop[S]],
 ) *Function {
 	g := result[R](s)
 	s.fn.OrderSensitive = merge == nil
@@ -59,14 +62,7 @@ func (a *accumulator[S, R]) Add(groups []int32, args []*vector.Vector) error {
 	if err := a.context.refused; err != nil {
 		return err
 	}
-	for row, group := range groups {
-		if skip == nil || !skip[row] {
-			if err := update(&a.states[group], row); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
+	return update(a.states, groups, skip)
 }
 
 func (a *accumulator[S, R]) Merge(other expr.Accumulator, from, into []int32) error {
@@ -105,11 +101,18 @@ func Aggregate1[S, A, R any](name string, update func(*S, A) error,
 ) *Function {
 	s := newSignature(name)
 	paramA := param[A](s)
-	return aggregate(s, merge, finish, func(ctx *Context) binder[func(*S, int) error] {
+	return aggregate(s, merge, finish, func(ctx *Context) binder[updateLoop[S]] {
 		readA := paramA(ctx)
-		return func(args []*vector.Vector, n int) func(*S, int) error {
+		return func(args []*vector.Vector, n int) updateLoop[S] {
 			a := readA(args, n)
-			return func(state *S, row int) error { return update(state, a[row]) }
+			return func(states []S, groups []int32, skip []bool) (err error) {
+				for row := 0; row < len(groups) && err == nil; row++ {
+					if skip == nil || !skip[row] {
+						err = update(&states[groups[row]], a[row])
+					}
+				}
+				return err
+			}
 		}
 	})
 }
@@ -121,11 +124,18 @@ func Aggregate2[S, A, B, R any](name string, update func(*S, A, B) error,
 	s := newSignature(name)
 	paramA := param[A](s)
 	paramB := param[B](s)
-	return aggregate(s, merge, finish, func(ctx *Context) binder[func(*S, int) error] {
+	return aggregate(s, merge, finish, func(ctx *Context) binder[updateLoop[S]] {
 		readA, readB := paramA(ctx), paramB(ctx)
-		return func(args []*vector.Vector, n int) func(*S, int) error {
+		return func(args []*vector.Vector, n int) updateLoop[S] {
 			a, b := readA(args, n), readB(args, n)
-			return func(state *S, row int) error { return update(state, a[row], b[row]) }
+			return func(states []S, groups []int32, skip []bool) (err error) {
+				for row := 0; row < len(groups) && err == nil; row++ {
+					if skip == nil || !skip[row] {
+						err = update(&states[groups[row]], a[row], b[row])
+					}
+				}
+				return err
+			}
 		}
 	})
 }
@@ -138,11 +148,18 @@ func Aggregate3[S, A, B, C, R any](name string, update func(*S, A, B, C) error,
 	paramA := param[A](s)
 	paramB := param[B](s)
 	paramC := param[C](s)
-	return aggregate(s, merge, finish, func(ctx *Context) binder[func(*S, int) error] {
+	return aggregate(s, merge, finish, func(ctx *Context) binder[updateLoop[S]] {
 		readA, readB, readC := paramA(ctx), paramB(ctx), paramC(ctx)
-		return func(args []*vector.Vector, n int) func(*S, int) error {
+		return func(args []*vector.Vector, n int) updateLoop[S] {
 			a, b, c := readA(args, n), readB(args, n), readC(args, n)
-			return func(state *S, row int) error { return update(state, a[row], b[row], c[row]) }
+			return func(states []S, groups []int32, skip []bool) (err error) {
+				for row := 0; row < len(groups) && err == nil; row++ {
+					if skip == nil || !skip[row] {
+						err = update(&states[groups[row]], a[row], b[row], c[row])
+					}
+				}
+				return err
+			}
 		}
 	})
 }
@@ -156,11 +173,18 @@ func Aggregate4[S, A, B, C, D, R any](name string, update func(*S, A, B, C, D) e
 	paramB := param[B](s)
 	paramC := param[C](s)
 	paramD := param[D](s)
-	return aggregate(s, merge, finish, func(ctx *Context) binder[func(*S, int) error] {
+	return aggregate(s, merge, finish, func(ctx *Context) binder[updateLoop[S]] {
 		readA, readB, readC, readD := paramA(ctx), paramB(ctx), paramC(ctx), paramD(ctx)
-		return func(args []*vector.Vector, n int) func(*S, int) error {
+		return func(args []*vector.Vector, n int) updateLoop[S] {
 			a, b, c, d := readA(args, n), readB(args, n), readC(args, n), readD(args, n)
-			return func(state *S, row int) error { return update(state, a[row], b[row], c[row], d[row]) }
+			return func(states []S, groups []int32, skip []bool) (err error) {
+				for row := 0; row < len(groups) && err == nil; row++ {
+					if skip == nil || !skip[row] {
+						err = update(&states[groups[row]], a[row], b[row], c[row], d[row])
+					}
+				}
+				return err
+			}
 		}
 	})
 }

@@ -22,15 +22,17 @@ type Context struct {
 	out *vector.Vector
 	row int
 
-	text  []byte
-	memos []any
+	text     []byte
+	memos    []any
+	lastMemo any // which is valid
 	// refused is the error of an argument that an aggregate or a set-returning function could not read.
 	refused error
 
 	// made is the bytes of this batch's results so far. Exhausted is set once no more could be reserved.
-	made      int
-	reserved  int64
-	exhausted error
+	isCharging bool
+	made       int
+	reserved   int64
+	exhausted  error
 }
 
 // Built is what a function returns once it has made its result through the [Context].
@@ -72,12 +74,18 @@ type memo[P any] struct {
 // Prepare returns build(key), and remembers it for later rows: a constant
 // pattern, format or zone is parsed once. A function has one memory for each type P.
 func Prepare[P any](c *Context, key string, build func(string) (P, error)) (P, error) {
+	if m, ok := c.lastMemo.(*memo[P]); ok && m.key[0] == key && m.key[1] == "" {
+		return m.last, nil
+	}
 	return Prepare2(c, key, "", func(key, _ string) (P, error) { return build(key) })
 }
 
 // Prepare2 is [Prepare] for two arguments, such as a pattern and its flags.
 func Prepare2[P any](c *Context, a, b string, build func(a, b string) (P, error)) (P, error) {
-	m := memoOf[P](c)
+	m, ok := c.lastMemo.(*memo[P])
+	if !ok {
+		m = memoOf[P](c)
+	}
 	if m.valid && m.key[0] == a && m.key[1] == b {
 		return m.last, nil
 	}
@@ -95,6 +103,7 @@ func Prepare2[P any](c *Context, a, b string, build func(a, b string) (P, error)
 		m.earlier[key] = prepared
 	}
 	m.key, m.last, m.valid = key, prepared, true
+	c.lastMemo = m
 	return prepared, nil
 }
 

@@ -2,6 +2,7 @@ package extensions
 
 import (
 	"reflect"
+	"slices"
 	"unsafe"
 
 	"github.com/pgsparkd/pgsparkd/sql/types"
@@ -51,12 +52,32 @@ func (r Rest) At(i int) vector.Ref {
 type goType[T any] struct {
 	sql      *types.Type // nil if only a signature can tell
 	nullable bool
-	// direct is set if the vector holds a slice of T. Otherwise get reads a row.
+	// direct is set if the vector holds a slice of T. Otherwise getAll converts its rows.
 	direct func(*vector.Vector) []T
-	get    func(vector.Ref) T
-	// load stands for both where reading can fail.
+	getAll func(from *vector.Vector, into []T)
+	// newReader stands for getAll where that needs buffers.
+	newReader func() func(from *vector.Vector, n int) []T
+	// load stands for all these where reading can fail.
 	load func(vector.Ref, *T) error
 	set  func(out *vector.Vector, row int, value T)
+	// setAll, if there is one, converts a batch of results. It may do so for the NULLs too.
+	setAll func(out *vector.Vector, values []T)
+}
+
+// reader returns one worker's means of seeing the first n rows of a vector as Ts.
+func (g goType[T]) reader() func(from *vector.Vector, n int) []T {
+	if g.newReader != nil {
+		return g.newReader()
+	}
+	var into []T
+	return func(from *vector.Vector, n int) []T {
+		if g.direct != nil {
+			return g.direct(from)
+		}
+		into = slices.Grow(into[:0], n)[:n]
+		g.getAll(from, into)
+		return into
+	}
 }
 
 var sqlTypes = map[reflect.Type]*types.Type{
@@ -119,18 +140,26 @@ func heldAs[T, U any](values func(*vector.Vector) []U) goType[T] {
 	return goType[T]{direct: direct, set: func(out *vector.Vector, row int, value T) { direct(out)[row] = value }}
 }
 
+func convertAll[T, U int16 | int32 | int | int64 | float32 | float64](into []T, from []U) {
+	for row, value := range from[:len(into)] {
+		into[row] = T(value)
+	}
+}
+
 func narrowInt[T int16 | int32 | int]() goType[T] {
 	return goType[T]{
-		get: func(r vector.Ref) T { return T(r.Int()) },
-		set: func(out *vector.Vector, row int, n T) { out.Ints()[row] = int64(n) },
+		getAll: func(from *vector.Vector, into []T) { convertAll(into, from.Ints()) },
+		setAll: func(out *vector.Vector, values []T) { convertAll(out.Ints(), values) },
+		set:    func(out *vector.Vector, row int, n T) { out.Ints()[row] = int64(n) },
 	}
 }
 
 func boxed[T any]() goType[T] {
 	return goType[T]{
-		get: func(r vector.Ref) T {
-			value, _ := r.Value().(T)
-			return value
+		getAll: func(from *vector.Vector, into []T) {
+			for row := range into {
+				into[row], _ = from.At(row).Value().(T)
+			}
 		},
 		set: func(out *vector.Vector, row int, value T) { out.Set(row, value) },
 	}
@@ -147,18 +176,30 @@ func convertedType(pointer any) any {
 		return narrowInt[int]()
 	case *float32:
 		return goType[float32]{
-			get: func(r vector.Ref) float32 { return float32(r.Float()) },
-			set: func(out *vector.Vector, row int, f float32) { out.Floats()[row] = float64(f) },
+			getAll: func(from *vector.Vector, into []float32) { convertAll(into, from.Floats()) },
+			set:    func(out *vector.Vector, row int, f float32) { out.Floats()[row] = float64(f) },
 		}
 	case *types.IntervalValue:
 		return heldAs[types.IntervalValue]((*vector.Vector).Intervals)
 	case *types.NumericValue:
-		return goType[types.NumericValue]{get: vector.Ref.Numeric, set: (*vector.Vector).SetNumeric}
+		return goType[types.NumericValue]{set: (*vector.Vector).SetNumeric, getAll: func(from *vector.Vector, into []types.NumericValue) {
+			for row := range into {
+				into[row] = from.At(row).Numeric()
+			}
+		}}
 	case *vector.Ref:
-		return goType[vector.Ref]{get: func(r vector.Ref) vector.Ref { return r }, set: (*vector.Vector).SetRef}
+		return goType[vector.Ref]{set: (*vector.Vector).SetRef, getAll: func(from *vector.Vector, into []vector.Ref) {
+			for row := range into {
+				into[row] = from.At(row)
+			}
+		}}
 	case *vector.Array:
 		return goType[vector.Array]{
-			get: vector.Ref.Array,
+			getAll: func(from *vector.Vector, into []vector.Array) {
+				for row := range into {
+					into[row] = from.At(row).Array()
+				}
+			},
 			set: func(out *vector.Vector, row int, a vector.Array) { out.SetRef(row, a.Ref()) },
 		}
 	case *[]string:
@@ -182,16 +223,19 @@ func convertedType(pointer any) any {
 
 func (Nullable[T]) goType() goType[Nullable[T]] { //nolint:unused // goTypeOf calls it through an interface
 	inner := goTypeOf[T]()
-	get := inner.get
-	if inner.direct != nil {
-		get = func(r vector.Ref) T {
-			v, row := r.Row()
-			return inner.direct(v)[row]
-		}
-	}
 	g := goType[Nullable[T]]{
 		sql: inner.sql, nullable: true,
-		get: func(r vector.Ref) Nullable[T] { return Nullable[T]{get(r), !r.IsNull()} },
+		newReader: func() func(*vector.Vector, int) []Nullable[T] {
+			var into []Nullable[T]
+			read := inner.reader()
+			return func(from *vector.Vector, n int) []Nullable[T] {
+				into = slices.Grow(into[:0], n)[:n]
+				for row, value := range read(from, n)[:n] {
+					into[row] = Nullable[T]{value, !from.IsNull(row)}
+				}
+				return into
+			}
+		},
 		set: func(out *vector.Vector, row int, n Nullable[T]) {
 			if n.Valid {
 				inner.set(out, row, n.Value)

@@ -3,7 +3,6 @@ package extensions
 import (
 	"github.com/pgsparkd/pgsparkd/internal/memory"
 	"github.com/pgsparkd/pgsparkd/sql/types"
-	"github.com/pgsparkd/pgsparkd/vector"
 )
 
 // freeBytes is how large the results of one batch may be before they are charged to the memory limit.
@@ -16,15 +15,24 @@ const elementBytes = 32
 // before making one that is far larger than the arguments. Others are charged afterwards.
 func (c *Context) Reserve(bytes int) error {
 	more := int64(c.made+min(bytes, 1<<50)) - c.reserved
+	if more <= freeBytes || c.exhausted != nil {
+		return c.exhausted
+	}
 	holder, limited := c.Env.(memory.Holder)
-	if more <= freeBytes || !limited || c.call.Fn.Scalar == nil {
+	if !limited {
 		return nil
 	}
 	// Twice, since whatever reads a result makes another of it.
-	if c.exhausted = holder.Lease().Reserve(2 * more); c.exhausted == nil {
+	err := holder.Lease().Reserve(2 * more)
+	switch {
+	case err == nil && c.isCharging:
 		c.reserved += more
+	case err == nil:
+		holder.Lease().Release(2 * more)
+	case c.isCharging:
+		c.exhausted = err
 	}
-	return c.exhausted
+	return err
 }
 
 // ReserveElements is Reserve for an array.
@@ -37,18 +45,25 @@ func (c *Context) releaseBatch() {
 	c.made, c.reserved, c.exhausted = 0, 0, nil
 }
 
-// charge counts a row's result. If memory has run out, it fails that row and all that follow.
-func (c *Context) charge(out *vector.Vector, row int) bool {
-	if out.Type().Kind == types.KindArray {
-		c.made = out.Elements().Len() * elementBytes
-	} else if !out.IsNull(row) {
-		c.made += len(out.At(row).Bytes())
+// charging computes a batch in ever larger parts, and counts the results after each. If memory runs out, the rest of the rows fail.
+func (c *Context) charging(n int, compute func(start, end int)) {
+	c.isCharging = true
+	defer c.releaseBatch()
+	for start, end := 0, min(2, n); start < n; start, end = end, min(8*end, end+256, n) {
+		if compute(start, end); c.out.Type().Kind == types.KindArray {
+			c.made = c.out.Elements().Len() * elementBytes
+		} else {
+			for row, s := range c.out.Strings()[start:end] {
+				if !c.out.IsNull(start + row) {
+					c.made += len(s)
+				}
+			}
+		}
+		if c.exhausted != nil || c.Reserve(0) != nil {
+			for row := start; row < n; row++ {
+				c.out.Mark(row, c.exhausted)
+			}
+			return
+		}
 	}
-	if c.exhausted == nil && (c.made <= freeBytes || c.Reserve(0) == nil) {
-		return true
-	}
-	for ; row < out.Len(); row++ {
-		out.Mark(row, c.exhausted)
-	}
-	return false
 }

@@ -36,11 +36,17 @@ func unary[A, R any](name string, body any) *Function {
 	case func(A) R:
 		s := newSignature(name)
 		paramA := param[A](s)
-		return scalar(s, func(ctx *Context) binder[func(int) (R, error)] {
+		return scalar(s, func(ctx *Context) binder[loop[R]] {
 			readA := paramA(ctx)
-			return func(args []*vector.Vector, n int) func(int) (R, error) {
+			return func(args []*vector.Vector, n int) loop[R] {
 				a := readA(args, n)
-				return func(row int) (R, error) { return body(a[row]), nil }
+				return func(o *output[R], row, end int) {
+					for ; o.enters(&row, end); row++ {
+						if o.values[row] = body(a[row]); o.set != nil {
+							o.finish(nil)
+						}
+					}
+				}
 			}
 		})
 	}

@@ -1,45 +1,71 @@
 package extensions
 
 import (
+	"slices"
+
 	"github.com/pgsparkd/pgsparkd/sql/expr"
 	"github.com/pgsparkd/pgsparkd/sql/types"
 	"github.com/pgsparkd/pgsparkd/vector"
 )
 
-// scalar makes the batch loop around a body that has been bound to its arguments.
-func scalar[R any](s *signature, bind func(*Context) binder[func(row int) (R, error)]) *Function {
+// loop runs a body on the rows from row up to end. Each arity has its own, so that a row costs one call.
+type loop[R any] func(o *output[R], row, end int)
+
+// output takes a batch's results.
+type output[R any] struct {
+	*Context
+	skip []bool
+	// values are the vector's own if it holds Rs. If not, set moves each there at once, or else setAll at the end.
+	values []R
+	set    func(out *vector.Vector, row int, value R)
+}
+
+// enters moves on to the next row that needs a call, if there is one.
+func (o *output[R]) enters(row *int, end int) bool {
+	for *row < end && *row < len(o.skip) && o.skip[*row] {
+		*row++
+	}
+	o.row = *row
+	return *row < end
+}
+
+func (o *output[R]) finish(err error) {
+	if err != nil {
+		o.fail(err)
+	} else {
+		o.set(o.out, o.row, o.values[o.row])
+	}
+}
+
+// scalar makes a kernel of a body's loop.
+func scalar[R any](s *signature, bind func(*Context) binder[loop[R]]) *Function {
 	g := result[R](s)
 	s.fn.Scalar = func(call *expr.Call, env expr.Env) expr.Kernel {
 		c := &Context{Env: env, call: call}
-		bound := bind(c)
+		bound, o := bind(c), &output[R]{Context: c}
+		if g.direct == nil && g.setAll == nil {
+			o.set = g.set
+		}
 		canBeLarge := !s.fn.Infallible && (call.T.Kind == types.KindBytes || call.T.Kind == types.KindArray)
 		return func(args []*vector.Vector, out *vector.Vector) {
 			if !s.fn.Strict {
 				s.skipped(args, out.WritableNulls)
 			}
+			n := out.Len()
 			c.out, c.text = out, c.text[:0]
-			defer c.releaseBatch()
-			body, skip := bound(args, out.Len()), out.Nulls()
-			var results []R
-			if g.direct != nil {
-				results = g.direct(out)
+			run := bound(args, n)
+			if o.skip = out.Nulls(); g.direct != nil {
+				o.values = g.direct(out)
+			} else {
+				o.values = slices.Grow(o.values[:0], n)[:n]
 			}
-			for row := range out.Len() {
-				if skip != nil && skip[row] {
-					continue
-				}
-				c.row = row
-				switch value, err := body(row); {
-				case err != nil:
-					c.fail(err)
-				case results != nil:
-					results[row] = value
-				default:
-					g.set(out, row, value)
-				}
-				if canBeLarge && !c.charge(out, row) {
-					return
-				}
+			if canBeLarge {
+				c.charging(n, func(start, end int) { run(o, start, end) })
+			} else {
+				run(o, 0, n)
+			}
+			if g.setAll != nil {
+				g.setAll(out, o.values)
 			}
 		}
 	}
@@ -49,9 +75,15 @@ func scalar[R any](s *signature, bind func(*Context) binder[func(row int) (R, er
 // Func0 makes a scalar function of a body without parameters.
 func Func0[R any](name string, body func() (R, error)) *Function {
 	s := newSignature(name)
-	return scalar(s, func(*Context) binder[func(int) (R, error)] {
-		return func([]*vector.Vector, int) func(int) (R, error) {
-			return func(int) (R, error) { return body() }
+	return scalar(s, func(*Context) binder[loop[R]] {
+		return func([]*vector.Vector, int) loop[R] {
+			return func(o *output[R], row, end int) {
+				for err := error(nil); o.enters(&row, end); row++ {
+					if o.values[row], err = body(); err != nil || o.set != nil {
+						o.finish(err)
+					}
+				}
+			}
 		}
 	})
 }
@@ -70,11 +102,17 @@ func Func0[R any](name string, body func() (R, error)) *Function {
 func Func1[A, R any](name string, body func(A) (R, error)) *Function {
 	s := newSignature(name)
 	paramA := param[A](s)
-	return scalar(s, func(ctx *Context) binder[func(int) (R, error)] {
+	return scalar(s, func(ctx *Context) binder[loop[R]] {
 		readA := paramA(ctx)
-		return func(args []*vector.Vector, n int) func(int) (R, error) {
+		return func(args []*vector.Vector, n int) loop[R] {
 			a := readA(args, n)
-			return func(row int) (R, error) { return body(a[row]) }
+			return func(o *output[R], row, end int) {
+				for err := error(nil); o.enters(&row, end); row++ {
+					if o.values[row], err = body(a[row]); err != nil || o.set != nil {
+						o.finish(err)
+					}
+				}
+			}
 		}
 	})
 }
@@ -84,11 +122,17 @@ func Func2[A, B, R any](name string, body func(A, B) (R, error)) *Function {
 	s := newSignature(name)
 	paramA := param[A](s)
 	paramB := param[B](s)
-	return scalar(s, func(ctx *Context) binder[func(int) (R, error)] {
+	return scalar(s, func(ctx *Context) binder[loop[R]] {
 		readA, readB := paramA(ctx), paramB(ctx)
-		return func(args []*vector.Vector, n int) func(int) (R, error) {
+		return func(args []*vector.Vector, n int) loop[R] {
 			a, b := readA(args, n), readB(args, n)
-			return func(row int) (R, error) { return body(a[row], b[row]) }
+			return func(o *output[R], row, end int) {
+				for err := error(nil); o.enters(&row, end); row++ {
+					if o.values[row], err = body(a[row], b[row]); err != nil || o.set != nil {
+						o.finish(err)
+					}
+				}
+			}
 		}
 	})
 }
@@ -99,11 +143,17 @@ func Func3[A, B, C, R any](name string, body func(A, B, C) (R, error)) *Function
 	paramA := param[A](s)
 	paramB := param[B](s)
 	paramC := param[C](s)
-	return scalar(s, func(ctx *Context) binder[func(int) (R, error)] {
+	return scalar(s, func(ctx *Context) binder[loop[R]] {
 		readA, readB, readC := paramA(ctx), paramB(ctx), paramC(ctx)
-		return func(args []*vector.Vector, n int) func(int) (R, error) {
+		return func(args []*vector.Vector, n int) loop[R] {
 			a, b, c := readA(args, n), readB(args, n), readC(args, n)
-			return func(row int) (R, error) { return body(a[row], b[row], c[row]) }
+			return func(o *output[R], row, end int) {
+				for err := error(nil); o.enters(&row, end); row++ {
+					if o.values[row], err = body(a[row], b[row], c[row]); err != nil || o.set != nil {
+						o.finish(err)
+					}
+				}
+			}
 		}
 	})
 }
@@ -115,11 +165,17 @@ func Func4[A, B, C, D, R any](name string, body func(A, B, C, D) (R, error)) *Fu
 	paramB := param[B](s)
 	paramC := param[C](s)
 	paramD := param[D](s)
-	return scalar(s, func(ctx *Context) binder[func(int) (R, error)] {
+	return scalar(s, func(ctx *Context) binder[loop[R]] {
 		readA, readB, readC, readD := paramA(ctx), paramB(ctx), paramC(ctx), paramD(ctx)
-		return func(args []*vector.Vector, n int) func(int) (R, error) {
+		return func(args []*vector.Vector, n int) loop[R] {
 			a, b, c, d := readA(args, n), readB(args, n), readC(args, n), readD(args, n)
-			return func(row int) (R, error) { return body(a[row], b[row], c[row], d[row]) }
+			return func(o *output[R], row, end int) {
+				for err := error(nil); o.enters(&row, end); row++ {
+					if o.values[row], err = body(a[row], b[row], c[row], d[row]); err != nil || o.set != nil {
+						o.finish(err)
+					}
+				}
+			}
 		}
 	})
 }
@@ -132,11 +188,17 @@ func Func5[A, B, C, D, E, R any](name string, body func(A, B, C, D, E) (R, error
 	paramC := param[C](s)
 	paramD := param[D](s)
 	paramE := param[E](s)
-	return scalar(s, func(ctx *Context) binder[func(int) (R, error)] {
+	return scalar(s, func(ctx *Context) binder[loop[R]] {
 		readA, readB, readC, readD, readE := paramA(ctx), paramB(ctx), paramC(ctx), paramD(ctx), paramE(ctx)
-		return func(args []*vector.Vector, n int) func(int) (R, error) {
+		return func(args []*vector.Vector, n int) loop[R] {
 			a, b, c, d, e := readA(args, n), readB(args, n), readC(args, n), readD(args, n), readE(args, n)
-			return func(row int) (R, error) { return body(a[row], b[row], c[row], d[row], e[row]) }
+			return func(o *output[R], row, end int) {
+				for err := error(nil); o.enters(&row, end); row++ {
+					if o.values[row], err = body(a[row], b[row], c[row], d[row], e[row]); err != nil || o.set != nil {
+						o.finish(err)
+					}
+				}
+			}
 		}
 	})
 }
@@ -150,11 +212,17 @@ func Func6[A, B, C, D, E, F, R any](name string, body func(A, B, C, D, E, F) (R,
 	paramD := param[D](s)
 	paramE := param[E](s)
 	paramF := param[F](s)
-	return scalar(s, func(ctx *Context) binder[func(int) (R, error)] {
+	return scalar(s, func(ctx *Context) binder[loop[R]] {
 		readA, readB, readC, readD, readE, readF := paramA(ctx), paramB(ctx), paramC(ctx), paramD(ctx), paramE(ctx), paramF(ctx)
-		return func(args []*vector.Vector, n int) func(int) (R, error) {
+		return func(args []*vector.Vector, n int) loop[R] {
 			a, b, c, d, e, f := readA(args, n), readB(args, n), readC(args, n), readD(args, n), readE(args, n), readF(args, n)
-			return func(row int) (R, error) { return body(a[row], b[row], c[row], d[row], e[row], f[row]) }
+			return func(o *output[R], row, end int) {
+				for err := error(nil); o.enters(&row, end); row++ {
+					if o.values[row], err = body(a[row], b[row], c[row], d[row], e[row], f[row]); err != nil || o.set != nil {
+						o.finish(err)
+					}
+				}
+			}
 		}
 	})
 }
@@ -169,11 +237,17 @@ func Func7[A, B, C, D, E, F, G, R any](name string, body func(A, B, C, D, E, F, 
 	paramE := param[E](s)
 	paramF := param[F](s)
 	paramG := param[G](s)
-	return scalar(s, func(ctx *Context) binder[func(int) (R, error)] {
+	return scalar(s, func(ctx *Context) binder[loop[R]] {
 		readA, readB, readC, readD, readE, readF, readG := paramA(ctx), paramB(ctx), paramC(ctx), paramD(ctx), paramE(ctx), paramF(ctx), paramG(ctx)
-		return func(args []*vector.Vector, n int) func(int) (R, error) {
+		return func(args []*vector.Vector, n int) loop[R] {
 			a, b, c, d, e, f, g := readA(args, n), readB(args, n), readC(args, n), readD(args, n), readE(args, n), readF(args, n), readG(args, n)
-			return func(row int) (R, error) { return body(a[row], b[row], c[row], d[row], e[row], f[row], g[row]) }
+			return func(o *output[R], row, end int) {
+				for err := error(nil); o.enters(&row, end); row++ {
+					if o.values[row], err = body(a[row], b[row], c[row], d[row], e[row], f[row], g[row]); err != nil || o.set != nil {
+						o.finish(err)
+					}
+				}
+			}
 		}
 	})
 }
@@ -189,11 +263,17 @@ func Func8[A, B, C, D, E, F, G, H, R any](name string, body func(A, B, C, D, E, 
 	paramF := param[F](s)
 	paramG := param[G](s)
 	paramH := param[H](s)
-	return scalar(s, func(ctx *Context) binder[func(int) (R, error)] {
+	return scalar(s, func(ctx *Context) binder[loop[R]] {
 		readA, readB, readC, readD, readE, readF, readG, readH := paramA(ctx), paramB(ctx), paramC(ctx), paramD(ctx), paramE(ctx), paramF(ctx), paramG(ctx), paramH(ctx)
-		return func(args []*vector.Vector, n int) func(int) (R, error) {
+		return func(args []*vector.Vector, n int) loop[R] {
 			a, b, c, d, e, f, g, h := readA(args, n), readB(args, n), readC(args, n), readD(args, n), readE(args, n), readF(args, n), readG(args, n), readH(args, n)
-			return func(row int) (R, error) { return body(a[row], b[row], c[row], d[row], e[row], f[row], g[row], h[row]) }
+			return func(o *output[R], row, end int) {
+				for err := error(nil); o.enters(&row, end); row++ {
+					if o.values[row], err = body(a[row], b[row], c[row], d[row], e[row], f[row], g[row], h[row]); err != nil || o.set != nil {
+						o.finish(err)
+					}
+				}
+			}
 		}
 	})
 }

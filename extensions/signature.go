@@ -3,6 +3,7 @@ package extensions
 import (
 	"fmt"
 	"slices"
+	"unsafe"
 
 	"github.com/pgsparkd/pgsparkd/internal/simd"
 	"github.com/pgsparkd/pgsparkd/sql/expr"
@@ -35,11 +36,20 @@ func param[T any](s *signature) func(*Context) reader[T] {
 	case *Rest:
 		s.fn.Params, s.fn.Variadic, s.fn.Strict = append(s.fn.Params, types.Any), true, false
 		return any(func(c *Context) reader[Rest] {
-			return eachRow(func(args []*vector.Vector, row int) Rest { return Rest{args[i:], row, c.call.Spread} })
+			var rests []Rest // which stay right for as long as the kernel is given the same list
+			return func(args []*vector.Vector, n int) []Rest {
+				if len(rests) > 0 && unsafe.SliceData(rests[0].args) != unsafe.SliceData(args[i:]) {
+					rests = rests[:0]
+				}
+				for len(rests) < n {
+					rests = append(rests, Rest{args[i:], len(rests), c.call.Spread})
+				}
+				return rests[:n]
+			}
 		}).(func(*Context) reader[T])
 	}
 	g := goTypeOf[T]()
-	if g.direct == nil && g.get == nil && g.load == nil {
+	if g.direct == nil && g.getAll == nil && g.newReader == nil && g.load == nil {
 		panic(fmt.Sprintf("extensions: %s cannot take a %T", s.fn.Name, *new(T)))
 	}
 	if s.fn.Params = append(s.fn.Params, g.sql); g.nullable {
@@ -59,10 +69,8 @@ func param[T any](s *signature) func(*Context) reader[T] {
 				return value
 			})
 		}
-		if g.direct != nil {
-			return func(args []*vector.Vector, _ int) []T { return g.direct(args[i]) }
-		}
-		return eachRow(func(args []*vector.Vector, row int) T { return g.get(args[i].At(row)) })
+		read := g.reader()
+		return func(args []*vector.Vector, n int) []T { return read(args[i], n) }
 	}
 }
 

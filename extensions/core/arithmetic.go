@@ -31,7 +31,7 @@ func injectArithmetic(x *ext.Extensions) {
 		})
 		x.InjectOperator(op.symbol,
 			ext.Func2("float4"+op.short, op.float4).Doc(op.doc),
-			ext.Func2("float8"+op.short, op.float8).Doc(op.doc),
+			kernel.WithLoop(ext.Func2("float8"+op.short, op.float8), kernel.FloatLoop(op.symbol)).Doc(op.doc),
 			ext.Func2("float48"+op.short, op.float8).Signature(types.Float8, types.Float4, types.Float8).Doc(op.doc),
 			ext.Func2("float84"+op.short, op.float8).Signature(types.Float8, types.Float8, types.Float4).Doc(op.doc),
 			kernel.NumericOperator("numeric_"+op.long, op.symbol).Doc(op.doc))
@@ -65,7 +65,7 @@ func unaryPlus(name string, t *types.Type) *ext.Function {
 
 type float interface{ float32 | float64 }
 
-func isInf[F float](f F) bool { return math.IsInf(float64(f), 0) }
+func isInf[F float](f F) bool { return float64(f) > math.MaxFloat64 || float64(f) < -math.MaxFloat64 }
 
 // checkedFloat refuses an infinity that came of finite numbers, and a zero that is not the true result.
 func checkedFloat[F float](result, a, b F, mayBeZero bool) (F, error) {

@@ -6,6 +6,7 @@ import (
 	ext "github.com/pgsparkd/pgsparkd/extensions"
 	"github.com/pgsparkd/pgsparkd/internal/arrays"
 	"github.com/pgsparkd/pgsparkd/internal/kernel"
+	"github.com/pgsparkd/pgsparkd/sql/expr"
 	"github.com/pgsparkd/pgsparkd/sql/pgerr"
 	"github.com/pgsparkd/pgsparkd/sql/types"
 	"github.com/pgsparkd/pgsparkd/vector"
@@ -42,7 +43,7 @@ func injectArrays(x *ext.Extensions) {
 		ext.Func4("array_to_string", arrayToString).Signature(types.Text, array, types.Text, types.Text).Stable().
 			Doc("Joins the elements, with a text for NULL."),
 
-		ext.Set1("unnest", unnestArray).Signature(types.AnyElement, array).
+		newUnnest().Signature(types.AnyElement, array).
 			Doc("A row for each element.").Example("unnest(ARRAY[4, 5])", "4\n5"),
 		ext.Set2("generate_subscripts", func(a vector.Array, dimension int32, emit func(int32) error) error {
 			return generateSubscripts(a, dimension, false, emit)
@@ -147,6 +148,12 @@ func arrayToString(c *ext.Context, a vector.Array, separator string, null ext.Nu
 		}
 	}
 	return c.Text(text), nil
+}
+
+func newUnnest() *ext.Function {
+	f := ext.Set1("unnest", unnestArray)
+	f.Definition.Op = expr.OpUnnest
+	return f
 }
 
 func unnestArray(a vector.Array, emit func(vector.Ref) error) error {

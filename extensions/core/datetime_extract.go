@@ -43,26 +43,28 @@ func ownPart[T interface {
 	return t.Extract(f)
 }
 
-func (read partReader[T]) named(c *ext.Context, name string, t T) (datetime.Part, error) {
-	f, _ := ext.Prepare(c, name, func(name string) (datetime.Field, error) { return datetime.LookupField(name), nil })
-	part, err := read(c, t, f)
-	if part.IsNull {
-		err = ext.ErrNull
+func fieldNamed(name string) (datetime.Field, error) { return datetime.LookupField(name), nil }
+
+func nullIf(isNull bool, err error) error {
+	if isNull {
+		return ext.ErrNull
 	}
-	return part, err
+	return err
 }
 
 func extractOf[T any](read partReader[T]) *ext.Function {
 	return ext.Func3("extract", func(c *ext.Context, name string, t T) (types.NumericValue, error) {
-		part, err := read.named(c, name, t)
-		return part.Exact, err
+		f, _ := ext.Prepare(c, name, fieldNamed)
+		part, err := read(c, t, f)
+		return part.Exact, nullIf(part.IsNull, err)
 	}).Doc("A field of a date, time or interval, exactly.")
 }
 
 func datePartOf[T any](read partReader[T]) *ext.Function {
 	return ext.Func3("date_part", func(c *ext.Context, name string, t T) (float64, error) {
-		part, err := read.named(c, name, t)
-		return part.Float, err
+		f, _ := ext.Prepare(c, name, fieldNamed)
+		part, err := read(c, t, f)
+		return part.Float, nullIf(part.IsNull, err)
 	}).Doc("A field of a date, time or interval, as a double.")
 }
 

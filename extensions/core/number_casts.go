@@ -22,7 +22,7 @@ func injectNumberCasts(x *ext.Extensions) {
 	for _, t := range integerTypes {
 		x.InjectCast(ext.Implicit, kernel.IntegerToNumeric(t),
 			ext.Func1("float4", func(n int64) (float32, error) { return float32(n), nil }).Signature(types.Float4, t).Infallible(),
-			ext.Func1("float8", func(n int64) (float64, error) { return float64(n), nil }).Signature(types.Float8, t).Infallible())
+			kernel.IntegerToFloat(t))
 		x.InjectCast(ext.Assignment, floatToInteger(types.Float4, t), floatToInteger(types.Float8, t),
 			ext.Func1(t.Name, func(n numeric.Numeric) (int64, error) { return n.Int(8 * int(t.Size)) }).Signature(t, types.Numeric))
 	}

@@ -46,7 +46,13 @@ func (s *floatSum[F]) merge(other *floatSum[F]) (err error) {
 }
 
 func floatSumAggregate[F float](name string, result func(floatSum[F]) F) *ext.Function {
-	return ext.Aggregate1(name, func(s *floatSum[F], f F) error { return s.merge(&floatSum[F]{f, 1}) }, (*floatSum[F]).merge,
+	return ext.Aggregate1(name, func(s *floatSum[F], f F) error {
+		if sum := s.sum + f; s.n > 0 && !isInf(sum) {
+			s.sum, s.n = sum, s.n+1
+			return nil
+		}
+		return s.merge(&floatSum[F]{f, 1})
+	}, (*floatSum[F]).merge,
 		func(_ *ext.Context, s *floatSum[F]) (F, error) {
 			if s.n == 0 {
 				return 0, ext.ErrNull

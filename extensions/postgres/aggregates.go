@@ -63,6 +63,13 @@ func (m *moments) add(x float64) error {
 // checkOverflow follows the addition of two sums. If neither was infinite, the
 // results must not be.
 func (m *moments) checkOverflow(a, b float64) error {
+	if math.Abs(m.sum)+m.squares < math.MaxFloat64 {
+		return nil
+	}
+	return m.checkLarge(a, b)
+}
+
+func (m *moments) checkLarge(a, b float64) error {
 	if !math.IsInf(m.sum, 0) && !math.IsInf(m.squares, 0) {
 		return nil
 	}

@@ -64,10 +64,14 @@ func splitPart(s, delimiter string, position int32) (string, error) {
 	case n < 0:
 		n += strings.Count(s, delimiter) + 2
 	}
-	for field := range strings.SplitSeq(s, delimiter) {
-		if n--; n == 0 {
+	for ; n > 0; n-- {
+		field, rest, found := text.Cut(s, delimiter)
+		if n == 1 {
 			return field, nil
+		} else if !found {
+			break
 		}
+		s = rest
 	}
 	return "", nil
 }

@@ -45,8 +45,10 @@ func (a *extremeAccumulator) Add(groups []int32, args []*vector.Vector) error {
 	}
 	// Of equal values that print differently, PostgreSQL keeps the last number and the first of others.
 	keepsLast := arg.Type().Category == types.CategoryNumeric || arg.Type().Kind == types.KindInterval
+	floats, bestFloats, sign := arg.Floats(), a.best.Floats(), float64(a.sign)
+	isFloat := arg.Type().Kind == types.KindFloat
 	for row, group := range groups {
-		if arg.IsNull(row) {
+		if arg.IsNull(row) || isFloat && !empty[group] && sign*floats[row] < sign*bestFloats[group] {
 			continue
 		}
 		if !empty[group] {

@@ -89,10 +89,7 @@ func compareKernel(op expr.Op) expr.Kernel {
 				result[row] = (x[row] == y[row]) == holds[1]
 			}
 		case t.Kind == types.KindFloat:
-			x, y := a.Floats(), b.Floats()
-			for row := range result {
-				result[row] = holds[vector.CompareFloats(x[row], y[row])+1]
-			}
+			compareFloats(holds, a.Floats(), b.Floats(), result)
 		default:
 			for row := range result {
 				result[row] = !out.IsNull(row) && holds[vector.Compare(a.At(row), b.At(row))+1]

@@ -2,6 +2,7 @@ package kernel
 
 import (
 	"fmt"
+	"reflect"
 	"slices"
 
 	"github.com/pgsparkd/pgsparkd/extensions"
@@ -169,7 +170,7 @@ func Slice(array expr.Expr, bounds []expr.Expr) expr.Expr {
 	return &expr.Call{T: array.Type(), Fn: slice, Args: append([]expr.Expr{array}, bounds...)}
 }
 
-var anyTrue = extensions.Func1("any_true", func(a vector.Array) (bool, error) {
+var anyTrue = WithLoop(extensions.Func1("any_true", func(a vector.Array) (bool, error) {
 	var unknown error
 	for i := range a.Len() {
 		if elem := a.At(i); elem.IsNull() {
@@ -179,7 +180,20 @@ var anyTrue = extensions.Func1("any_true", func(a vector.Array) (bool, error) {
 		}
 	}
 	return false, unknown
-}).Infallible().Definition
+}).Infallible(), func(args []*vector.Vector, out *vector.Vector) bool {
+	elements, found := args[0].Elements(), out.Bools()
+	if elements.Nulls() != nil {
+		return false
+	}
+	flags := elements.Bools()
+	for row := range found {
+		if found[row] = false; !out.IsNull(row) {
+			a := args[0].At(row).Array()
+			found[row] = slices.Contains(flags[a.Offset():][:a.Len()], true)
+		}
+	}
+	return true
+}).Definition
 
 // AnyTrue builds the OR of an array of booleans.
 func AnyTrue(array expr.Expr) expr.Expr { return expr.NewCall(anyTrue, array) }
@@ -200,9 +214,19 @@ var toText = extensions.Func2("cast", func(c *extensions.Context, value vector.R
 	return c.Text(value.AppendText(c.Buffer(), c.Settings())), nil
 }).Stable().Infallible().Definition
 
-var textToInt = extensions.Func2("cast", func(c *extensions.Context, text string) (int64, error) {
-	return c.ResultType().Codec.(*types.Codec[int64]).Parse(text, c.Settings())
-}).Stable().Definition
+// fromText reads a type whose codec is of T, without boxing.
+func fromText[T any]() *expr.Function {
+	return extensions.Func2("cast", func(c *extensions.Context, text string) (T, error) {
+		return c.ResultType().Codec.(*types.Codec[T]).Parse(text, c.Settings())
+	}).Stable().Definition
+}
+
+var textTo = map[reflect.Type]*expr.Function{
+	reflect.TypeFor[*types.Codec[int64]]():              fromText[int64](),
+	reflect.TypeFor[*types.Codec[float64]]():            fromText[float64](),
+	reflect.TypeFor[*types.Codec[types.NumericValue]](): fromText[types.NumericValue](),
+	reflect.TypeFor[*types.Codec[string]]():             fromText[string](),
+}
 
 // CastViaText builds the cast that prints a value and reads it as another type.
 func CastViaText(e expr.Expr, to *types.Type) expr.Expr {
@@ -210,8 +234,8 @@ func CastViaText(e expr.Expr, to *types.Type) expr.Expr {
 	switch {
 	case to == types.Text || to == types.Varchar || to == types.Bpchar:
 		fn = toText
-	case to.Kind == types.KindInt && e.Type().Category == types.CategoryString:
-		fn = textToInt
+	case textTo[reflect.TypeOf(to.Codec)] != nil && e.Type().Category == types.CategoryString:
+		fn = textTo[reflect.TypeOf(to.Codec)]
 	}
 	return &expr.Call{T: to, Fn: fn, Args: []expr.Expr{e}}
 }

@@ -37,6 +37,7 @@ const (
 	OpIn      // the first argument equals one of the rest, which are constants
 	OpRelabel // the same value under another type
 	OpTry     // sees its argument's errors, which are not passed on for it
+	OpUnnest  // gives each element of its array
 	OpTypmod  // fits a value to the modifier in the second argument
 )
 

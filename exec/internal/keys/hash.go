@@ -1,8 +1,11 @@
 package keys
 
 import (
+	"encoding/binary"
 	"hash/maphash"
 	"math/bits"
+	"math/rand/v2"
+	"unsafe"
 
 	"github.com/pgsparkd/pgsparkd/sql/types"
 	"github.com/pgsparkd/pgsparkd/vector"
@@ -14,6 +17,27 @@ var seed = maphash.MakeSeed()
 func Mix(x uint64) uint64 {
 	hi, lo := bits.Mul64(x^0x2d358dccaa6c78a5, 0x9e3779b97f4a7c15)
 	return hi ^ lo
+}
+
+var secrets = [2]uint64{rand.Uint64(), rand.Uint64()}
+
+// hashStrings takes a short string by its first and last bytes, which between them are all.
+func hashStrings(words []uint64, strings []string) {
+	for row, s := range strings {
+		var first, last uint64
+		switch bytes := unsafe.Slice(unsafe.StringData(s), len(s)); {
+		case len(s) > 16:
+			first = maphash.String(seed, s)
+		case len(s) >= 8:
+			first, last = binary.LittleEndian.Uint64(bytes), binary.LittleEndian.Uint64(bytes[len(s)-8:])
+		case len(s) >= 4:
+			first, last = uint64(binary.LittleEndian.Uint32(bytes)), uint64(binary.LittleEndian.Uint32(bytes[len(s)-4:]))
+		case len(s) > 0:
+			first = uint64(s[0]) | uint64(s[len(s)/2])<<8 | uint64(s[len(s)-1])<<16
+		}
+		hi, lo := bits.Mul64(first^secrets[0], last^secrets[1])
+		words[row] = hi ^ lo + uint64(len(s))
+	}
 }
 
 // hasher hashes rows so that equal values agree, in whatever form they are held.
@@ -46,7 +70,7 @@ func (h *hasher) hash(columns []*vector.Vector, n int) []uint64 {
 				words[row] = 0x5bd1e995
 			}
 		}
-		for row, word := range words {
+		for row, word := range words[:len(hashes)] {
 			hashes[row] = Mix(hashes[row] + word)
 		}
 	}
@@ -62,9 +86,7 @@ func (h *hasher) wordsOf(v *vector.Vector) []uint64 {
 			words[row] = uint64(value)
 		}
 	case t.Kind == types.KindBytes && t.Key == nil:
-		for row, s := range v.Strings() {
-			words[row] = maphash.String(seed, s)
-		}
+		hashStrings(words, v.Strings())
 	case t.Kind == types.KindNumeric && fixed:
 		for row, coefficient := range coefficients {
 			words[row] = decimalWord(coefficient, scale)

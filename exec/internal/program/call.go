@@ -90,15 +90,11 @@ func (c *compiler) mapArray(e *expr.Map, b *block) *register {
 	body, r := c.compile(e.Body, inner), c.newRegister()
 	var owners, positions []int32
 	b.steps = append(b.steps, step{result: r, name: named("MAP"), args: []*register{array, body}, blocks: []*block{inner}, run: func() {
-		owners, positions = owners[:0], positions[:0]
+		positions, owners = array.value.ElementRows(positions, owners)
 		r.own.Reset(e.T, b.n)
-		for row := range b.n {
-			if value := array.value.At(row); value.IsNull() {
+		for row, null := range array.value.Nulls() {
+			if null {
 				passNull(&r.own, row, array.value, row)
-			} else {
-				for i := range value.Array().Len() {
-					owners, positions = append(owners, int32(row)), append(positions, int32(value.Array().Offset()+i))
-				}
 			}
 		}
 		if len(owners) == 0 {

@@ -120,6 +120,9 @@ func (t TimestampTZ) Age(b TimestampTZ, z *Zone) (Interval, error) {
 	// to which an offset can be added only once the days are split off.
 	split := func(t TimestampTZ) (Date, Time) {
 		date, clock := Timestamp(t).Split()
+		if z == nil {
+			return date, clock
+		}
 		carried, clock := Timestamp(int64(clock) + int64(z.RuleAt(t).Offset)*MicrosPerSecond).Split()
 		return date + carried, clock
 	}
@@ -128,9 +131,8 @@ func (t TimestampTZ) Age(b TimestampTZ, z *Zone) (Interval, error) {
 	endYear, endMonth, endDay := endDate.Civil()
 	year, month, day := startDate.Civil()
 	months, days, micros := (endYear-year)*12+endMonth-month, endDay-day, int64(endClock-startClock)
-	if micros < 0 {
-		days, micros = days-1, micros+MicrosPerDay
-	}
+	days, micros = days+int(micros>>63), micros+MicrosPerDay&(micros>>63)
+	months, days = months+days>>63, days+DaysInMonth(year, month)&(days>>63)
 	for ; days < 0; months-- {
 		days += DaysInMonth(year, month)
 	}

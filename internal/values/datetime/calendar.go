@@ -35,10 +35,8 @@ func (d Date) Civil() (year, month, day int) {
 	sinceMarch := rest % 1461 / 4
 	m := (5*sinceMarch + 2) / 153
 	day = int(sinceMarch-(153*m+2)/5) + 1
-	if m >= 10 {
-		return year + 1, int(m) - 9, day
-	}
-	return year, int(m) + 3, day
+	afterNewYear := int(m / 10)
+	return year + afterNewYear, int(m) + 3 - 12*afterNewYear, day
 }
 
 // Weekday counts from 0 for Sunday.

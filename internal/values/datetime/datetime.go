@@ -148,13 +148,11 @@ func (v Interval) AppendKey(dst []byte) []byte {
 	return binary.BigEndian.AppendUint64(dst, uint64(micros))
 }
 
-// floorDivMod divides by a positive b, rounding down.
+// floorDivMod takes a divisor above 0. It has no branch, since times lie on both sides of the epoch.
 func floorDivMod(a, b int64) (quotient, remainder int64) {
-	quotient, remainder = a/b, a%b
-	if remainder < 0 {
-		return quotient - 1, remainder + b
-	}
-	return quotient, remainder
+	quotient = a / b
+	remainder = a - quotient*b
+	return quotient + remainder>>63, remainder + b&(remainder>>63)
 }
 
 func floorDiv(a, b int64) int64 {

@@ -36,6 +36,19 @@ func (t Timestamp) Truncate(f Field) (Timestamp, error) {
 	if t.IsFinite() && !f.truncates() {
 		return 0, f.refuseTruncation(timestampName)
 	}
+	const recent = -4000 * 365 * MicrosPerDay
+	if t > recent && t.IsFinite() { // where no result can be out of range
+		switch f.Unit {
+		case Hour:
+			return t - Timestamp(floorMod(int64(t), MicrosPerHour)), nil
+		case Day:
+			return t - Timestamp(floorMod(int64(t), MicrosPerDay)), nil
+		case Week: // The epoch is a Saturday.
+			return t - Timestamp(floorMod(int64(t)-2*MicrosPerDay, 7*MicrosPerDay)), nil
+		case Month, Quarter, Year:
+			return Timestamp(int64(t.Date().Truncate(f.Unit)) * MicrosPerDay), nil
+		}
+	}
 	start, err := TimestampTZ(t).Truncate(f, nil)
 	return Timestamp(start), err
 }

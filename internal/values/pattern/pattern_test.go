@@ -3,6 +3,7 @@ package pattern
 import (
 	"math/rand/v2"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -66,5 +67,34 @@ func TestOversizedPatternsAreRefused(t *testing.T) {
 		if _, err := Compile(source, 0); err == nil || !strings.Contains(err.Error(), tooComplex) {
 			t.Errorf("%s: got %v", name, err)
 		}
+	}
+}
+
+func TestStraightPatternsMatchAsTheAutomataDo(t *testing.T) {
+	r, straight := rand.New(rand.NewPCG(3, 3)), 0
+	for range 20_000 {
+		source := randomText(r, 1+r.IntN(6), "a", "b", "é", "[^a]", "[ab]", ".", `\d`, "*", "+", "?", "{2}", "{0}", "{1,2}", "(a*)", "(b+)", "([^/]+)", "/", "^", "$", "()")
+		re, err := Compile(source, 0)
+		if err != nil || re.straight == nil {
+			continue
+		}
+		straight++
+		general := &Regexp{root: re.root, constraints: re.constraints, flags: re.flags, groups: re.groups}
+		for range 8 {
+			s := randomText(r, r.IntN(9), "a", "a", "b", "é", "/", "1")
+			var found [2][]int
+			for i, re := range []*Regexp{re, general} {
+				_ = re.Each(s, 0, func(groups []int) bool {
+					found[i] = append(found[i], groups...)
+					return true
+				})
+			}
+			if !slices.Equal(found[0], found[1]) {
+				t.Fatalf("%q in %q: got %v, want %v", source, s, found[0], found[1])
+			}
+		}
+	}
+	if straight < 1000 {
+		t.Errorf("only %d patterns were straight", straight)
 	}
 }

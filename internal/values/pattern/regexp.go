@@ -24,7 +24,10 @@ type Regexp struct {
 	// prefix starts every match, and if isLiteral it is the whole of it.
 	prefix    string
 	isLiteral bool
-	matchers  sync.Pool
+	// straight is set if the pattern is. FirstRun, if set, has the characters that a match starts with.
+	straight []run
+	firstRun *run
+	matchers sync.Pool
 }
 
 // matcher is the working memory of one search.
@@ -35,10 +38,12 @@ type matcher struct {
 
 	text string
 	// steps is what is left of the search's allowance of work.
-	steps  int
-	groups []int
-	ends   []int
-	starts []bool
+	steps int
+	// rereading is how many bytes tries of a straight pattern may still read in vain.
+	rereading int
+	groups    []int
+	ends      []int
+	starts    []bool
 }
 
 // A search may take about a second, and longer in step with its text.
@@ -78,6 +83,10 @@ func Compile(pattern string, flags Flags) (*Regexp, error) {
 	}
 	re = &Regexp{root: root, constraints: p.constraints, flags: p.flags, groups: len(p.groups)}
 	re.studyStart()
+	re.straight = re.straighten()
+	if i := slices.IndexFunc(re.straight, func(step run) bool { return step.mark == 0 }); i >= 0 && re.straight[i].min > 0 {
+		re.firstRun = &re.straight[i]
+	}
 
 	recent.Lock()
 	defer recent.Unlock()
@@ -114,6 +123,7 @@ func (re *Regexp) acquire(text string) *matcher {
 		m = &matcher{re: re, groups: make([]int, 2*re.groups+2)}
 	}
 	m.text, m.steps, m.starts = text, baseSteps+stepsPerByte*len(text), m.starts[:0]
+	m.rereading = 4*len(text) + 64
 	return m
 }
 
@@ -134,7 +144,7 @@ func (re *Regexp) Match(s string) (matched bool, err error) {
 	}
 	m := re.acquire(s)
 	switch {
-	case re.root.hasBackref:
+	case re.root.hasBackref || re.straight != nil:
 		matched = m.find(first)
 	case re.anchored:
 		matched = m.reaches(re.root, forward, 0, len(s))
@@ -173,6 +183,11 @@ func (re *Regexp) Find(s string, from, nth, group int) (start, end int, err erro
 // find sets the groups to the first match from an offset on.
 func (m *matcher) find(from int) bool {
 	re := m.re
+	if re.straight != nil && !re.isLiteral {
+		if found, decided := m.findStraight(from); decided {
+			return found
+		}
+	}
 	if re.anchored {
 		return from == 0 && m.matchAt(0)
 	}

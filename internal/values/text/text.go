@@ -27,9 +27,6 @@ func CheckSize(bytes int) error {
 	return nil
 }
 
-// Length counts the characters of s.
-func Length(s string) int { return utf8.RuneCountInString(s) }
-
 // Offset returns the bytes that the first n characters take, or all there are.
 func Offset(s string, n int) int {
 	if n >= len(s) {
@@ -129,26 +126,6 @@ func AppendReplaced(dst []byte, s, old, replacement string) (_ []byte, err error
 	return AppendAll(dst, s)
 }
 
-// AppendLower appends s in lower case, a character for a character.
-func AppendLower(dst []byte, s string) []byte { return appendCased(dst, s, 'A', unicode.ToLower) }
-
-// AppendUpper appends s in upper case, a character for a character.
-func AppendUpper(dst []byte, s string) []byte { return appendCased(dst, s, 'a', unicode.ToUpper) }
-
-func appendCased(dst []byte, s string, otherA rune, convert func(rune) rune) []byte {
-	for _, r := range s {
-		switch {
-		case r >= utf8.RuneSelf:
-			dst = utf8.AppendRune(dst, convert(r))
-		case uint32(r-otherA) < 26:
-			dst = append(dst, byte(r)^0x20)
-		default:
-			dst = append(dst, byte(r))
-		}
-	}
-	return dst
-}
-
 // AppendInitcap appends s with only the first letter of each word in upper case.
 func AppendInitcap(dst []byte, s string) []byte {
 	inWord := false
@@ -169,12 +146,17 @@ func Split(s, delimiter string, hasDelimiter bool, visit func(field string) erro
 	switch {
 	case s == "":
 		return nil
-	case !hasDelimiter:
-		delimiter = ""
-	case delimiter == "":
+	case hasDelimiter && delimiter == "":
 		return visit(s)
 	}
-	for field := range strings.SplitSeq(s, delimiter) {
+	for more := true; more; {
+		var field string
+		if hasDelimiter {
+			field, s, more = Cut(s, delimiter)
+		} else {
+			_, width := utf8.DecodeRuneInString(s)
+			field, s, more = s[:width], s[width:], width < len(s)
+		}
 		if err := visit(field); err != nil {
 			return err
 		}
