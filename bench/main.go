@@ -29,6 +29,7 @@ type options struct {
 	scale                          float64
 	threads, runs                  int
 	seed                           uint64
+	soak, latency                  time.Duration
 	timeout                        time.Duration
 	postgres                       string
 	dataOnly                       bool
@@ -55,6 +56,8 @@ func main() {
 	flag.StringVar(&o.protocol, "protocol", "", "measure short queries, large results and cancels, beside the PostgreSQL at this `URL`")
 	flag.StringVar(&o.figures, "figures", "", "measure the main figures and draw ../docs/performance.svg, with Spark and the PostgreSQL at this `URL`")
 	flag.StringVar(&o.sparkPython, "spark-python", "python3", "a Python that has pyspark, for -suite vectors and -figures")
+	flag.DurationVar(&o.soak, "soak", 0, "run 200 clients that query, write, cancel, stall and vanish for this `long`, and look for leaks")
+	flag.DurationVar(&o.latency, "latency", 0, "time SELECT 1 for this `long`, while -clients (default 4) fill the cores")
 	flag.Parse()
 	log.SetFlags(0)
 
@@ -107,6 +110,10 @@ func run(ctx context.Context, o options) (err error) {
 	switch {
 	case o.postgres != "":
 		return reportWrites(ctx, o, dir, queries)
+	case o.soak > 0:
+		return reportSoak(ctx, o, dir, queries)
+	case o.latency > 0:
+		return reportLatency(ctx, o, dir, queries)
 	case o.protocol != "":
 		return reportProtocol(ctx, o, dir)
 	case o.figures != "":

@@ -88,6 +88,11 @@ func (s storedDeletions) unpacked(generation int) *deletions {
 	return d
 }
 
+func (r *record) isWhole() bool {
+	return !slices.Contains(r.Segments, nil) && !slices.ContainsFunc(r.Objects, func(o storedObject) bool { return o.Object == nil }) &&
+		!slices.ContainsFunc(r.Deletions, func(d storedDeletions) bool { return d.Rows < 0 || d.Rows > 8*len(d.Bits) })
+}
+
 // replay returns the catalog that the records come to, and the highest ID in them.
 func replay(payloads [][]byte, generation int) (_ *catalog.Catalog, lastID uint64, _ error) {
 	objects, segments, deleted := map[catalog.OID]storedObject{}, map[uint64]*segment{}, map[uint64]storedDeletions{}
@@ -96,6 +101,9 @@ func replay(payloads [][]byte, generation int) (_ *catalog.Catalog, lastID uint6
 		var r record
 		if err := json.Unmarshal(payload, &r); err != nil {
 			return nil, 0, damaged(logName, err.Error())
+		}
+		if !r.isWhole() {
+			return nil, 0, damaged(logName, "a record lacks a part")
 		}
 		for _, o := range r.Objects {
 			objects[o.OID] = o
