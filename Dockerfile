@@ -8,10 +8,12 @@ RUN go build -trimpath -o /pgsparkd ./cmd/pgsparkd
 
 FROM debian:trixie-slim
 COPY --from=build /pgsparkd /usr/local/bin/pgsparkd
-RUN mkdir /tables
-USER nobody
+RUN useradd --uid 10001 pgsparkd && install -d -o pgsparkd -g pgsparkd /data && mkdir /tables
+USER 10001
 # The server refuses this address unless it is given PGSPARKD_PASSWORD or PGSPARKD_PASSWORD_FILE.
-ENV PGSPARKD_LISTEN=0.0.0.0:5432
+ENV PGSPARKD_LISTEN=0.0.0.0:5432 PGSPARKD_DATA=/data
+VOLUME /data
 EXPOSE 5432
+HEALTHCHECK --interval=10s --start-period=1m CMD ["pgsparkd", "--health-check"]
 ENTRYPOINT ["pgsparkd"]
 CMD ["/tables"]

@@ -12,3 +12,6 @@ services:
         source: ${TABLES:-./examples/shop}
         target: /tables
         read_only: true
+      - data:/data
+volumes:
+  data:

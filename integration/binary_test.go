@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"sync"
 	"testing"
@@ -55,12 +56,37 @@ func command(t *testing.T, arguments ...string) *exec.Cmd {
 type process struct {
 	*exec.Cmd
 	address string
-	startUp string // the log, up to the line that says how to connect
+	startUp string       // the log, up to the line that says how to connect
+	log     lockedBuffer // the rest of it
+}
+
+type lockedBuffer struct {
+	mutex sync.Mutex
+	text  strings.Builder
+}
+
+func (b *lockedBuffer) Write(data []byte) (int, error) {
+	b.mutex.Lock()
+	defer b.mutex.Unlock()
+	return b.text.Write(data)
+}
+
+func (b *lockedBuffer) String() string {
+	b.mutex.Lock()
+	defer b.mutex.Unlock()
+	return b.text.String()
 }
 
 func launch(t *testing.T, arguments ...string) *process {
 	t.Helper()
-	p := &process{Cmd: command(t, arguments...)}
+	return start(t, command(t, arguments...))
+}
+
+var listening = regexp.MustCompile(`listen(?:=|":")([^"\s]+)`)
+
+func start(t *testing.T, cmd *exec.Cmd) *process {
+	t.Helper()
+	p := &process{Cmd: cmd}
 	log, err := p.StderrPipe()
 	if err == nil {
 		err = p.Start()
@@ -71,9 +97,9 @@ func launch(t *testing.T, arguments ...string) *process {
 	t.Cleanup(func() { _ = p.Wait() })
 	for lines := bufio.NewScanner(log); lines.Scan(); {
 		p.startUp += lines.Text() + "\n"
-		if _, address, ready := strings.Cut(lines.Text(), "listen="); ready {
-			p.address = address
-			go func() { _, _ = io.Copy(io.Discard, log) }()
+		if ready := listening.FindStringSubmatch(lines.Text()); ready != nil {
+			p.address = ready[1]
+			go func() { _, _ = io.Copy(&p.log, log) }()
 			return p
 		}
 	}

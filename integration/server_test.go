@@ -127,12 +127,15 @@ func TestPasswordIsRequiredOnceSet(t *testing.T) {
 
 func TestStartUpRefusals(t *testing.T) {
 	for arguments, want := range map[string]string{
-		"--listen :0":                   "needs a password",
-		"--listen " + launch(t).address: "choose another port",
-		"--packs nosuch":                "nosuch",
-		"--spark sc://127.0.0.1:15002":  "not supported",
-		"missing.parquet":               "missing.parquet",
-		"go.mod":                        "not a Parquet file",
+		"--listen :0":                        "needs a password",
+		"--listen " + launch(t).address:      "choose another port",
+		"--require-tls":                      "--tls-cert",
+		"--tls-cert go.mod --tls-key go.mod": "cannot use the certificate",
+		"--stall-timeout 10":                 "such as 500ms",
+		"--packs nosuch":                     "nosuch",
+		"--spark sc://127.0.0.1:15002":       "not supported",
+		"missing.parquet":                    "missing.parquet",
+		"go.mod":                             "not a Parquet file",
 	} {
 		if output, err := command(t, strings.Fields(arguments)...).CombinedOutput(); err == nil || !strings.Contains(string(output), want) {
 			t.Errorf("%s: %v\n%s", arguments, err, output)
@@ -141,11 +144,13 @@ func TestStartUpRefusals(t *testing.T) {
 }
 
 func TestShutdownTellsClients(t *testing.T) {
-	p := launch(t)
+	p := launch(t, "--drain-timeout", "200ms")
 	if !strings.Contains(p.startUp, "lasts until exit") {
 		t.Errorf("a server without --data gave no warning:\n%s", p.startUp)
 	}
 	running := p.connect(t).PgConn().Exec(t.Context(), "SELECT pg_sleep(600)")
+	watcher := p.connect(t)
+	eventually(t, "it to run", func() bool { return textOf(t, watcher, "SELECT count(*) FROM pgspark.queries") == "2" })
 	if err := p.Process.Signal(syscall.SIGTERM); err != nil {
 		t.Fatal(err)
 	}

@@ -78,7 +78,7 @@ func likeOperator(name string, mode pattern.LikeMode, want bool) *ext.Function {
 		}
 	}
 	f.Definition.Simplify = func(call *expr.Call) expr.Expr {
-		if p, ok := constantText(call.Args[1]); !ok || strings.HasSuffix(p, `\`) {
+		if p, ok := constantText(call.Args[1]); !ok || strings.HasSuffix(p, `\`) || strings.Count(p, "_") > pattern.FewUnderscores {
 			return nil
 		}
 		return &expr.Call{T: call.T, Fn: &constant, Args: call.Args}

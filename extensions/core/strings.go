@@ -1,6 +1,7 @@
 package core
 
 import (
+	"cmp"
 	"strings"
 
 	"golang.org/x/text/unicode/norm"
@@ -167,6 +168,12 @@ func injectStringRewrites(x *ext.Extensions) {
 		ext.Func2("upper", func(c *ext.Context, s string) (string, error) { return c.Text(text.AppendUpper(c.Buffer(), s)), nil }).
 			Infallible().Doc("A string in upper case.").Example("upper('café')", "CAFÉ"),
 		ext.Func4("replace", func(c *ext.Context, s, old, replacement string) (string, error) {
+			if growth := len(replacement) - len(old); growth > 0 && old != "" {
+				bytes := len(s) + growth*strings.Count(s, old)
+				if err := cmp.Or(text.CheckSize(bytes), c.Reserve(bytes)); err != nil {
+					return "", err
+				}
+			}
 			out, err := text.AppendReplaced(c.Buffer(), s, old, replacement)
 			return c.Text(out), err
 		}).Doc("A string with each occurrence of a part replaced.").Example("replace('a-b-c', '-', '+')", "a+b+c"),

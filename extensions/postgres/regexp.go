@@ -281,7 +281,7 @@ func regexpReplaceNth(c *ext.Context, s, p, replacement string, start, nth int32
 			return true
 		}
 		out, tooLong = appendReplacement(append(out, s[done:groups[0]]...), replacement, s, groups)
-		done = groups[1]
+		done, tooLong = groups[1], cmp.Or(tooLong, c.Reserve(len(out)))
 		return nth == 0 && tooLong == nil
 	})
 	return c.Text(append(out, s[done:]...)), cmp.Or(tooLong, err)

@@ -1,6 +1,7 @@
 package postgres
 
 import (
+	"cmp"
 	"strconv"
 	"strings"
 
@@ -60,14 +61,14 @@ func concatValues(c *ext.Context, separator string, values ext.Rest) (string, er
 
 // formatter reads a template of format, whose specifiers are %[position$][-][width]type.
 type formatter struct {
-	rest     string
-	values   ext.Rest
-	next     int
-	settings *types.Settings
+	rest    string
+	values  ext.Rest
+	next    int
+	context *ext.Context
 }
 
 func formatValues(c *ext.Context, template string, values ext.Rest) (_ string, err error) {
-	f, out := formatter{rest: template, values: values, settings: c.Settings()}, c.Buffer()
+	f, out := formatter{rest: template, values: values, context: c}, c.Buffer()
 	for {
 		before, after, found := strings.Cut(f.rest, "%")
 		if out, f.rest = append(out, before...), after; !found {
@@ -152,7 +153,7 @@ func (f *formatter) widthFromArgument() (int, error) {
 	if err != nil || value.IsNull() {
 		return 0, err
 	}
-	n, err := types.Int4.Codec.(*types.Codec[int64]).Parse(string(value.AppendText(nil, f.settings)), f.settings)
+	n, err := types.Int4.Codec.(*types.Codec[int64]).Parse(string(value.AppendText(nil, f.context.Settings())), f.context.Settings())
 	return int(n), err
 }
 
@@ -170,7 +171,7 @@ func (f *formatter) appendSpecified(out []byte) ([]byte, error) {
 		return nil, err
 	}
 	missing := max(max(width, -width)-text.Length(s), 0)
-	if err := text.CheckSize(len(out) + len(s) + missing); err != nil {
+	if err := cmp.Or(text.CheckSize(len(out)+len(s)+missing), f.context.Reserve(len(out)+len(s)+missing)); err != nil {
 		return nil, err
 	}
 	if width < 0 {
@@ -199,7 +200,7 @@ func (f *formatter) converted(position int) (string, error) {
 	case value.IsNull():
 		return "", nil
 	}
-	switch s := string(value.AppendText(nil, f.settings)); kind {
+	switch s := string(value.AppendText(nil, f.context.Settings())); kind {
 	case "I":
 		return text.QuoteIdent(s), nil
 	case "L":

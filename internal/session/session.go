@@ -64,6 +64,11 @@ func (s *Session) timed(ctx context.Context) (context.Context, context.CancelFun
 func (s *Session) Query(ctx context.Context, sql string) (err error) {
 	s.activity.Run(sql)
 	defer s.observe(sql, time.Now(), &err)
+	release, err := s.reserveFor(sql)
+	if err != nil {
+		return err
+	}
+	defer release()
 	statements, err := s.parse(sql)
 	if err != nil {
 		return err
@@ -102,6 +107,13 @@ func (s *Session) simple(ctx context.Context, statement parser.Statement) error 
 
 // Parse implements [backend.Session].
 func (s *Session) Parse(ctx context.Context, name, sql string, parameterOIDs []uint32) error {
+	release, err := s.reserveFor(sql)
+	if err != nil {
+		return err
+	}
+	defer release()
+	ctx, stop := s.timed(ctx)
+	defer stop()
 	statements, err := s.parse(sql)
 	if err != nil {
 		return err
@@ -167,6 +179,8 @@ func (s *Session) Bind(ctx context.Context, name, statement string, formats []in
 	if resultFormats, err = eachFormat(resultFormats, len(prepared.fields)); err != nil {
 		return err
 	}
+	ctx, stop := s.timed(ctx)
+	defer stop()
 	p, err := s.bind(ctx, prepared, values)
 	if err == nil {
 		s.ClosePortal(name)

@@ -58,6 +58,7 @@ type analyzer struct {
 	Context
 	statement parser.Statement
 	privileges
+	effort *effort
 
 	searchPath []string
 	tables     map[*catalog.Object]plan.Table
@@ -102,7 +103,7 @@ func newAnalyzer(ctx Context, statement parser.Statement) *analyzer {
 			unchecked: ctx.Params != nil && ctx.Params.Preparing, standsIn: ctx.depth > 0,
 			columnGuard: &columnGuard{forbidden: map[expr.ColumnID]*catalog.Object{}}, standIns: map[standIn]*expr.Function{},
 		},
-		nestsLists: nestsLists(ctx.Registry, ctx.Packs), keepsContext: new(bool),
+		nestsLists: nestsLists(ctx.Registry, ctx.Packs), keepsContext: new(bool), effort: &effort{},
 		Context: ctx, statement: statement, tables: map[*catalog.Object]plan.Table{}, searchPath: ctx.Env.Session().Schemas,
 		routines: map[*expr.Function]*catalog.Object{}, expansions: map[string]expansion{},
 		typmods: map[expr.ColumnID]int32{}, origins: map[expr.ColumnID]types.Origin{}, spellings: map[expr.ColumnID]string{}, literals: map[expr.ColumnID]expr.Expr{},

@@ -1,6 +1,7 @@
 package analyzer
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -17,6 +18,9 @@ import (
 
 func (a *analyzer) expr(s *scope, n *pg.Node) (expr.Expr, error) {
 	e, err := a.exprOfKind(s, n)
+	if err == nil && e != nil {
+		err = cmp.Or(checkRowSize(e.Type()), a.cancelled())
+	}
 	return e, a.atNode(n, err)
 }
 

@@ -53,6 +53,11 @@ func checkNames(earlier, later []*item) error {
 // fromItem analyzes one item. The items of s are those that it sees if it is lateral.
 func (a *analyzer) fromItem(s *scope, node *pg.Node) (source, error) {
 	s.in(clause{name: "FROM clause of their own query level"})
+	if node.GetJoinExpr() == nil && node.GetRangeTableSample() == nil {
+		if s.level.joined++; s.level.joined > mostJoined {
+			return source{}, errTooManyJoined
+		}
+	}
 	switch n := node.Node.(type) {
 	case *pg.Node_RangeVar:
 		return a.namedItem(s, n.RangeVar)

@@ -207,6 +207,9 @@ func (q *selectQuery) groupBy(n *pg.SelectStmt) (err error) {
 
 // groupingProduct combines a set of each item with a set of every other.
 func (q *selectQuery) groupingProduct(items []*pg.Node) ([][]int, error) {
+	if len(items) > mostTargets {
+		return nil, errTooManyTargets
+	}
 	product := [][]int{nil}
 	for _, n := range items {
 		sets, err := q.groupingSets(n)

@@ -49,6 +49,9 @@ func (a *analyzer) findRelation(parts []string) (*catalog.Object, error) {
 }
 
 func (a *analyzer) namedItem(s *scope, n *pg.RangeVar) (source, error) {
+	if err := a.countRelation(); err != nil {
+		return source{}, err
+	}
 	if c := s.findCTE(n.Relname); c != nil && n.Schemaname == "" {
 		r, err := a.readCTE(c)
 		if err != nil {

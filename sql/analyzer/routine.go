@@ -236,6 +236,9 @@ func (a *analyzer) inline(o *catalog.Object, args []expr.Expr) (expr.Expr, error
 			a.expansions[key] = x
 		}
 	}
+	if err := a.countInlined(x.value); err != nil {
+		return nil, err
+	}
 	if a.withoutSubqueries && expr.HasSubquery(x.value) {
 		return a.callAtRunTime(o, args)
 	}

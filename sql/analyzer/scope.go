@@ -34,6 +34,8 @@ type level struct {
 	// results are the columns that stand for all those, each with its kind of call.
 	results    map[expr.ColumnID]callKind
 	windowDefs []*pg.WindowDef
+	// joined counts the items of FROM.
+	joined int
 }
 
 // callKind is a set of the kinds of call that only some clauses allow.

@@ -159,9 +159,8 @@ func (a *analyzer) targetList(s *scope, nodes []*pg.Node) (targets []field, err 
 		}
 		targets = append(targets, fields...)
 	}
-	const mostTargets = 1664
 	if len(targets) > mostTargets {
-		return nil, pgerr.New(pgerr.TooManyColumns, "target lists can have at most %d entries", mostTargets)
+		return nil, errTooManyTargets
 	}
 	return targets, nil
 }
@@ -240,6 +239,9 @@ func direction(n *pg.SortBy) (d expr.Direction, err error) {
 }
 
 func (q *selectQuery) orderBy(nodes []*pg.Node) (err error) {
+	if len(nodes) > mostTargets {
+		return errTooManyTargets
+	}
 	q.order, err = each(nodes, func(n *pg.Node) (key targetKey, err error) {
 		if key.target, err = q.findTarget(n.GetSortBy().Node, clause{"ORDER BY", selectList.allows}); err == nil {
 			key.Direction, err = direction(n.GetSortBy())
@@ -256,6 +258,9 @@ type sortItem struct {
 }
 
 func (a *analyzer) sortItems(s *scope, nodes []*pg.Node) ([]sortItem, error) {
+	if len(nodes) > mostTargets {
+		return nil, errTooManyTargets
+	}
 	return each(nodes, func(n *pg.Node) (item sortItem, err error) {
 		if item.value, err = a.comparable(s, n.GetSortBy().Node); err == nil {
 			item.Direction, err = direction(n.GetSortBy())

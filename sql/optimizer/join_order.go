@@ -13,6 +13,7 @@ const fewRows = 1000
 
 // orderJoins orders inner joins by cost, and has each join hold its smaller side.
 func (o *Optimizer) orderJoins(node plan.Node) plan.Node {
+	o.stopIfCancelled(node)
 	if with, ok := node.(*plan.With); ok {
 		definition := o.orderJoins(with.Definition)
 		o.ctes[with.CTE] = definition

@@ -25,12 +25,13 @@ func New(env expr.Env, sample func(*plan.Scan) float64) *Optimizer {
 }
 
 // Optimize returns a plan with the same columns and rows. Packs' rules are applied with the first of its own.
-func (o *Optimizer) Optimize(root plan.Node, injected []extensions.Rule) plan.Node {
+func (o *Optimizer) Optimize(root plan.Node, injected []extensions.Rule) (result plan.Node) {
+	defer giveUp(&result, root)
 	columns := root.Columns()
-	root = rewrite(root, append([]rule{o.simplifyExprs, liftLateral, liftProject, mergeProjects, o.unnestSubqueries}, injected...)...)
+	root = rewrite(root, append([]rule{o.stopIfCancelled, o.simplifyExprs, liftLateral, liftProject, mergeProjects, o.unnestSubqueries}, injected...)...)
 	root = eachPlan(root, func(n plan.Node) plan.Node { return pushFilters(n, nil) })
 	root = o.prune(root, plan.SetOf(columns...))
-	root = rewrite(root, dropProject, mergeProjects, topN)
+	root = rewrite(root, o.stopIfCancelled, dropProject, mergeProjects, topN)
 	root = eachPlan(root, o.orderJoins)
 	root = rewrite(root, o.indexRepeatedRuns)
 	return plan.Select(root, columns)

@@ -15,6 +15,9 @@ var (
 				WithHint("Escape string must be empty or one character.")
 )
 
+// FewUnderscores keep the time of a match in step with its text. With more it is bounded, since nothing can cancel it.
+const FewUnderscores, mostLikeSteps = 100, 1 << 27
+
 // LikeMode says what a LIKE pattern compares.
 type LikeMode uint8
 
@@ -33,6 +36,8 @@ type Like struct {
 	mode     LikeMode
 	// literal says that the pattern has no underscore.
 	literal bool
+	// floating is the most underscores in a segment that has to be searched for.
+	floating int
 	// dangling says that the pattern ends in an escape. That is an error only
 	// for a text that is matched as far as the escape.
 	dangling bool
@@ -75,6 +80,9 @@ func CompileLike(pattern string, mode LikeMode) *Like {
 		}
 	}
 	endSegment()
+	for i := 1; i < len(l.segments)-1; i++ {
+		l.floating = max(l.floating, len(l.segments[i].pieces))
+	}
 	return l
 }
 
@@ -85,6 +93,9 @@ func (l *Like) Match(s string) (bool, error) {
 	}
 	if l.literal {
 		return l.matchLiterals(s), nil
+	}
+	if l.floating > FewUnderscores && len(s)*l.floating > mostLikeSteps {
+		return false, pgerr.New(pgerr.ProgramLimitExceeded, "the text's length times the underscores between two percent signs of a LIKE pattern is above the limit of %d", mostLikeSteps)
 	}
 	matched := l.matchSegments(s)
 	if matched && l.dangling {
