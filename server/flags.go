@@ -33,7 +33,7 @@ Flags, each of which is also PGSPARKD_<FLAG> in the environment:
   --temp-dir DIR         takes what does not fit in memory; default the system's
   --temp-limit SIZE      the most that may be there at once; default no limit
   --threads N            default all cores
-  --data DIR             keeps tables, views and functions made with SQL
+  --data DIR             keeps tables, views, functions and roles made with SQL
   --spark URL            not supported yet
 
   --tls-cert FILE        offers TLS, with --tls-key FILE; both are PEM, and are read again on SIGHUP

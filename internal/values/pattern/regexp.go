@@ -46,9 +46,9 @@ type matcher struct {
 	starts    []bool
 }
 
-// A search may take about a second, and longer in step with its text.
+// A search may take about a third of a second, and longer in step with its text.
 const (
-	baseSteps    = 300_000_000
+	baseSteps    = 100_000_000
 	stepsPerByte = 100
 )
 
