@@ -38,6 +38,9 @@ func (o *Object) Open(ctx context.Context) (plan.Table, error) {
 	if o.Source == nil {
 		return nil, pgerr.New(pgerr.UndefinedFile, `the files of table "%s" are not among the paths that the server was started with`, o.Name)
 	}
+	if source, ok := o.Source.(plan.ConfigurableSource); ok && o.Options != nil {
+		return source.With(o.Options).Open(ctx)
+	}
 	return o.Source.Open(ctx)
 }
 

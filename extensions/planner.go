@@ -34,11 +34,3 @@ func (x *Extensions) InjectOptimizerRule(name string, rule Rule) {
 func (x *Extensions) InjectPlannerStrategy(name string, rule Rule) {
 	x.contents.Strategies = append(x.contents.Strategies, NamedRule{name, rule})
 }
-
-// TableSource returns the table at a path that the server was given, or nil if the path is not of its format.
-type TableSource func(path string) (plan.Source, error)
-
-// InjectTableSource adds a format. It is asked before the built-in ones, whether or not its pack is on.
-func (x *Extensions) InjectTableSource(source TableSource) {
-	x.contents.TableSources = append(x.contents.TableSources, source)
-}

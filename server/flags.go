@@ -20,7 +20,7 @@ import (
 
 const usage = `Usage: pgsparkd [flags] [PATH...]
 
-Serves Parquet files to PostgreSQL clients. A PATH is one of:
+Serves Parquet, CSV, JSON, Arrow and Delta Lake to PostgreSQL clients. A PATH, local or s3://, is one of:
   FILE        a table, named by the file's stem
   FOLDER      a table for each file, and for each sub-folder of parts
   NAME=PATH   one table of a file, a folder of parts or a glob
@@ -34,6 +34,10 @@ Flags, each of which is also PGSPARKD_<FLAG> in the environment:
   --temp-limit SIZE      the most that may be there at once; default no limit
   --threads N            default all cores
   --data DIR             keeps tables, views, functions and roles made with SQL
+  --allow-path PATHS     what SQL may read and write besides each PATH; commas between
+  --s3-endpoint URL      default AWS_ENDPOINT_URL, or Amazon
+  --s3-instance-credentials
+                         ask the machine's metadata service if no key is set
   --spark URL            not supported yet
 
   --tls-cert FILE        offers TLS, with --tls-key FILE; both are PEM, and are read again on SIGHUP
@@ -102,6 +106,7 @@ func parseOptions(arguments []string, packs []extensions.Pack) (options, error) 
 	flags.Func("memory-limit", "", o.setMemoryLimit)
 	flags.StringVar(&o.TempDir, "temp-dir", "", "")
 	flags.Func("temp-limit", "", o.setTempLimit)
+	o.addFileFlags(flags)
 	flags.Func("threads", "", o.setThreads)
 	o.operatingFlags(flags)
 	flags.Func("spark", "", func(string) error { return errors.New("running on Spark is not supported") })

@@ -2,6 +2,7 @@ package server_test
 
 import (
 	"context"
+	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -93,22 +94,20 @@ func TestInjectedSyntaxAndRules(t *testing.T) {
 	)
 }
 
-// words is a table source, its table and that table's one segment.
-type words []string
-
-func (w words) Open(context.Context) (plan.Table, error) { return w, nil }
-func (w words) Segments() []plan.Segment                 { return []plan.Segment{w} }
-func (w words) Rows() int                                { return len(w) }
-func (w words) Stats(int) plan.Stats                     { return plan.Stats{} }
-
-func (w words) Fields() []types.Field {
-	return []types.Field{{Name: "word", Type: types.Text, Typmod: types.NoTypmod}}
-}
-
-func (w words) Column(context.Context, int) (*vector.Packed, error) {
-	v := vector.New(types.Text, len(w))
-	copy(v.Strings(), w)
-	return vector.Pack(v), nil
+var wordSource = ext.TableSource{
+	Name: "words", Extensions: []string{".words"},
+	Open: func(ctx context.Context, file ext.File, _ ext.Options) (plan.Table, error) {
+		data, err := io.ReadAll(file.Reader(ctx))
+		if err != nil {
+			return nil, err
+		}
+		text, err := types.DecodeText(data)
+		column := vector.New(types.Text, 0)
+		for word := range strings.FieldsSeq(text) {
+			column.Set(column.Grow(1), word)
+		}
+		return plan.TableOf([]types.Field{{Name: "word", Type: types.Text, Typmod: types.NoTypmod}}, column), err
+	},
 }
 
 func TestInjectedTableSource(t *testing.T) {
@@ -116,16 +115,10 @@ func TestInjectedTableSource(t *testing.T) {
 	file := filepath.Join(folder, "Poem.words")
 	must(t, os.WriteFile(file, []byte("one two"), 0o600))
 	inject := func(x *ext.Extensions) {
-		x.InjectTableSource(func(path string) (plan.Source, error) {
-			if filepath.Ext(path) != ".words" {
-				return nil, nil
-			}
-			text, err := os.ReadFile(path)
-			return words(strings.Fields(string(text))), err
-		})
+		x.InjectTableSource(wordSource)
 	}
 	want(t, withPack(t, inject, folder, "named="+file), "TABLE poem", "one two", "TABLE named", "one two")
-	want(t, withPack(t, inject, file), "SELECT count(*) FROM poem WHERE word > 'p'", "1")
+	want(t, withPack(t, inject, file), "SELECT count(*) FROM poem WHERE word > 'p'", "1", "SELECT count(*) FROM read_words('"+file+"')", "2")
 }
 
 func TestDefinedTypes(t *testing.T) {

@@ -20,7 +20,6 @@ import (
 	"github.com/pgsparkd/pgsparkd/internal/session"
 	"github.com/pgsparkd/pgsparkd/internal/storage"
 	"github.com/pgsparkd/pgsparkd/sql/parser"
-	"github.com/pgsparkd/pgsparkd/sql/plan"
 	"github.com/pgsparkd/pgsparkd/wire"
 )
 
@@ -45,6 +44,12 @@ type Config struct {
 	RequireTLS      bool
 	// Paths are files, folders and NAME=PATH, as on the command line.
 	Paths []string
+	// AllowedPaths are what SQL may read and write by path, besides Paths.
+	AllowedPaths []string
+	// S3Endpoint is a URL, by default that of AWS_ENDPOINT_URL or Amazon.
+	S3Endpoint string
+	// S3InstanceCredentials lets the server ask its machine's metadata service for credentials.
+	S3InstanceCredentials bool
 
 	// DataDir keeps what is made with SQL. Without it, that lasts until the server stops.
 	DataDir string
@@ -133,7 +138,7 @@ func newEngine(config Config) (*session.Engine, error) {
 		return nil, err
 	}
 	cache := storage.NewCache(budget)
-	tables, err := findTables(config, cache)
+	files, err := config.newLibrary(cache)
 	if err != nil {
 		return nil, err
 	}
@@ -142,7 +147,7 @@ func newEngine(config Config) (*session.Engine, error) {
 		DefaultPacks: config.DefaultPacks,
 		Threads:      cmp.Or(config.Threads, runtime.GOMAXPROCS(0)),
 		Budget:       budget,
-		Tables:       tables,
+		Files:        files,
 		DataDir:      config.DataDir,
 		Cache:        cache,
 		Log:          config.Log,
@@ -153,30 +158,6 @@ func newEngine(config Config) (*session.Engine, error) {
 		IdleTransactionTimeout: limit(config.IdleTransactionTimeout, defaultIdleTransactionTimeout),
 		SlowQuery:              limit(config.SlowQuery, defaultSlowQuery),
 	})
-}
-
-// findTables keeps a table that cannot be read now, since its files may be mended or still being written.
-func findTables(config Config, cache *storage.Cache) (map[string]plan.Source, error) {
-	var formats []extensions.TableSource
-	for _, pack := range config.Packs {
-		formats = append(formats, pack.Load().TableSources...)
-	}
-	found, err := storage.Find(config.Paths, func(reason error) { config.Log.Warn().Err(reason).Msg("not a table") }, formats...)
-	if err != nil {
-		return nil, err
-	}
-	tables := make(map[string]plan.Source, len(found))
-	for _, t := range found {
-		if tables[t.Name] = t.Source; t.Source == nil {
-			tables[t.Name] = cache.Source(t.Location)
-		}
-		if _, err := tables[t.Name].Open(context.Background()); err != nil {
-			config.Log.Warn().Str("table", t.Name).Err(err).Msg("queries of this table will fail")
-		} else {
-			config.Log.Info().Str("table", t.Name).Str("path", t.Location).Msg("serving")
-		}
-	}
-	return tables, nil
 }
 
 // Addr returns the address that the server listens on, or nil if it has no socket.

@@ -23,7 +23,6 @@ import (
 	"github.com/pgsparkd/pgsparkd/internal/syscat"
 	"github.com/pgsparkd/pgsparkd/sql/expr"
 	"github.com/pgsparkd/pgsparkd/sql/pgerr"
-	"github.com/pgsparkd/pgsparkd/sql/plan"
 )
 
 // Config is what an engine is made of.
@@ -33,8 +32,8 @@ type Config struct {
 	DefaultPacks string
 	Threads      int
 	Budget       *memory.Budget
-	// Tables are those of files, by their names in public.
-	Tables map[string]plan.Source
+	// Files has the tables of files, and all that SQL may read and write by path.
+	Files *storage.Library
 	// DataDir is where what is made with SQL is kept. Without it, that lasts until the engine ends.
 	DataDir string
 	// Folder, if it is set, takes the place of DataDir.
@@ -66,6 +65,7 @@ type Engine struct {
 	activity     *syscat.Sessions
 	described    syscat.Cache
 	transactions atomic.Int64
+	watch        watch
 }
 
 // NewEngine loads the packs, opens the data folder and names the tables.
@@ -100,14 +100,19 @@ func NewEngine(config Config) (_ *Engine, err error) {
 	if err := e.openDoor(); err != nil {
 		return nil, errors.Join(err, e.Close())
 	}
-	if err := e.bindFiles(); err != nil { // as on a full disk, where the rest must still be served
-		config.Log.Error().Err(err).Msg("new tables of files are not served")
+	if err := e.serveFiles(); err != nil {
+		return nil, errors.Join(err, e.Close())
 	}
 	return e, nil
 }
 
 // Close closes the data folder, once the sessions have ended.
-func (e *Engine) Close() error { return e.store.Close() }
+func (e *Engine) Close() error {
+	if e.watch.stopTrying != nil {
+		e.watch.stopTrying()
+	}
+	return e.store.Close()
+}
 
 // Open implements [backend.Opener].
 func (e *Engine) Open(processID uint32, parameters map[string]string, client backend.Client) (backend.Session, error) {

@@ -160,9 +160,13 @@ func (f *diskFile) Sync() error {
 
 func openEngine(folder managed.Folder) (*Engine, error) {
 	budget := memory.NewBudget(1 << 30)
+	files, err := storage.NewLibrary(storage.Config{Cache: storage.NewCache(budget)})
+	if err != nil {
+		return nil, err
+	}
 	return NewEngine(Config{
 		Packs: []extensions.Pack{core.Pack, postgres.Pack}, DefaultPacks: "postgres", Threads: 2,
-		Budget: budget, Cache: storage.NewCache(budget), Folder: folder,
+		Budget: budget, Cache: files.Cache, Folder: folder, Files: files,
 	})
 }
 

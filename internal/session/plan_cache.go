@@ -121,7 +121,8 @@ func readsOtherTables(query *analyzer.Query) bool {
 	return plan.Any(query.Plan, func(n plan.Node) bool {
 		scan, isScan := n.(*plan.Scan)
 		for _, table := range query.Tables {
-			isScan = isScan && !sameTable(scan.Table, table)
+			_, isPrunedAnew := table.(plan.Partitioned)
+			isScan = isScan && (isPrunedAnew || !sameTable(scan.Table, table))
 		}
 		_, isExternal := n.(*plan.External)
 		return isScan || isExternal

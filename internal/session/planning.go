@@ -1,6 +1,7 @@
 package session
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/pgsparkd/pgsparkd/exec"
@@ -67,7 +68,10 @@ func (e *env) optimize(root plan.Node) (_ plan.Node, estimator *optimizer.Estima
 		o := e.newOptimizer()
 		if root, estimator = p.resolve(root), o.Estimator; e.values.Optimizer && p.err == nil {
 			root = o.Optimize(root, p.optimization)
+		} else if p.err == nil {
+			root = o.OpenPartitions(root)
 		}
+		p.err = cmp.Or(p.err, o.Err)
 	}
 	if p.strategies != nil && p.err == nil {
 		root = optimizer.Delegate(root, p.strategies)

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/pgsparkd/pgsparkd/internal/backend"
+	"github.com/pgsparkd/pgsparkd/internal/storage"
 	"github.com/pgsparkd/pgsparkd/sql/analyzer"
 	"github.com/pgsparkd/pgsparkd/sql/expr"
 	"github.com/pgsparkd/pgsparkd/sql/parser"
@@ -32,7 +33,8 @@ type portal struct {
 	result           result
 	cursor           *cursor
 	// held means that it is a cursor WITH HOLD, which outlives its transaction.
-	held bool
+	held     bool
+	warnings fileWarnings
 }
 
 // result is what a command gives.
@@ -45,6 +47,15 @@ type result struct {
 
 // newPortal analyzes a statement. The portal outlives ctx, which it obeys only during this call.
 func (s *Session) newPortal(ctx context.Context, statement parser.Statement, params *analyzer.Params) (*portal, error) {
+	p, err := s.analyzePortal(ctx, statement, params)
+	if p != nil && p.missedFiles(ctx, err) {
+		p.close()
+		return s.analyzePortal(ctx, statement, params)
+	}
+	return p, err
+}
+
+func (s *Session) analyzePortal(ctx context.Context, statement parser.Statement, params *analyzer.Params) (*portal, error) {
 	if err := s.refresh(); err != nil {
 		return nil, err
 	}
@@ -72,7 +83,9 @@ func (s *Session) newPortal(ctx context.Context, statement parser.Statement, par
 
 func (s *Session) blankPortal(ctx context.Context) *portal {
 	own, cancel := context.WithCancelCause(context.WithoutCancel(ctx))
-	return &portal{env: s.newEnv(own), cancel: cancel}
+	p := &portal{cancel: cancel}
+	p.env = s.newEnv(storage.WithWarnings(own, p.warnings.add))
+	return p
 }
 
 // during runs work for the portal, which is cancelled if ctx ends meanwhile.
@@ -188,6 +201,7 @@ func (s *Session) execute(ctx context.Context, p *portal, maxRows int) (suspende
 		}
 		return err
 	})
+	p.warnings.send(s)
 	if err != nil || maxRows > 0 && sent == maxRows {
 		return err == nil, err
 	}

@@ -19,10 +19,10 @@ type Cache struct {
 	recent  list.List // of the entries that are loaded, the latest first
 }
 
-// chunkKey names a column chunk of one version of a file.
-type chunkKey struct {
-	file          *file
-	group, column int
+// fileKey names what is kept for one version of a file.
+type fileKey struct {
+	file *file
+	key  any
 }
 
 type entry struct {
@@ -89,19 +89,6 @@ func (c *Cache) Column(ctx context.Context, key any, load func() (*vector.Packed
 	return pieces[0], nil
 }
 
-func (c *Cache) chunk(ctx context.Context, key chunkKey) ([]*vector.Packed, error) {
-	return c.get(ctx, key, func() ([]*vector.Packed, error) { return c.decode(ctx, key) })
-}
-
-func (c *Cache) decode(ctx context.Context, key chunkKey) ([]*vector.Packed, error) {
-	working := key.file.WorkingBytes(key.group, key.column)
-	if err := c.budget.Reserve(working); err != nil {
-		return nil, key.file.columnError(key.column, err)
-	}
-	defer c.budget.Release(working)
-	return key.file.read(ctx, key.group, key.column)
-}
-
 // admit ends an entry's loading, and keeps the entry if there is room.
 func (c *Cache) admit(e *entry) {
 	defer close(e.loaded)
@@ -131,10 +118,13 @@ func (c *Cache) reclaim(bytes int64) {
 
 // forget drops the columns of versions of files that are gone.
 func (c *Cache) forget(files map[*file]bool) {
+	if len(files) == 0 {
+		return
+	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for key, e := range c.entries {
-		if chunk, ok := key.(chunkKey); ok && files[chunk.file] && e.place != nil {
+		if owned, ok := key.(fileKey); ok && files[owned.file] && e.place != nil {
 			c.drop(e)
 		}
 	}

@@ -4,74 +4,205 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
+	"runtime"
+	"slices"
+	"sync/atomic"
 
-	"github.com/pgsparkd/pgsparkd/internal/storage/parquet"
+	"github.com/pgsparkd/pgsparkd/extensions"
+	"github.com/pgsparkd/pgsparkd/internal/memory"
+	"github.com/pgsparkd/pgsparkd/internal/storage/store"
 	"github.com/pgsparkd/pgsparkd/sql/pgerr"
+	"github.com/pgsparkd/pgsparkd/sql/plan"
+	"github.com/pgsparkd/pgsparkd/sql/types"
 	"github.com/pgsparkd/pgsparkd/vector"
 )
 
-// file is one version of a file. It holds no descriptor, as a table may have thousands of parts.
+// file is one version of a file. It implements [extensions.File].
 type file struct {
-	*parquet.File
-	path     string
-	identity fs.FileInfo
+	library *Library
+	store   store.Store
+	entry   store.Entry
+	// changed is set once a read has found another version.
+	changed atomic.Bool
+
+	opening  turn
+	opened   atomic.Pointer[contents]
+	warnings []*pgerr.Error
 }
 
-var errChanged = pgerr.New(pgerr.SerializationFailure, "it changed while it was being read").WithHint("Run the query again.")
+// contents is what a format made of a file.
+type contents struct {
+	fields   []types.Field
+	segments []plan.Segment
+	// err is a fault of the file itself, which reading it again would only repeat.
+	err error
+}
 
-func openFile(path string) (*file, error) {
-	handle, err := os.Open(path)
+// turn is a mutex that a cancelled statement stops waiting for.
+type turn chan struct{}
+
+func newTurn() turn { return make(turn, 1) }
+
+func (t turn) take(ctx context.Context) error {
+	select {
+	case t <- struct{}{}:
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}
+
+func (t turn) give() { <-t }
+
+func (l *Library) newFile(files store.Store, entry store.Entry) *file {
+	return &file{library: l, store: files, entry: entry, opening: newTurn()}
+}
+
+// fileAt checks a path that SQL or a lake's log names, and returns the file that is there now.
+func (l *Library) fileAt(ctx context.Context, path string) (*file, error) {
+	path, err := store.Normalize(path)
+	if err != nil {
+		return nil, err
+	}
+	if !l.reach.Reaches(path) {
+		return nil, store.Refusal(path)
+	}
+	files := l.reach.StoreOf(path)
+	entry, err := files.Stat(ctx, path)
+	if err == nil && entry.Folder {
+		err = pgerr.New(pgerr.WrongObjectType, "it is a folder")
+	}
 	if err != nil {
 		return nil, fileError(path, err)
 	}
-	defer func() { _ = handle.Close() }()
-	f := &file{path: path}
-	if f.identity, err = handle.Stat(); err == nil {
-		f.File, err = parquet.Open(handle, f.identity.Size())
-	}
-	if err != nil {
-		return nil, fileError(path, err)
-	}
-	return f, nil
+	return l.newFile(files, entry), nil
 }
 
-// is takes the result of a stat, and reports whether it shows this version.
-func (f *file) is(now fs.FileInfo, err error) bool {
-	return err == nil && os.SameFile(f.identity, now) && f.identity.Size() == now.Size() && f.identity.ModTime().Equal(now.ModTime())
+func (f *file) Path() string              { return f.entry.Path }
+func (f *file) Size() int64               { return f.entry.Size }
+func (f *file) Threads() int              { return max(f.library.Threads, 1) }
+func (f *file) Warn(warning *pgerr.Error) { f.warnings = append(f.warnings, about(f.Path(), warning)) }
+
+func about(path string, warning *pgerr.Error) *pgerr.Error {
+	named := *warning
+	named.Message = fmt.Sprintf("in %q, %s", path, warning.Message)
+	return &named
 }
 
-// read decodes a column chunk, as a piece for each of its row group's segments.
-func (f *file) read(ctx context.Context, group, column int) ([]*vector.Packed, error) {
-	handle, err := os.Open(f.path)
-	if err != nil {
-		return nil, fileError(f.path, err)
+func (f *file) Reader(ctx context.Context) *io.SectionReader {
+	return io.NewSectionReader(fileReader{ctx, f}, 0, f.Size())
+}
+
+type fileReader struct {
+	ctx  context.Context
+	file *file
+}
+
+func (r fileReader) ReadAt(p []byte, offset int64) (int, error) {
+	if err := r.file.store.ReadAt(r.ctx, r.file.entry, p, offset); err != nil {
+		if errors.Is(err, store.ErrChanged) {
+			r.file.changed.Store(true)
+		}
+		return 0, described(err)
 	}
-	defer func() { _ = handle.Close() }()
-	pieces, err := f.Read(ctx, handle, group, column, segmentRows)
-	switch {
-	case ctx.Err() != nil:
+	return len(p), nil
+}
+
+func (f *file) Cached(ctx context.Context, key any, load func() ([]*vector.Packed, error)) ([]*vector.Packed, error) {
+	return f.library.Cache.get(ctx, fileKey{f, key}, load)
+}
+
+func (f *file) Reserve(bytes int64) (release func(), err error) {
+	budget := f.library.Cache.budget
+	if err := budget.Reserve(bytes); err != nil {
+		return nil, err
+	}
+	return func() { budget.Release(bytes) }, nil
+}
+
+func (f *file) Spool(stream io.Reader) (*io.SectionReader, error) {
+	spool := store.Spool{TempFile: f.library.Cache.budget.Disk.NewFile()}
+	if _, err := io.CopyBuffer(spool, struct{ io.Reader }{stream}, make([]byte, 1<<20)); err != nil {
+		spool.Close()
+		return nil, err
+	}
+	runtime.AddCleanup(f, (*memory.TempFile).Close, spool.TempFile)
+	return io.NewSectionReader(spool, 0, spool.Size()), nil
+}
+
+// open has the format read the file, unless it has.
+func (f *file) open(ctx context.Context, format *extensions.TableSource, options extensions.Options) (*contents, error) {
+	if err := f.opening.take(ctx); err != nil {
+		return nil, err
+	}
+	defer f.opening.give()
+	if c := f.opened.Load(); c != nil {
+		return c, c.err
+	}
+	f.warnings = nil
+	c := &contents{}
+	if err := c.read(ctx, f, format, options); ctx.Err() != nil {
 		return nil, context.Cause(ctx)
-	case !f.is(handle.Stat()):
-		return nil, fileError(f.path, errChanged)
-	case err != nil:
-		return nil, f.columnError(column, err)
+	} else if err != nil {
+		c.err = fileError(f.Path(), err)
+		if errors.Is(err, extensions.ErrIncomplete) {
+			c.err = errors.Join(c.err, extensions.ErrIncomplete)
+		}
 	}
-	return pieces, nil
+	if c.err == nil || isLasting(c.err) {
+		f.opened.Store(c)
+	}
+	return c, c.err
 }
 
-func (f *file) columnError(column int, cause error) error {
-	return readError(fmt.Sprintf("column %q of %q", f.Fields()[column].Name, f.path), cause)
+func isLasting(err error) bool {
+	code := pgerr.From(err).Code
+	return code[:2] == pgerr.DataException[:2] || code == pgerr.DataCorrupted || code == pgerr.FeatureNotSupported || code == pgerr.ProgramLimitExceeded
 }
 
-func fileError(path string, cause error) error { return readError(fmt.Sprintf("%q", path), cause) }
+func (c *contents) read(ctx context.Context, f *file, format *extensions.TableSource, options extensions.Options) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("the reader of %s failed: %v", format.Name, cause)
+		}
+	}()
+	table, err := format.Open(ctx, f, options)
+	if err != nil {
+		return err
+	}
+	c.fields, c.segments = slices.Clone(table.Fields()), table.Segments()
+	for i := range c.fields {
+		c.fields[i].Name = identifier(c.fields[i].Name)
+	}
+	return nil
+}
 
-// readError says what could not be read, and keeps or chooses the cause's SQLSTATE.
-func readError(what string, cause error) error {
+// isText reports whether any column can be had as text.
+func (c *contents) isText() bool {
+	return !slices.ContainsFunc(c.segments, func(s plan.Segment) bool {
+		_, ok := s.(extensions.TextSegment)
+		return !ok
+	})
+}
+
+func fileError(path string, cause error) error { return failure(fmt.Sprintf("read %q", path), cause) }
+
+// failure says what could not be done, and keeps or chooses the cause's SQLSTATE.
+func failure(action string, cause error) error {
+	e := described(cause)
+	e.Message = fmt.Sprintf("could not %s: %s", action, e.Message)
+	return e
+}
+
+func described(cause error) *pgerr.Error {
 	e := *pgerr.From(cause)
 	if pathError, ok := errors.AsType[*fs.PathError](cause); ok {
 		e.Message = pathError.Err.Error()
+	} else if linkError, ok := errors.AsType[*os.LinkError](cause); ok {
+		e.Message = linkError.Err.Error()
 	}
 	switch {
 	case errors.Is(cause, fs.ErrNotExist):
@@ -81,6 +212,5 @@ func readError(what string, cause error) error {
 	case e.Code == pgerr.InternalError:
 		e.Code = pgerr.IOError
 	}
-	e.Message = fmt.Sprintf("could not read %s: %s", what, e.Message)
 	return &e
 }

@@ -70,8 +70,13 @@ func saveColumns(t *testing.T, path string, columns ...testColumn) string {
 	return save(t, path, encode(columns))
 }
 
-func newSource(location string) plan.Source {
-	return NewCache(memory.NewBudget(256 << 20)).Source(location)
+func sourceOf(location string) plan.Source {
+	return sourceWithin(memory.NewBudget(256<<20), location)
+}
+
+func sourceWithin(budget *memory.Budget, location string) plan.Source {
+	library := must(NewLibrary(Config{Allowed: []string{location}, Formats: Formats.Load().TableSources, Cache: NewCache(budget), Threads: 2}))
+	return must(library.Source([]string{location}, nil))
 }
 
 func show(value vector.Ref) string {

@@ -28,6 +28,7 @@ var layouts = map[string][]parquet.WriterProperty{
 
 func TestTypes(t *testing.T) {
 	number, fixed, text := arrow.PrimitiveTypes, arrow.FixedWidthTypes, arrow.BinaryTypes.String
+	point := arrow.StructOf(arrow.Field{Name: "x", Type: number.Int32, Nullable: true}, arrow.Field{Name: "y", Type: arrow.ListOf(text), Nullable: true})
 	for _, c := range []struct {
 		typ                   arrow.DataType
 		values, sqlType, want string
@@ -52,10 +53,14 @@ func TestTypes(t *testing.T) {
 		{&arrow.TimestampType{Unit: arrow.Nanosecond}, `["1969-12-31T23:59:59.9999999"]`, "timestamp without time zone", "1969-12-31 23:59:59.999999"},
 		{arrow.ListOf(text), `[["a", null, "a"], [], null, ["b c"]]`, "text[]", `{a,NULL,a}|{}|NULL|{"b c"}`},
 		{arrow.ListOf(number.Int32), `[[], null]`, "integer[]", `{}|NULL`},
+		{arrow.ListOf(arrow.ListOf(number.Int32)), `[[[1, null], [], null], [], null]`, "array(integer[])", `[[1, null], [], null]|[]|NULL`},
+		{point, `[{"x": 1, "y": ["a"]}, null, {"x": null, "y": null}]`, "row(x integer, y text[])", `{"x": 1, "y": ["a"]}|NULL|{"x": null, "y": null}`},
+		{arrow.ListOf(point), `[[null, {"x": 2, "y": []}], []]`, "array(row(x integer, y text[]))", `[null, {"x": 2, "y": []}]|[]`},
+		{arrow.MapOf(text, point), `[[{"key": "k", "value": {"x": 3, "y": null}}], [], null]`, "map(text, row(x integer, y text[]))", `{"k": {"x": 3, "y": null}}|{}|NULL`},
 	} {
 		for layout, options := range layouts {
 			t.Run(c.sqlType+" "+layout, func(t *testing.T) {
-				s := newSource(save(t, filepath.Join(t.TempDir(), "t.parquet"), encode([]testColumn{{"c", c.typ, c.values}}, options...)))
+				s := sourceOf(save(t, filepath.Join(t.TempDir(), "t.parquet"), encode([]testColumn{{"c", c.typ, c.values}}, options...)))
 				wantRows(t, s, c.want)
 				table := must(s.Open(t.Context()))
 				if field := table.Fields()[0]; field.Type.Format(field.Typmod) != c.sqlType {
@@ -87,7 +92,7 @@ func checkStats(t *testing.T, table plan.Table, column int) {
 
 func TestFooterGivesBounds(t *testing.T) {
 	path := saveColumns(t, filepath.Join(t.TempDir(), "t.parquet"), ints("n", "[5, -3, 9]"), testColumn{"s", arrow.BinaryTypes.String, `["b", null, "é"]`})
-	s := must(newSource(path).Open(t.Context())).Segments()[0]
+	s := must(sourceOf(path).Open(t.Context())).Segments()[0]
 	for column, want := range []plan.Stats{{Min: int64(-3), Max: int64(9), NoNulls: true}, {Min: "b", Max: "é"}} {
 		got := s.Stats(column)
 		if got.Distinct = 0; got != want {
@@ -105,30 +110,29 @@ func numbers(n int, value func(i int) int) (json, text string) {
 }
 
 func TestLargeRowGroupIsSplit(t *testing.T) {
-	values, want := numbers(2*segmentRows+5, func(i int) int { return i * i % 1_000_003 })
-	s := newSource(saveColumns(t, filepath.Join(t.TempDir(), "t.parquet"), ints("n", values)))
-	wantRows(t, s, want)
-	if n := len(must(s.Open(t.Context())).Segments()); n != 3 {
-		t.Errorf("there are %d segments", n)
+	const pieceRows = 128 << 10
+	values, want := numbers(2*pieceRows+5, func(i int) int { return i * i % 1_000_003 })
+	for _, pageBytes := range []int64{10_000, 300_000, 1 << 30} {
+		s := sourceOf(save(t, filepath.Join(t.TempDir(), "t.parquet"), encode([]testColumn{ints("n", values)}, parquet.WithDataPageSize(pageBytes))))
+		wantRows(t, s, want)
+		if n := len(must(s.Open(t.Context())).Segments()); n != 3 {
+			t.Errorf("there are %d segments", n)
+		}
 	}
 }
 
 func TestDeltaEncodedIntegers(t *testing.T) {
 	values, want := numbers(1000, func(i int) int { return i*i*(1-i%3) + i%2<<40 })
 	data := encode([]testColumn{ints("n", values)}, parquet.WithDictionaryDefault(false), parquet.WithEncoding(parquet.Encodings.DeltaBinaryPacked))
-	wantRows(t, newSource(save(t, filepath.Join(t.TempDir(), "t.parquet"), data)), want)
+	wantRows(t, sourceOf(save(t, filepath.Join(t.TempDir(), "t.parquet"), data)), want)
 }
 
 func TestBadColumnLeavesOthersReadable(t *testing.T) {
-	point := arrow.StructOf(arrow.Field{Name: "x", Type: arrow.PrimitiveTypes.Int32}, arrow.Field{Name: "y", Type: arrow.PrimitiveTypes.Int32})
-	path := saveColumns(t, filepath.Join(t.TempDir(), "t.parquet"),
-		testColumn{"point", point, `[{"x": 1, "y": 2}]`}, testColumn{"nul", arrow.BinaryTypes.String, `["a\u0000"]`}, ints("n", "[7]"))
-	table := must(newSource(path).Open(t.Context()))
+	path := saveColumns(t, filepath.Join(t.TempDir(), "t.parquet"), testColumn{"nul", arrow.BinaryTypes.String, `["a\u0000"]`}, ints("n", "[7]"))
+	table := must(sourceOf(path).Open(t.Context()))
 	_, err := scan(t, table, 0)
-	wantError(t, err, pgerr.FeatureNotSupported, `column "point"`)
-	_, err = scan(t, table, 1)
 	wantError(t, err, pgerr.CharacterNotInRepertoire, `column "nul"`)
-	if got := must(scan(t, table, 2)); !slices.Equal(got, []string{"7"}) {
+	if got := must(scan(t, table, 1)); !slices.Equal(got, []string{"7"}) {
 		t.Errorf("the last column is %v", got)
 	}
 }
@@ -143,7 +147,7 @@ func TestDamagedFiles(t *testing.T) {
 		for at := range clean {
 			data := slices.Clone(clean)
 			data[at] ^= byte(1 + random.IntN(255))
-			table, err := newSource(save(t, path, data)).Open(t.Context())
+			table, err := sourceOf(save(t, path, data)).Open(t.Context())
 			for column := 0; err == nil && column < len(table.Fields()); column++ {
 				for _, s := range table.Segments() {
 					s.Stats(column)
@@ -160,8 +164,24 @@ func TestDamagedFiles(t *testing.T) {
 		if refused < len(clean)/4 {
 			t.Errorf("%s: only %d of %d faults were seen", layout, refused, len(clean))
 		}
-		_, err := read(t, newSource(save(t, path, clean[:len(clean)-1])))
+		_, err := read(t, sourceOf(save(t, path, clean[:len(clean)-1])))
 		wantError(t, err, pgerr.DataCorrupted, "cut short")
+	}
+}
+
+func TestDeepSchemaIsRefused(t *testing.T) {
+	for depth, want := range map[int]pgerr.Code{64: "", 65: pgerr.ProgramLimitExceeded} {
+		typ := arrow.DataType(arrow.PrimitiveTypes.Int32)
+		for range depth {
+			typ = arrow.ListOf(typ)
+		}
+		nested := strings.Repeat("[", depth) + "1" + strings.Repeat("]", depth)
+		s := sourceOf(saveColumns(t, filepath.Join(t.TempDir(), "t.parquet"), testColumn{"c", typ, "[" + nested + "]"}))
+		if _, err := read(t, s); want != "" {
+			wantError(t, err, want, "more than 128 deep")
+		} else {
+			wantRows(t, s, nested)
+		}
 	}
 }
 
@@ -182,14 +202,14 @@ func TestPublicFilesAreRead(t *testing.T) {
 	}
 	for _, path := range paths {
 		t.Run(filepath.Base(path), func(t *testing.T) {
-			table, err := newSource(path).Open(t.Context())
+			table, err := sourceOf(path).Open(t.Context())
 			if err != nil {
 				t.Fatal(err)
 			}
 			for column := range table.Fields() {
 				if _, err := scan(t, table, column); err == nil {
 					checkStats(t, table, column)
-				} else if !strings.Contains(err.Error(), "struct, map or nested list") {
+				} else {
 					t.Error(err)
 				}
 			}
@@ -219,9 +239,11 @@ func TestPublicFilesHaveTheirValues(t *testing.T) {
 		{"rle_boolean_encoding", "datatype_boolean", 67, "t"},
 		{"repeated_primitive_no_list", "String_list", 3, "{five,six,seven,eight}"},
 		{"unknown-logical-type", "column with unknown type", 2, "\\x756e6b6e6f776e20737472696e672033"},
+		{"old_list_structure", "a", 0, "[[1, 2], [3, 4]]"},
+		{"map_no_value", "my_map_no_v", 0, "{1,2,3}"},
 		{"list_columns", "utf8_list", 2, "{efg,NULL,hij,xyz}"},
 	} {
-		table := must(newSource(publicFile(t, c.file+".parquet")).Open(t.Context()))
+		table := must(sourceOf(publicFile(t, c.file+".parquet")).Open(t.Context()))
 		column := slices.IndexFunc(table.Fields(), func(f types.Field) bool { return f.Name == c.column })
 		if got := must(scan(t, table, column))[c.row]; got != c.want {
 			t.Errorf("%s: row %d of %s is %s, want %s", c.file, c.row, c.column, got, c.want)

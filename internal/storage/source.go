@@ -1,150 +1,144 @@
-// Package storage makes tables of files: it finds them, notices when they
-// change, and keeps their decoded columns in a cache.
 package storage
 
 import (
 	"context"
-	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 	"sync"
 
-	"github.com/pgsparkd/pgsparkd/sql/pgerr"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/pgsparkd/pgsparkd/extensions"
+	"github.com/pgsparkd/pgsparkd/internal/storage/store"
 	"github.com/pgsparkd/pgsparkd/sql/plan"
-	"github.com/pgsparkd/pgsparkd/sql/types"
-	"github.com/pgsparkd/pgsparkd/vector"
 )
 
-// source is the table in a file, a folder of parts or the files of a glob.
+// source is what is known of the files at some paths, as they are read with some options.
 type source struct {
-	location string
-	cache    *Cache
+	*Library
+	key     string
+	paths   []string
+	options extensions.Options
 
-	mu      sync.Mutex
+	// opening guards current.
+	opening turn
 	current *table
+
+	mu    sync.Mutex
+	files map[string]*file
 }
 
-// Source returns the rows at a location. Nothing is read until it is opened.
-func (c *Cache) Source(location string) plan.Source {
-	return &source{location: location, cache: c, current: &table{}}
+func newSource(l *Library, key string, paths []string, options extensions.Options) *source {
+	return &source{Library: l, key: key, paths: paths, options: options, opening: newTurn(), files: map[string]*file{}}
 }
 
-// String returns the location.
-func (s *source) String() string { return s.location }
-
-// Open returns the same Table for as long as no file has changed.
-func (s *source) Open(ctx context.Context) (plan.Table, error) {
-	paths, err := listParts(s.location)
+// open returns the same Table for as long as no file has changed.
+func (s *source) open(ctx context.Context) (plan.Table, error) {
+	now, err := s.list(ctx)
+	if err == nil {
+		err = s.opening.take(ctx)
+	}
 	if err != nil {
 		return nil, err
+	}
+	defer s.opening.give()
+	t := s.current
+	if t == nil || t.outdated.Load() || t.format != now.format || !slices.Equal(t.entries, now.entries) {
+		if now.format.Marker != "" {
+			t, err = s.newLakeTable(ctx, now)
+		} else {
+			t, err = s.newTable(ctx, now)
+		}
+		if s.current = t; err != nil {
+			return nil, err
+		}
+	}
+	if t.whole == nil {
+		return partitioned{t}, nil
+	}
+	warn(ctx, t.whole.warnings...)
+	return t.whole, nil
+}
+
+// fileOf returns a part's file, which is the same from one version of the table to the next unless it has changed.
+func (s *source) fileOf(ctx context.Context, p *part) (f *file, err error) {
+	s.mu.Lock()
+	f = s.files[p.Path]
+	s.mu.Unlock()
+	switch isListed := p.entry != (store.Entry{}); {
+	case f != nil && (f.entry == p.entry || !isListed && !f.changed.Load()): // a lake's files are never rewritten
+		return f, nil
+	case isListed:
+		f = s.newFile(s.reach.StoreOf(p.Path), p.entry)
+	default:
+		if f, err = s.fileAt(ctx, p.Path); err != nil {
+			return nil, err
+		}
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	known, gone := map[string]*file{}, map[*file]bool{}
-	for _, f := range s.current.files {
-		known[f.path], gone[f] = f, true
-	}
-	files := make([]*file, len(paths))
-	for i, path := range paths {
-		if ctx.Err() != nil {
-			return nil, context.Cause(ctx)
-		}
-		if files[i] = known[path]; files[i] != nil && files[i].is(os.Stat(path)) {
-			delete(gone, files[i])
-		} else if files[i], err = openFile(path); err != nil {
-			return nil, err
-		}
-	}
-	if !slices.Equal(files, s.current.files) {
-		changed, err := newTable(files, s.cache)
-		if err != nil {
-			return nil, err
-		}
-		s.current = changed
-		s.cache.forget(gone)
-	}
-	return s.current, nil
+	s.files[p.Path] = f
+	return f, nil
 }
 
-type table struct {
-	files    []*file
-	fields   []types.Field
-	segments []plan.Segment
+// keepFiles forgets all other files, and their columns.
+func (s *source) keepFiles(parts []*part) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	kept, gone := map[string]*file{}, map[*file]bool{}
+	for _, p := range parts {
+		if f := s.files[p.Path]; f != nil && (f.entry == p.entry || p.entry == store.Entry{}) {
+			kept[p.Path] = f
+		}
+	}
+	for path, f := range s.files {
+		if kept[path] == nil {
+			gone[f] = true
+		}
+	}
+	s.files = kept
+	s.Cache.forget(gone)
 }
 
-func newTable(files []*file, cache *Cache) (*table, error) {
-	t := &table{files: files, fields: files[0].Fields()}
-	for _, f := range files {
-		columns, problem := matchColumns(t.fields, f.Fields())
-		if problem != "" {
-			return nil, pgerr.New(pgerr.DatatypeMismatch, "the columns of %q differ from those of %q: %s", f.path, files[0].path, problem)
-		}
-		for group := range f.Groups() {
-			for piece := 0; piece*segmentRows < f.Rows(group); piece++ {
-				t.segments = append(t.segments, &segment{cache, f, group, piece, columns})
+// isOpen reports whether a part's columns are known without reading anything.
+func (s *source) isOpen(p *part) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.files[p.Path] != nil && s.files[p.Path].opened.Load() != nil
+}
+
+// opened is a part's file, or why it cannot be read.
+type opened struct {
+	*part
+	file *file
+	*contents
+	err error
+}
+
+// openParts opens several small files at once. A large one keeps the threads busy by itself.
+func (t *table) openParts(ctx context.Context, parts []*part) []opened {
+	const remoteAtOnce, largeFile = 16, 16 << 20
+	var group errgroup.Group
+	if group.SetLimit(max(t.Threads, 1)); store.IsURL(t.paths[0]) {
+		group.SetLimit(remoteAtOnce)
+	}
+	results, large := make([]opened, len(parts)), newTurn()
+	for i, p := range parts {
+		open := func() error {
+			r := &results[i]
+			if r.part = p; p.Size > largeFile && !store.IsURL(p.Path) && large.take(ctx) == nil {
+				defer large.give()
 			}
+			if r.file, r.err = t.fileOf(ctx, p); r.err == nil {
+				r.contents, r.err = r.file.open(ctx, t.format, t.fileOptions)
+			}
+			return nil
+		}
+		if t.isOpen(p) {
+			_ = open()
+		} else {
+			group.Go(open)
 		}
 	}
-	return t, nil
-}
-
-// matchColumns finds each of a table's fields among a part's, or says why it cannot.
-func matchColumns(want, got []types.Field) (columns []int, problem string) {
-	columns = make([]int, len(want))
-	for i, field := range want {
-		if columns[i] = i; i >= len(got) || got[i].Name != field.Name {
-			columns[i] = slices.IndexFunc(got, func(f types.Field) bool { return f.Name == field.Name })
-		}
-		if columns[i] < 0 {
-			return nil, fmt.Sprintf("%q is missing", field.Name)
-		}
-		if found := got[columns[i]]; found != field {
-			return nil, fmt.Sprintf("%q is %s, not %s", field.Name, found.Type.Format(found.Typmod), field.Type.Format(field.Typmod))
-		}
-	}
-	if len(got) != len(want) {
-		return nil, fmt.Sprintf("there are %d, not %d", len(got), len(want))
-	}
-	return columns, ""
-}
-
-func (t *table) Fields() []types.Field    { return t.fields }
-func (t *table) Segments() []plan.Segment { return t.segments }
-
-// segmentRows splits large row groups, so that workers share them and each piece is narrowed alone.
-const segmentRows = 128 << 10
-
-// segment is a piece of a row group.
-type segment struct {
-	cache        *Cache
-	file         *file
-	group, piece int
-	columns      []int // the file's column for each of the table's
-}
-
-func (s *segment) Rows() int { return min(s.file.Rows(s.group)-s.piece*segmentRows, segmentRows) }
-
-func (s *segment) Stats(column int) plan.Stats {
-	stats := s.file.Stats(s.group, s.columns[column])
-	stats.Distinct = min(stats.Distinct, s.Rows())
-	return stats
-}
-
-func (s *segment) Column(ctx context.Context, column int) (*vector.Packed, error) {
-	pieces, err := s.cache.chunk(ctx, chunkKey{s.file, s.group, s.columns[column]})
-	if err != nil {
-		return nil, err
-	}
-	return pieces[s.piece], nil
-}
-
-// Files implements [plan.FileTable].
-func (t *table) Files() plan.FileSet {
-	set := plan.FileSet{Format: "parquet", Plain: true}
-	for _, f := range t.files {
-		path, _ := filepath.Abs(f.path)
-		set.Paths, set.Bytes = append(set.Paths, path), set.Bytes+f.identity.Size()
-	}
-	return set
+	_ = group.Wait()
+	return results
 }

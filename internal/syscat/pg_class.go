@@ -21,6 +21,9 @@ func (r *relation) rowCount() (count int64) {
 	if r.open() == nil {
 		return 0
 	}
+	if _, unopened := r.open().(plan.Partitioned); unopened {
+		return -1 // as for a table that was never analyzed
+	}
 	for _, segment := range r.open().Segments() {
 		count += int64(segment.Rows())
 		if partly, ok := segment.(plan.PartlyDeleted); ok {

@@ -32,6 +32,9 @@ func (a *analyzer) alteration(table *catalog.Object, n *pg.AlterTableCmd) (Comma
 	if n.Subtype == pg.AlterTableType_AT_ChangeOwner {
 		return a.changeOwner(table, n.Newowner)
 	}
+	if table.FromFiles && (n.Subtype == pg.AlterTableType_AT_SetRelOptions || n.Subtype == pg.AlterTableType_AT_ResetRelOptions) {
+		return a.alterFileOptions(table, n)
+	}
 	if table.Kind != catalog.Composite {
 		if err := checkWritable(table); err != nil {
 			return nil, err

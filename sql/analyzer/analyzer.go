@@ -38,6 +38,8 @@ type Context struct {
 	Open func(*catalog.Object) (plan.Table, error)
 	// System returns a relation of the server's own, or nil.
 	System func(schema, name string) *catalog.Object
+	// Files gives the tables of the read_ functions. It may be nil.
+	Files Files
 	// Run runs a plan, for a function that calls itself. Depth counts such calls.
 	Run   func(plan.Node, func(*vector.Batch) error) error
 	depth int
@@ -113,7 +115,11 @@ func newAnalyzer(ctx Context, statement parser.Statement) *analyzer {
 
 // Analyze returns what a statement asks for.
 func Analyze(ctx Context, statement parser.Statement) (Command, error) {
-	command, err := newAnalyzer(ctx, statement).command(statement.Node)
+	a := newAnalyzer(ctx, statement)
+	command, err := a.command(statement.Node)
+	if pgerr.Is(err, pgerr.UndefinedColumn) && a.learnColumns() {
+		command, err = newAnalyzer(ctx, statement).command(statement.Node)
+	}
 	if err != nil || ctx.Params == nil {
 		return command, err
 	}

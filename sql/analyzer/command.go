@@ -56,8 +56,18 @@ type Copy struct {
 	Command Command
 	Format  *copyformat.Format
 	From    bool
+	// File, if it is set, takes the client's place.
+	File *CopyFile
 	// Read, which whoever runs COPY FROM sets, gives the client's rows.
 	Read func(push func(*vector.Batch) error) error
+}
+
+// CopyFile is a file that COPY names.
+type CopyFile struct {
+	Path string
+	// Parquet is set in place of COPY's own formats. Compression is then a codec's name, or empty.
+	Parquet     bool
+	Compression string
 }
 
 // Define changes the catalog.

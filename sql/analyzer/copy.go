@@ -16,15 +16,19 @@ import (
 )
 
 func (a *analyzer) copy(n *pg.CopyStmt) (_ Command, err error) {
-	if n.IsProgram || n.Filename != "" {
-		if err := a.needSuperuser("COPY to or from a file or a program"); err != nil {
+	if n.IsProgram {
+		if err := a.needSuperuser("COPY to or from a program"); err != nil {
 			return nil, err
 		}
-		return nil, pgerr.Unsupported("COPY to or from a file or a program").
-			WithHint(`Use STDIN or STDOUT, as psql's \copy does.`)
+		return nil, pgerr.Unsupported("COPY to or from a program").WithHint(`Use STDIN or STDOUT, as psql's \copy does.`)
 	}
-	c := &Copy{From: n.IsFrom}
-	if c.Format, err = copyformat.New(copyOptions(n.Options), n.IsFrom); err != nil {
+	c, options := &Copy{From: n.IsFrom}, copyOptions(n.Options)
+	if n.Filename != "" {
+		if c.File, options, err = a.copyFile(n, options); err != nil {
+			return nil, err
+		}
+	}
+	if c.Format, err = copyformat.New(options, n.IsFrom); err != nil {
 		return nil, err
 	}
 	switch {

@@ -47,6 +47,9 @@ func (a *analyzer) functionItem(s *scope, n *pg.RangeFunction) (source, error) {
 	if err != nil {
 		return source{}, err
 	}
+	if format := a.formatRead(functions[0].call); format != "" {
+		return a.filesItem(s, n, format)
+	}
 	input, generate := plan.Extend(plan.OneRow()), &plan.Generate{}
 	var it item
 	for _, f := range functions {

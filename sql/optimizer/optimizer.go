@@ -17,6 +17,8 @@ type Optimizer struct {
 	Generic, LeftStable bool
 	// cteUses gathers the columns that the readers of each CTE need.
 	cteUses map[*plan.CTE]plan.ColumnSet
+	// Err is set if a table's parts could not be opened. The plan must then not be run.
+	Err error
 }
 
 // New returns an optimizer. Sample estimates the fraction of a table's rows that pass a scan's filter.
@@ -30,6 +32,7 @@ func (o *Optimizer) Optimize(root plan.Node, injected []extensions.Rule) (result
 	columns := root.Columns()
 	root = rewrite(root, append([]rule{o.stopIfCancelled, o.simplifyExprs, liftLateral, liftProject, mergeProjects, o.unnestSubqueries}, injected...)...)
 	root = eachPlan(root, func(n plan.Node) plan.Node { return pushFilters(n, nil) })
+	root = o.OpenPartitions(root)
 	root = o.prune(root, plan.SetOf(columns...))
 	root = rewrite(root, o.stopIfCancelled, dropProject, mergeProjects, topN)
 	root = eachPlan(root, o.orderJoins)

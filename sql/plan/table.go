@@ -13,6 +13,13 @@ type Source interface {
 	Open(ctx context.Context) (Table, error)
 }
 
+// ConfigurableSource is a [Source] that takes the options of ALTER TABLE ... SET.
+type ConfigurableSource interface {
+	With(options map[string]string) Source
+	// Check says what is wrong with the options themselves. It reads no rows.
+	Check(ctx context.Context, options map[string]string) error
+}
+
 // Table is one version of a table's rows. It is safe for concurrent use.
 type Table interface {
 	Fields() []types.Field
@@ -64,4 +71,41 @@ type FileSet struct {
 	// Plain means that, partitions apart, the table is just the rows of its files: each has
 	// every column under the table's name and type for it, and no row is deleted.
 	Plain bool
+}
+
+// Partitioned is a [Table] whose parts are opened only if a scan may need them. The optimizer replaces it with what Prune returns.
+type Partitioned interface {
+	// Prune returns a table with the same fields, and the rows of the parts that are kept.
+	Prune(ctx context.Context, keep func(Partition) bool) (Table, error)
+}
+
+// Partition is what is known of some rows before they are opened.
+type Partition interface {
+	// Value returns the value of a column, if all the rows have the same.
+	Value(column int) (_ types.Value, known bool)
+	Stats(column int) Stats
+}
+
+// TableOf returns a table that is held in memory. It copies the columns, which are of one length.
+func TableOf(fields []types.Field, columns ...*vector.Vector) Table {
+	t := &heldTable{fields: fields}
+	for _, column := range columns {
+		t.columns, t.rows = append(t.columns, vector.Pack(column)), column.Len()
+	}
+	return t
+}
+
+type heldTable struct {
+	fields  []types.Field
+	columns []*vector.Packed
+	rows    int
+}
+
+func (t *heldTable) Fields() []types.Field { return t.fields }
+func (t *heldTable) Segments() []Segment   { return []Segment{t} }
+func (t *heldTable) Rows() int             { return t.rows }
+func (t *heldTable) Stats(int) Stats       { return Stats{} }
+
+func (t *heldTable) Column(_ context.Context, column int) (*vector.Packed, error) {
+	return t.columns[column], nil
 }

@@ -7,38 +7,68 @@ import (
 	"github.com/pgsparkd/pgsparkd/vector"
 )
 
-// assemble puts the values and levels together. The result borrows d's buffers.
-func (d *decoder) assemble(c *column) (*vector.Vector, error) {
-	if !c.isList {
-		return d.placeValues(c, d.slots, d.definitions)
-	}
-	lists := vector.New(c.field.Type, 0)
+// assemble puts a nested field together from its leaves' values and levels. The result borrows the decoders' buffers.
+func (n *node) assemble(decoded map[*leaf]*decoder) (*vector.Vector, error) {
+	d := decoded[n.leaf]
+	var levels []uint8
 	var offsets []int32
-	elements := d.definitions[:0]
-	for slot, level := range d.definitions {
-		if d.repetitions[slot] == 0 {
-			offsets = append(offsets, int32(len(elements)))
-			if row := lists.Grow(1); level+1 < c.elementLevel {
-				lists.SetNull(row)
-			}
+	elements := int32(0)
+	for slot := range d.slots {
+		depth, level := levelAt(d.repetitions, slot), levelAt(d.definitions, slot)
+		if depth > n.leaf.depth || level > n.leaf.valueLevel || slot == 0 && depth > 0 {
+			return nil, damaged("a level is out of range")
 		}
-		if level >= c.elementLevel {
-			elements = append(elements, level)
+		if n.within.starts(depth, level) {
+			levels, offsets = append(levels, level), append(offsets, elements)
+		}
+		if n.Type.Kind == types.KindArray && n.children[0].within.starts(depth, level) {
+			elements++
 		}
 	}
-	child, err := d.placeValues(c, len(elements), elements)
-	if err != nil {
-		return nil, err
+	if n.children == nil {
+		return d.placeValues(n.leaf, len(levels), levels, false)
 	}
-	lists.SetOffsets(append(offsets, int32(len(elements))), child)
-	return lists, nil
+	v := vector.New(n.Type, len(levels))
+	for row, level := range levels {
+		if level < n.level {
+			v.SetNull(row)
+		}
+	}
+	for i, child := range n.children {
+		switch part, err := child.assemble(decoded); {
+		case err != nil:
+			return nil, err
+		case n.Type.Kind == types.KindArray:
+			v.SetOffsets(append(offsets, elements), part)
+		case part.Len() != v.Len():
+			return nil, damaged("the fields of a struct have different numbers of values")
+		default:
+			v.Field(i).Slice(part, 0, part.Len())
+		}
+	}
+	return v, nil
+}
+
+// starts reports whether a slot with these levels starts an element of the list.
+func (l list) starts(depth, level uint8) bool { return depth <= l.depth && level >= l.elementLevel }
+
+// levelAt gives 0 where no levels are stored.
+func levelAt(levels []uint8, slot int) uint8 {
+	if len(levels) == 0 {
+		return 0
+	}
+	return levels[slot]
 }
 
 // placeValues returns n rows, which are NULL where the levels say so.
-func (d *decoder) placeValues(c *column, n int, levels []uint8) (*vector.Vector, error) {
+func (d *decoder) placeValues(c *leaf, n int, levels []uint8, isWhole bool) (*vector.Vector, error) {
 	source, isCoded := &d.plain, len(d.codes) > 0
 	if isCoded {
 		source = &d.dictionary
+	}
+	if c.typ == types.Unknown {
+		d.spread.Repeat(vector.Of(types.Unknown, nil).At(0), n)
+		return &d.spread, nil
 	}
 	if err := c.convert(&d.dense, source); err != nil {
 		return nil, err
@@ -53,8 +83,8 @@ func (d *decoder) placeValues(c *column, n int, levels []uint8) (*vector.Vector,
 	if !isCoded && source.len() == 0 {
 		d.dense.Grow(1) // for the NULLs to point at
 	}
-	// Packing a list does not copy strings out of a dictionary, and these are in d's buffers.
-	if isCoded && c.typ.Kind == types.KindBytes && !c.isList {
+	// Packing a nested value does not copy strings out of a dictionary, and these are in d's buffers.
+	if isCoded && c.typ.Kind == types.KindBytes && isWhole {
 		if slices.ContainsFunc(rows, func(code int32) bool { return uint32(code) >= uint32(source.len()) }) {
 			return nil, damaged("a value is not in its dictionary")
 		}
@@ -73,7 +103,7 @@ func (d *decoder) placeValues(c *column, n int, levels []uint8) (*vector.Vector,
 }
 
 // rowsWithGaps returns the place of each level's value among the dense ones, or 0 for a NULL.
-func (d *decoder) rowsWithGaps(c *column, levels []uint8, isCoded bool) []int32 {
+func (d *decoder) rowsWithGaps(c *leaf, levels []uint8, isCoded bool) []int32 {
 	d.rows = d.rows[:0]
 	rows, next := extend(&d.rows, len(levels)), int32(0)
 	for row, level := range levels {

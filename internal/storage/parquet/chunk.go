@@ -3,30 +3,27 @@ package parquet
 import (
 	"bytes"
 	"context"
+	"hash/crc32"
 	"io"
-	"math"
 	"math/bits"
 	"slices"
 	"sync"
 
 	"github.com/apache/arrow/go/v17/parquet"
-	"github.com/apache/arrow/go/v17/parquet/compress"
-	"github.com/apache/arrow/go/v17/parquet/file"
 
 	"github.com/pgsparkd/pgsparkd/sql/pgerr"
 	"github.com/pgsparkd/pgsparkd/vector"
 )
 
-// decoder holds one column chunk on its way to a vector, in buffers that are reused.
+// decoder holds an extent of one leaf on its way to a vector, in buffers that are reused.
 type decoder struct {
-	compressed []byte
-	pages      arena
+	stored, pages []byte
 
 	// There is a level for each slot: a value, a NULL or an empty list.
 	slots                    int
 	definitions, repetitions []uint8
 
-	// A chunk is in codes until a page is not dictionary-coded, and in plain from then on.
+	// An extent is in codes until a page is not dictionary-coded, and in plain from then on.
 	dictionary, plain values
 	codes             []int32
 
@@ -36,105 +33,121 @@ type decoder struct {
 
 var decoders = sync.Pool{New: func() any { return new(decoder) }}
 
-func (d *decoder) readChunk(ctx context.Context, f *File, r io.ReaderAt, group int, c *column) error {
-	stored := f.footer.RowGroups[group].Columns[c.leaf]
-	chunk := stored.MetaData
-	switch {
-	case stored.GetFilePath() != "":
-		return pgerr.Unsupported("a column that is kept in another file")
-	case chunk.NumValues > math.MaxInt32:
-		return pgerr.New(pgerr.ProgramLimitExceeded, "a row group has more than %d values of one column", math.MaxInt32)
+// release keeps the decoder for another extent, unless that would hold much memory that is not charged.
+func (d *decoder) release() {
+	const largestKept = 16 << 20
+	if cap(d.stored)+cap(d.pages)+bytesPerValue*d.slots <= largestKept {
+		decoders.Put(d)
 	}
-	start := chunk.DataPageOffset
-	if offset := chunk.GetDictionaryPageOffset(); offset > 0 && (offset < start || start == 0) {
-		start = offset
-	}
-	// Early writers left the header of the dictionary page out of the chunk's size.
-	const largestDictionaryHeader = 100
-	d.compressed = d.compressed[:0]
-	if _, err := r.ReadAt(extend(&d.compressed, int(min(chunk.TotalCompressedSize+largestDictionaryHeader, f.size-start))), start); err != nil {
-		return err
-	}
-	d.pages.reset(chunk.TotalUncompressedSize)
-	pages, err := file.NewPageReader(chunkBytes{bytes.NewBuffer(d.compressed)}, chunk.NumValues, compress.Compression(chunk.Codec), &d.pages, nil)
-	if err != nil {
-		return pgerr.Unsupported("the compression %s", chunk.Codec)
-	}
+}
 
+// bytesPerValue is about what a value takes in a decoder's buffers, besides its page.
+const bytesPerValue = 32
+
+func (e extent) workingBytes() int64 {
+	return e.dictionary.len() + e.pages.len() + e.size + bytesPerValue*int64(e.values)
+}
+
+func (d *decoder) read(ctx context.Context, r io.ReaderAt, c *leaf, e extent, decompress codec) error {
+	d.stored, d.pages = d.stored[:0], d.pages[:0]
+	for _, part := range []byteRange{e.dictionary, e.pages} {
+		if part.len() > 0 {
+			if _, err := r.ReadAt(extend(&d.stored, int(part.len())), part.start); err != nil {
+				return err
+			}
+		}
+	}
+	if decompress != nil {
+		d.pages = slices.Grow(d.pages, int(e.size))
+	}
 	d.slots, d.definitions, d.repetitions, d.codes = 0, d.definitions[:0], d.repetitions[:0], d.codes[:0]
 	d.dictionary.reset()
 	d.plain.reset()
-	for pages.Next() {
+	// Some writers understate a chunk's size, but a damaged header must not ask for gigabytes.
+	allowance := 8*e.size + 1<<20
+	for rest := slices.Clip(d.stored); d.slots < e.values; {
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
+		} else if len(rest) == 0 {
+			return damaged("a column chunk has %d values where the footer says %d", d.slots, e.values)
 		}
-		if err := d.readPage(c, pages.Page(), int(chunk.NumValues)-d.slots); err != nil {
+		h, err := readPageHeader(rest)
+		if err != nil {
 			return err
 		}
-	}
-	switch {
-	case pages.Err() != nil:
-		return damaged("%v", pages.Err())
-	case int64(d.slots) != chunk.NumValues:
-		return damaged("a column chunk has %d values where the footer says %d", d.slots, chunk.NumValues)
+		end := h.headerSize + h.storedSize
+		switch allowance -= int64(h.size); {
+		case allowance < 0 || end > len(rest):
+			return damaged("%v", errPageSize)
+		case h.hasChecksum && crc32.ChecksumIEEE(rest[h.headerSize:end]) != h.checksum:
+			return damaged("a page does not have its checksum")
+		case h.isData() && h.values > e.values-d.slots:
+			return damaged("a column chunk has more values than the footer says")
+		}
+		if err := d.readPage(c, &h, rest[h.headerSize:end:end], decompress); err != nil {
+			return err
+		}
+		rest = rest[end:]
 	}
 	return nil
 }
 
-func (d *decoder) readPage(c *column, page file.Page, slotsLeft int) error {
-	data, n := slices.Clip(page.Data()), int(page.NumValues())
-	if _, ok := page.(*file.DictionaryPage); ok {
+func (d *decoder) readPage(c *leaf, h *pageHeader, data []byte, decompress codec) (err error) {
+	if !h.isData() && h.kind != dictionaryPage {
+		return nil
+	}
+	n, middle, end := h.values, h.repetitionBytes, h.repetitionBytes+h.definitionBytes
+	repetitions, definitions, data := data[:middle:middle], data[middle:end:end], data[end:]
+	if size := h.size - end; decompress != nil && !h.isStoredPlain && (size > 0 || len(data) > 0) {
+		stored := data
+		data = slices.Clip(extend(&d.pages, size))
+		if err := decompress(data, stored); err != nil {
+			return damaged("%v", err)
+		}
+	}
+	if h.kind == dictionaryPage {
 		if n > 8*len(data) || d.dictionary.len() > 0 {
 			return damaged("a dictionary page is too short, or is not the first")
 		}
 		d.dictionary.appendPlain(c, data, n)
 		return nil
 	}
-	if n > slotsLeft {
-		return damaged("a column chunk has more values than the footer says")
-	}
-	repetitions, definitions, data, err := splitLevels(c, page, data)
-	if err != nil {
-		return err
-	}
 	d.slots += n
-	if c.isList {
-		decodeHybrid(extend(&d.repetitions, n), repetitions, 1)
+	if c.depth > 0 {
+		data = readLevels(extend(&d.repetitions, n), c.depth, h, h.repetitionEncoding, repetitions, data)
 	}
 	if c.valueLevel > 0 {
 		levels := extend(&d.definitions, n)
-		decodeHybrid(levels, definitions, bits.Len8(c.valueLevel))
+		data = readLevels(levels, c.valueLevel, h, h.definitionEncoding, definitions, data)
 		n = bytes.Count(levels, []byte{c.valueLevel})
 	}
 	if n == 0 {
 		return nil
 	}
-	return d.readValues(c, parquet.Encoding(page.Encoding()), data, n)
+	return d.readValues(c, h.encoding, data, n)
 }
 
-func splitLevels(c *column, page file.Page, data []byte) (repetitions, definitions, rest []byte, err error) {
-	if v2, ok := page.(*file.DataPageV2); ok {
-		middle := v2.RepetitionLevelByteLen()
-		end := middle + v2.DefinitionLevelByteLen()
-		return data[:middle:middle], data[middle:end:end], data[end:], nil
+// readLevels returns the rest of the data. In a page of version 2 the levels are apart from it.
+func readLevels(levels []uint8, greatest uint8, h *pageHeader, encoding parquet.Encoding, apart, data []byte) []byte {
+	switch width := bits.Len8(greatest); {
+	case h.kind == dataPageV2:
+		decodeHybrid(levels, apart, width)
+	case encoding == parquet.Encodings.BitPacked:
+		unpackFromHighBits(levels, data, width)
+		data = data[(len(levels)*width+7)/8:]
+	case encoding == parquet.Encodings.RLE:
+		apart, data = cutPrefixed(data)
+		decodeHybrid(levels, apart, width)
+	default:
+		panic(errEncoding)
 	}
-	v1 := page.(*file.DataPageV1)
-	if c.isList && v1.RepetitionLevelEncoding() != parquet.Encodings.RLE || c.valueLevel > 0 && v1.DefinitionLevelEncoding() != parquet.Encodings.RLE {
-		return nil, nil, nil, pgerr.Unsupported("the encoding BIT_PACKED")
-	}
-	if c.isList {
-		repetitions, data = cutPrefixed(data)
-	}
-	if c.valueLevel > 0 {
-		definitions, data = cutPrefixed(data)
-	}
-	return repetitions, definitions, data, nil
+	return data
 }
 
 // byteStreamSplit has no name in the library.
 const byteStreamSplit parquet.Encoding = 9
 
-func (d *decoder) readValues(c *column, encoding parquet.Encoding, data []byte, n int) error {
+func (d *decoder) readValues(c *leaf, encoding parquet.Encoding, data []byte, n int) error {
 	e := parquet.Encodings
 	isCoded := encoding == e.RLEDict || encoding == e.PlainDict
 	if isCoded {
@@ -164,39 +177,3 @@ func (d *decoder) readValues(c *column, encoding parquet.Encoding, data []byte, 
 	}
 	return nil
 }
-
-// chunkBytes gives the page reader bytes that are already in memory.
-type chunkBytes struct{ *bytes.Buffer }
-
-func (c chunkBytes) Peek(n int) ([]byte, error) { return c.Bytes()[:min(n, c.Len())], nil }
-func (c chunkBytes) Discard(n int) (int, error) { return len(c.Next(n)), nil }
-
-// arena holds a chunk's decompressed pages until the next chunk is read.
-type arena struct {
-	block []byte
-	// allowance stops a damaged page header from asking for gigabytes.
-	allowance int64
-}
-
-func (a *arena) reset(expected int64) {
-	// The library rounds each page up to 64 bytes.
-	a.block, a.allowance = slices.Grow(a.block[:0], int(expected+expected/64)), 8*expected+1<<20
-}
-
-func (a *arena) Allocate(size int) []byte {
-	if a.allowance -= int64(size); a.allowance < 0 {
-		panic(errPageSize)
-	}
-	if size > cap(a.block)-len(a.block) {
-		return make([]byte, size)
-	}
-	return slices.Clip(extend(&a.block, size))
-}
-
-func (a *arena) Reallocate(size int, old []byte) []byte {
-	block := a.Allocate(size)
-	copy(block, old)
-	return block
-}
-
-func (a *arena) Free([]byte) {}

@@ -1,55 +1,85 @@
 package parquet
 
 import (
+	"bytes"
 	"encoding/binary"
+	"io"
+	"sync"
 
-	"github.com/apache/arrow/go/v17/parquet/compress"
+	"github.com/andybalholm/brotli"
+	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/s2"
+	"github.com/klauspost/compress/zstd"
 	"github.com/pierrec/lz4/v4"
 )
 
-const lz4Raw compress.Compression = 7
+// codec fills dst, and fails unless src holds just that many bytes.
+type codec func(dst, src []byte) error
 
-// The library takes its codecs from one table for the whole process.
-func init() {
-	c := compress.Codecs
-	for _, id := range []compress.Compression{c.Snappy, c.Gzip, c.Brotli, c.Zstd} {
-		if codec, err := compress.GetCodec(id); err == nil {
-			compress.RegisterCodec(id, checkedCodec{codec, codec.Decode})
-		}
-	}
-	compress.RegisterCodec(lz4Raw, checkedCodec{decode: decodeLZ4})
-	compress.RegisterCodec(c.Lz4, checkedCodec{decode: decodeHadoopLZ4})
+const uncompressed = 0
+
+// codecs are by their numbers in the format.
+var codecs = map[int64]codec{
+	uncompressed: nil, 1: decodeSnappy, 2: decodeGzip, 4: decodeBrotli, 5: decodeHadoopLZ4, 6: decodeZstd, 7: decodeLZ4,
 }
 
-// checkedCodec accepts an empty page and refuses a short one. For data pages
-// of version 2 the library does the opposite.
-type checkedCodec struct {
-	compress.Codec
-	decode func(dst, src []byte) []byte
+func checkSize(got, want int, err error) error {
+	if err == nil && got != want {
+		return errPageSize
+	}
+	return err
 }
 
-func (c checkedCodec) Decode(dst, src []byte) []byte {
-	if len(src) == 0 && len(dst) == 0 {
-		return dst
+func decodeSnappy(dst, src []byte) error {
+	n, err := s2.DecodedLen(src)
+	if err = checkSize(n, len(dst), err); err == nil {
+		_, err = s2.Decode(dst, src)
 	}
-	decoded := c.decode(dst, src)
-	if len(dst) > 0 && len(decoded) != len(dst) {
-		panic(errPageSize)
-	}
-	return decoded
+	return err
 }
 
-func decodeLZ4(dst, src []byte) []byte {
-	n, err := lz4.UncompressBlock(src, dst)
+func decodeGzip(dst, src []byte) error {
+	r, err := gzip.NewReader(bytes.NewReader(src))
 	if err != nil {
-		panic(err)
+		return err
 	}
-	return dst[:n]
+	return readExactly(dst, r)
+}
+
+func decodeBrotli(dst, src []byte) error {
+	return readExactly(dst, brotli.NewReader(bytes.NewReader(src)))
+}
+
+// readExactly reads on to the end, which is where a checksum is checked.
+func readExactly(dst []byte, r io.Reader) error {
+	if _, err := io.ReadFull(r, dst); err != nil {
+		return err
+	}
+	more, err := io.Copy(io.Discard, io.LimitReader(r, 1))
+	return checkSize(int(more), 0, err)
+}
+
+var zstdDecoder = sync.OnceValues(func() (*zstd.Decoder, error) {
+	return zstd.NewReader(nil, zstd.WithDecoderConcurrency(0), zstd.WithDecodeAllCapLimit(true))
+})
+
+func decodeZstd(dst, src []byte) error {
+	decoder, err := zstdDecoder()
+	if err != nil {
+		return err
+	}
+	decoded, err := decoder.DecodeAll(src, dst[:0:len(dst)])
+	return checkSize(len(decoded), len(dst), err)
+}
+
+func decodeLZ4(dst, src []byte) error {
+	n, err := lz4.UncompressBlock(src, dst)
+	return checkSize(n, len(dst), err)
 }
 
 // decodeHadoopLZ4 reads blocks that each follow their two sizes. Some writers
 // put one bare block under the same codec number.
-func decodeHadoopLZ4(dst, src []byte) []byte {
+func decodeHadoopLZ4(dst, src []byte) error {
 	filled := 0
 	for rest := src; len(rest) >= 8; {
 		decoded, encoded := int(binary.BigEndian.Uint32(rest)), int(binary.BigEndian.Uint32(rest[4:]))
@@ -60,7 +90,7 @@ func decodeHadoopLZ4(dst, src []byte) []byte {
 			break
 		}
 		if filled, rest = filled+decoded, rest[8+encoded:]; len(rest) == 0 {
-			return dst[:filled]
+			return checkSize(filled, len(dst), nil)
 		}
 	}
 	return decodeLZ4(dst, src)

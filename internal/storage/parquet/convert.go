@@ -7,9 +7,11 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/apache/arrow/go/v17/arrow"
 	"github.com/apache/arrow/go/v17/arrow/float16"
 	"github.com/apache/arrow/go/v17/parquet/schema"
 
+	"github.com/pgsparkd/pgsparkd/internal/storage/arrowipc"
 	"github.com/pgsparkd/pgsparkd/internal/values/datetime"
 	"github.com/pgsparkd/pgsparkd/internal/values/numeric"
 	"github.com/pgsparkd/pgsparkd/sql/pgerr"
@@ -67,12 +69,7 @@ func fromUint64(out *vector.Vector, in *values) error {
 
 func fromFloat16(out *vector.Vector, in *values) error {
 	for i, s := range in.strings {
-		value := float64(float16.FromLEBytes([]byte(s)).Float32())
-		// The library gets subnormal numbers wrong.
-		if bits := binary.LittleEndian.Uint16([]byte(s)); bits&0x7c00 == 0 {
-			value = math.Copysign(math.Ldexp(float64(bits&0x3ff), -24), value)
-		}
-		out.Floats()[i] = value
+		out.Floats()[i] = arrowipc.Half(float16.FromLEBytes([]byte(s)))
 	}
 	return nil
 }
@@ -220,4 +217,18 @@ func toIntervals(out *vector.Vector, in *values) error {
 		out.Intervals()[i] = types.IntervalValue{Months: int32(part(0)), Days: int32(part(1)), Micros: 1000 * int64(part(2))}
 	}
 	return nil
+}
+
+// toDurations is for the counts of time that Arrow's writers store as plain integers.
+func toDurations(unit arrow.TimeUnit) filler {
+	return func(out *vector.Vector, in *values) error {
+		for i, n := range in.ints {
+			micros, ok := arrowipc.Micros(n, unit)
+			if !ok {
+				return errIntervalRange
+			}
+			out.Intervals()[i] = types.IntervalValue{Micros: micros}
+		}
+		return nil
+	}
 }

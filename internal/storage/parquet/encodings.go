@@ -16,7 +16,7 @@ type values struct {
 	strings []string
 }
 
-func (c *column) holdsStrings() bool {
+func (c *leaf) holdsStrings() bool {
 	return c.physical == parquet.Types.ByteArray || c.physical == parquet.Types.FixedLenByteArray || c.physical == parquet.Types.Int96
 }
 
@@ -32,7 +32,7 @@ func extend[T any](s *[]T, n int) []T {
 
 func asString(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }
 
-func (v *values) appendPlain(c *column, data []byte, n int) {
+func (v *values) appendPlain(c *leaf, data []byte, n int) {
 	switch text := asString(data); {
 	case c.physical == parquet.Types.Boolean:
 		unpack(extend(&v.ints, n), data, 1)
@@ -89,6 +89,14 @@ func unpack[T integer](out []T, data []byte, width int) {
 		var window [9]byte
 		copy(window[:], data[bit>>3:])
 		out[i] = T((binary.LittleEndian.Uint64(window[:])>>(bit&7) | uint64(window[8])<<(64-bit&7)) & mask)
+	}
+}
+
+// unpackFromHighBits reads the levels of the earliest writers.
+func unpackFromHighBits(out, data []byte, width int) {
+	clear(out)
+	for bit := range len(out) * width {
+		out[bit/width] = out[bit/width]<<1 | data[bit>>3]>>(7-bit&7)&1
 	}
 }
 
@@ -168,7 +176,7 @@ func decodeDeltas(out []int64, data []byte) []byte {
 	return data
 }
 
-func (v *values) appendDeltas(c *column, data []byte, n int) {
+func (v *values) appendDeltas(c *leaf, data []byte, n int) {
 	out := extend(&v.ints, n)
 	decodeDeltas(out, data)
 	if c.width == 4 {

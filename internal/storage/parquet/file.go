@@ -1,173 +1,240 @@
-// Package parquet reads Parquet files a column chunk at a time. Arrow's library
-// parses the footer and decompresses pages. The values are decoded here, which
-// keeps dictionary codes and covers the encodings that the library misreads.
+// Package parquet reads and writes Parquet files. Arrow's library parses the footer. Pages are
+// decoded here, which keeps dictionary codes and covers the encodings that the library misreads.
 package parquet
 
 import (
 	"context"
-	"encoding/binary"
 	"errors"
 	"fmt"
-	"io"
 	"math"
+	"strings"
 	"sync"
 
 	"github.com/apache/arrow/go/v17/parquet/metadata"
-	"github.com/apache/thrift/lib/go/thrift"
 
+	"github.com/pgsparkd/pgsparkd/extensions"
+	"github.com/pgsparkd/pgsparkd/internal/values/number"
 	"github.com/pgsparkd/pgsparkd/sql/pgerr"
 	"github.com/pgsparkd/pgsparkd/sql/plan"
 	"github.com/pgsparkd/pgsparkd/sql/types"
 	"github.com/pgsparkd/pgsparkd/vector"
 )
 
-// File is what a footer says about a file. It is safe for concurrent use.
-type File struct {
+// Source is the format.
+var Source = extensions.TableSource{
+	Name: "parquet", Extensions: []string{".parquet", ".parq", ".pq"}, Open: open,
+	Options: map[string]func(string) error{"binary_as_text": func(value string) error {
+		_, err := number.ParseBool(value)
+		return err
+	}},
+}
+
+// FieldIDs is an option for lake formats: if it is set, fields are named by their IDs.
+const FieldIDs = "field_ids"
+
+// pieceRows splits large row groups, so that workers share them and each piece is narrowed alone.
+const pieceRows = 128 << 10
+
+// table is what a footer says about a file.
+type table struct {
+	file    extensions.File
 	footer  *metadata.FileMetaData
-	size    int64
-	columns []column
+	columns []*node
 	stats   []func() []plan.Stats // by column, then by row group
+	// layouts has a *layout for the key of each chunk that is read in parts.
+	layouts sync.Map
 }
 
-// Open reads the footer of a file of that size.
-func Open(r io.ReaderAt, size int64) (_ *File, err error) {
+func open(ctx context.Context, file extensions.File, options extensions.Options) (_ plan.Table, err error) {
 	defer recoverDamage(&err)
-	footer, err := readFooter(r, size)
+	footer, err := readFooter(file.Reader(ctx))
 	if err != nil {
 		return nil, err
 	}
-	f := &File{footer: footer, size: size, columns: describeColumns(footer.Schema)}
-	for _, group := range footer.RowGroups {
-		if group.NumRows < 0 || group.NumRows > math.MaxInt32 || len(group.Columns) != footer.Schema.NumColumns() {
-			return nil, damaged("a row group claims %d rows of %d columns", group.NumRows, len(group.Columns))
+	d := &describer{schema: footer.Schema, byID: options[FieldIDs] != ""}
+	d.binaryAsText, _ = number.ParseBool(options["binary_as_text"])
+	f := &table{file: file, footer: footer, columns: d.fields(footer.Schema.Root(), list{}, 0)}
+	findDurations(footer, f.columns)
+	for _, c := range f.columns {
+		if c.Name == "-1" && d.byID {
+			return nil, pgerr.New(pgerr.DataCorrupted, "its table finds columns by their IDs, and it has none")
 		}
+		f.stats = append(f.stats, sync.OnceValue(func() []plan.Stats { return f.readStats(c) }))
 	}
-	for i := range f.columns {
-		f.stats = append(f.stats, sync.OnceValue(func() []plan.Stats { return f.readStats(&f.columns[i]) }))
-	}
-	return f, nil
+	return f, f.checkGroups()
 }
 
-func readFooter(r io.ReaderAt, size int64) (*metadata.FileMetaData, error) {
-	var tail [8]byte // the footer's length, and the magic number
-	if size >= int64(len(tail)) {
-		if _, err := r.ReadAt(tail[:], size-int64(len(tail))); err != nil {
-			return nil, err
+func (f *table) checkGroups() error {
+	rows := int64(0)
+	for _, group := range f.footer.RowGroups {
+		if group.NumRows < 0 || group.NumRows > math.MaxInt32 || len(group.Columns) != f.footer.Schema.NumColumns() {
+			return damaged("a row group claims %d rows of %d columns", group.NumRows, len(group.Columns))
 		}
+		// A count of the rows reads no column, so it must not trust the group alone.
+		for _, c := range f.columns {
+			chunk := group.Columns[c.leaf.index].MetaData
+			if chunk == nil || chunk.NumValues < group.NumRows || c.leaf.depth == 0 && chunk.NumValues != group.NumRows {
+				return damaged("a row group claims %d rows, and its column %q does not", group.NumRows, c.Name)
+			}
+		}
+		rows += group.NumRows
 	}
-	length := int64(binary.LittleEndian.Uint32(tail[:]))
-	switch magic := string(tail[4:]); {
-	case magic == "PARE":
-		return nil, errEncrypted
-	case magic != "PAR1" || length > size-int64(len(tail)):
-		return nil, pgerr.New(pgerr.DataCorrupted, "it is not a Parquet file, or it is cut short")
+	if rows < f.footer.NumRows {
+		return damaged("its row groups have %d rows where the footer says %d", rows, f.footer.NumRows)
 	}
-	data := make([]byte, length)
-	if _, err := r.ReadAt(data, size-int64(len(tail))-length); err != nil {
-		return nil, err
-	}
-	data, err := dropUnknownAnnotations(data)
-	if err != nil {
-		return nil, damaged("%v", err)
-	}
-	footer, err := metadata.NewFileMetaData(data, nil)
-	if err != nil {
-		return nil, damaged("%v", err)
-	}
-	if footer.IsSetEncryptionAlgorithm() {
-		return nil, errEncrypted
-	}
-	return footer, nil
+	return nil
 }
 
-// dropUnknownAnnotations removes logical types newer than the library, on which it
-// panics. Their columns then have their physical types, as the format intends.
-func dropUnknownAnnotations(footer []byte) ([]byte, error) {
-	var raw metadata.FileMetaData
-	allocate(&raw.FileMetaData)
-	buffer := thrift.NewTMemoryBuffer()
-	_, _ = buffer.Write(footer)
-	// No list can have more items than the footer has bytes.
-	limits := &thrift.TConfiguration{MaxMessageSize: int32(min(len(footer)+1, math.MaxInt32))}
-	if err := raw.Read(context.Background(), thrift.NewTCompactProtocolConf(buffer, limits)); err != nil {
-		return nil, err
-	}
-	changed := false
-	for _, element := range raw.FileMetaData.Schema {
-		if element.LogicalType != nil && element.LogicalType.CountSetFieldsLogicalType() == 0 {
-			element.LogicalType, changed = nil, true
-		}
-	}
-	if !changed {
-		return footer, nil
-	}
-	return raw.Serialize(context.Background())
-}
-
-// allocate makes a value of a type that the library does not let us name.
-func allocate[T any](p **T) { *p = new(T) }
-
-// Fields returns the top-level columns.
-func (f *File) Fields() []types.Field {
+func (f *table) Fields() []types.Field {
 	fields := make([]types.Field, len(f.columns))
 	for i, c := range f.columns {
-		fields[i] = c.field
+		fields[i] = c.Field
 	}
 	return fields
 }
 
-// Groups returns the number of row groups.
-func (f *File) Groups() int { return len(f.footer.RowGroups) }
-
-// Rows returns the number of rows in a row group.
-func (f *File) Rows(group int) int { return int(f.footer.RowGroups[group].NumRows) }
-
-// Stats returns what the footer knows of a column chunk.
-func (f *File) Stats(group, column int) plan.Stats { return f.stats[column]()[group] }
-
-// WorkingBytes estimates the memory that Read needs for a column chunk.
-func (f *File) WorkingBytes(group, column int) int64 {
-	const perValue, beyondAnyBudget = 24, 1 << 50
-	c := &f.columns[column]
-	if c.unsupported != nil {
-		return 0
+func (f *table) Segments() (segments []plan.Segment) {
+	for group := range f.footer.RowGroups {
+		for piece := 0; piece*pieceRows < f.groupRows(group); piece++ {
+			segments = append(segments, &segment{f, group, piece})
+		}
 	}
-	chunk := f.footer.RowGroups[group].Columns[c.leaf].MetaData
-	if chunk == nil {
-		return 0
-	}
-	sane := func(n int64) int64 { return min(max(n, 0), beyondAnyBudget) }
-	return sane(chunk.TotalCompressedSize) + sane(chunk.TotalUncompressedSize) + perValue*sane(chunk.NumValues)
+	return segments
 }
 
-// Read decodes a column chunk from r, which holds the bytes that Open saw, into pieces of pieceRows rows.
-func (f *File) Read(ctx context.Context, r io.ReaderAt, group, column, pieceRows int) (pieces []*vector.Packed, err error) {
+func (f *table) groupRows(group int) int { return int(f.footer.RowGroups[group].NumRows) }
+
+// segment is a piece of a row group.
+type segment struct {
+	*table
+	group, piece int
+}
+
+func (s *segment) Rows() int { return min(s.groupRows(s.group)-s.piece*pieceRows, pieceRows) }
+
+func (s *segment) Stats(column int) plan.Stats {
+	stats := s.stats[column]()[s.group]
+	stats.Distinct = min(stats.Distinct, s.Rows())
+	return stats
+}
+
+// key names the pieces of a column that are decoded together, by the first.
+type key struct{ group, column, piece int }
+
+// layout divides a column chunk into extents of some pieces each. It has none if the chunk is read whole.
+type layout struct {
+	extents []extent
+	pieces  int
+}
+
+func (s *segment) Column(ctx context.Context, column int) (_ *vector.Packed, err error) {
 	defer recoverDamage(&err)
-	c := &f.columns[column]
-	if c.unsupported != nil {
-		return nil, c.unsupported
-	}
-	d := decoders.Get().(*decoder)
-	defer decoders.Put(d)
-	if err := d.readChunk(ctx, f, r, group, c); err != nil {
-		return nil, err
-	}
-	v, err := d.assemble(c)
+	l, err := s.layoutOf(ctx, column)
 	if err != nil {
 		return nil, err
 	}
-	if v.Len() != f.Rows(group) {
-		return nil, damaged("a row group has %d rows where the footer says %d", v.Len(), f.Rows(group))
+	k := key{s.group, column, s.piece / l.pieces * l.pieces}
+	pieces, err := s.file.Cached(ctx, k, func() ([]*vector.Packed, error) { return s.decode(ctx, k, l) })
+	if err != nil {
+		return nil, err
+	}
+	return pieces[s.piece-k.piece], nil
+}
+
+// layoutOf divides a long chunk, so that it streams and workers share it. Each header is then a read of its own.
+func (s *segment) layoutOf(ctx context.Context, column int) (layout, error) {
+	const remoteExtent = 32 << 20
+	n, pieces := s.columns[column], (s.groupRows(s.group)+pieceRows-1)/pieceRows
+	if pieces == 1 || n.children != nil {
+		return layout{pieces: pieces}, nil
+	}
+	if known, ok := s.layouts.Load(key{s.group, column, 0}); ok {
+		return known.(layout), nil
+	}
+	whole, err := s.wholeChunk(s.group, n.leaf)
+	if err != nil {
+		return layout{}, err
+	}
+	l := layout{pieces: 1}
+	if strings.Contains(s.file.Path(), "://") {
+		l.pieces = max(1, int(remoteExtent*int64(pieces)/whole.workingBytes()))
+	}
+	if l.pieces < pieces {
+		if l.extents, l.pieces, err = whole.split(s.file.Reader(ctx), l.pieces); err != nil {
+			return l, err
+		}
+	}
+	s.layouts.Store(key{s.group, column, 0}, l)
+	return l, nil
+}
+
+func (f *table) wholeChunk(group int, c *leaf) (extent, error) {
+	const beyondAnyBudget = 1 << 50
+	stored := f.footer.RowGroups[group].Columns[c.index]
+	chunk := stored.MetaData
+	_, knownCodec := codecs[int64(chunk.Codec)]
+	switch {
+	case stored.GetFilePath() != "":
+		return extent{}, pgerr.Unsupported("a column that is kept in another file")
+	case !knownCodec:
+		return extent{}, pgerr.Unsupported("the compression %s", chunk.Codec)
+	case chunk.NumValues > math.MaxInt32:
+		return extent{}, pgerr.New(pgerr.ProgramLimitExceeded, "a row group has more than %d values of one column", math.MaxInt32)
+	}
+	start, size := chunk.DataPageOffset, chunk.TotalCompressedSize
+	if offset := chunk.GetDictionaryPageOffset(); offset > 0 && (offset < start || start == 0) {
+		start = offset
+	}
+	if min(start, size, chunk.NumValues, chunk.TotalUncompressedSize) < 0 || max(start, size) > f.file.Size() || chunk.TotalUncompressedSize > beyondAnyBudget {
+		return extent{}, damaged("a column chunk lies outside the file")
+	}
+	// Early writers left the header of the dictionary page out of the chunk's size.
+	if by := f.footer.GetCreatedBy(); by == "parquet-mr" || strings.HasPrefix(by, "parquet-mr version 1.2.") || strings.HasPrefix(by, "parquet-mr version 1.0.") {
+		const largestDictionaryHeader = 100
+		size += largestDictionaryHeader
+	}
+	return extent{pages: byteRange{start, min(start+size, f.file.Size())}, values: int(chunk.NumValues), size: chunk.TotalUncompressedSize}, nil
+}
+
+func (f *table) decode(ctx context.Context, k key, l layout) (pieces []*vector.Packed, err error) {
+	defer recoverDamage(&err)
+	n, decoded := f.columns[k.column], map[*leaf]*decoder{}
+	var e extent
+	for _, c := range n.leaves() {
+		if l.extents != nil {
+			e = l.extents[k.piece/l.pieces]
+		} else if e, err = f.wholeChunk(k.group, c); err != nil {
+			return nil, err
+		}
+		release, err := f.file.Reserve(e.workingBytes())
+		if err != nil {
+			return nil, err
+		}
+		defer release()
+		decoded[c] = decoders.Get().(*decoder)
+		defer decoded[c].release()
+		codec := codecs[int64(f.footer.RowGroups[k.group].Columns[c.index].MetaData.Codec)]
+		if err := decoded[c].read(ctx, f.file.Reader(ctx), c, e, codec); err != nil {
+			return nil, err
+		}
+	}
+	var v *vector.Vector
+	if d := decoded[n.leaf]; n.children == nil {
+		v, err = d.placeValues(n.leaf, d.slots, d.definitions, true)
+	} else if v, err = n.assemble(decoded); err == nil && v.Len() != f.groupRows(k.group) {
+		err = damaged("a row group has %d rows where the footer says %d", v.Len(), f.groupRows(k.group))
+	}
+	if err != nil {
+		return nil, err
 	}
 	var piece vector.Vector
-	for start := 0; start < v.Len(); start += pieceRows {
-		piece.Slice(v, start, min(start+pieceRows, v.Len()))
+	end := min((k.piece+l.pieces)*pieceRows, f.groupRows(k.group))
+	for start := k.piece * pieceRows; start < end; start += pieceRows {
+		piece.Slice(v, start-e.firstRow, min(start+pieceRows, end)-e.firstRow)
 		pieces = append(pieces, vector.Pack(&piece))
 	}
 	return pieces, nil
 }
-
-var errEncrypted = pgerr.Unsupported("encrypted Parquet")
 
 func damaged(format string, args ...any) error {
 	return pgerr.New(pgerr.DataCorrupted, "the file is damaged: %s", fmt.Sprintf(format, args...))

@@ -1,95 +1,172 @@
 package parquet
 
 import (
+	"strconv"
+
 	"github.com/apache/arrow/go/v17/parquet"
 	"github.com/apache/arrow/go/v17/parquet/schema"
 
 	"github.com/pgsparkd/pgsparkd/internal/values/numeric"
-	"github.com/pgsparkd/pgsparkd/sql/pgerr"
 	"github.com/pgsparkd/pgsparkd/sql/types"
 )
 
-// column says how to read a top-level field: a primitive, or a list of them.
-type column struct {
-	field types.Field
-	// unsupported is the error of reading any other field. The rest of its file stays readable.
-	unsupported error
+// node says how to put a field together: it is a leaf, a struct of its children, or a list or map of its one child.
+type node struct {
+	types.Field
+	children []*node
+	// leaf is its own, or the first below it. Those levels give its shape.
+	leaf *leaf
+	// It has a row in each slot that starts an element of the list around it, or a row of the table.
+	within list
+	// level is the least definition level at which it is not NULL.
+	level uint8
+}
 
-	leaf     int
+// list gives the repetition level of a list's further elements, and the least definition level that has an element.
+type list struct{ depth, elementLevel uint8 }
+
+// leaf says how to read a column chunk.
+type leaf struct {
+	index    int
 	physical parquet.Type
 	width    int // of a fixed-size value, in bytes
 	conversion
-
-	// Definition levels: that of a value, and in a list the least that has an element.
-	valueLevel, elementLevel uint8
-	isList                   bool
+	// The greatest levels.
+	valueLevel, depth uint8
 }
 
-func describeColumns(s *schema.Schema) []column {
-	columns, leaf := make([]column, s.Root().NumFields()), 0
-	for i := range columns {
-		node := s.Root().Field(i)
-		columns[i] = describeColumn(s, node, leaf)
-		leaf += countLeaves(node)
+func (n *node) leaves() []*leaf {
+	if n.children == nil {
+		return []*leaf{n.leaf}
 	}
-	return columns
+	var all []*leaf
+	for _, child := range n.children {
+		all = append(all, child.leaves()...)
+	}
+	return all
 }
 
-func countLeaves(node schema.Node) int {
-	group, ok := node.(*schema.GroupNode)
-	if !ok {
-		return 1
-	}
-	count := 0
+// describer walks a schema, whose leaves it meets in the order of their chunks.
+type describer struct {
+	schema *schema.Schema
+	leaves int
+	// byID names fields by their numbers. binaryAsText is for writers that do not mark strings.
+	byID, binaryAsText bool
+}
+
+func isRepeated(n schema.Node) bool { return n.RepetitionType() == parquet.Repetitions.Repeated }
+
+// fields leaves out the groups that have no leaves, as nothing says where they are NULL.
+func (d *describer) fields(group *schema.GroupNode, within list, level uint8) (nodes []*node) {
 	for i := range group.NumFields() {
-		count += countLeaves(group.Field(i))
+		if n := d.field(group.Field(i), within, level); n != nil {
+			nodes = append(nodes, n)
+		}
 	}
-	return count
+	return nodes
 }
 
-func describeColumn(s *schema.Schema, node schema.Node, leaf int) column {
-	c := column{field: types.Field{Name: node.Name(), Type: types.Text, Typmod: types.NoTypmod}, leaf: leaf}
-	if node.Type() == schema.Group && !isListOfPrimitives(node.(*schema.GroupNode)) {
-		c.unsupported = pgerr.Unsupported("a struct, map or nested list")
-		return c
+// field takes the level at which its parent is not NULL.
+func (d *describer) field(s schema.Node, within list, level uint8) (n *node) {
+	switch s.RepetitionType() {
+	case parquet.Repetitions.Repeated:
+		n = listOf(d.value(s, list{within.depth + 1, level + 1}, level+1), within, level)
+	case parquet.Repetitions.Optional:
+		n = d.value(s, within, level+1)
+	default:
+		n = d.value(s, within, level)
 	}
-	descriptor := s.Column(leaf)
-	c.physical, c.valueLevel = descriptor.PhysicalType(), uint8(descriptor.MaxDefinitionLevel())
+	if n != nil {
+		if n.Name = s.Name(); d.byID {
+			n.Name = strconv.Itoa(int(s.FieldID()))
+		}
+	}
+	return n
+}
+
+func listOf(element *node, within list, level uint8) *node {
+	if element == nil {
+		return nil
+	}
+	return &node{types.Field{Type: types.ListOf(element.Type), Typmod: element.Typmod}, []*node{element}, element.leaf, within, level}
+}
+
+// value describes s whether or not it is repeated.
+func (d *describer) value(s schema.Node, within list, level uint8) *node {
+	group, isGroup := s.(*schema.GroupNode)
+	if !isGroup {
+		return d.primitive(within, level)
+	}
+	if kind := group.ConvertedType(); group.NumFields() == 1 && isRepeated(group.Field(0)) {
+		switch inner := (list{within.depth + 1, level + 1}); kind {
+		case schema.ConvertedTypes.List:
+			return listOf(d.element(group, inner), within, level)
+		case schema.ConvertedTypes.Map, schema.ConvertedTypes.MapKeyValue:
+			if entry, ok := group.Field(0).(*schema.GroupNode); ok && entry.NumFields() <= 2 {
+				return mapOf(d.fields(entry, inner, level+1), within, level)
+			}
+		}
+	}
+	return structOf(d.fields(group, within, level), within, level)
+}
+
+// element follows the format's rules for lists of two and of three levels.
+func (d *describer) element(outer *schema.GroupNode, inner list) *node {
+	middle, isGroup := outer.Field(0).(*schema.GroupNode)
+	if !isGroup || middle.NumFields() != 1 || isRepeated(middle.Field(0)) || middle.Name() == "array" || middle.Name() == outer.Name()+"_tuple" {
+		return d.value(outer.Field(0), inner, inner.elementLevel)
+	}
+	return d.field(middle.Field(0), inner, inner.elementLevel)
+}
+
+func structOf(children []*node, within list, level uint8) *node {
+	if children == nil {
+		return nil
+	}
+	fields := make([]types.Field, len(children))
+	for i, child := range children {
+		fields[i] = child.Field
+	}
+	return &node{types.Field{Type: types.StructOf(fields...), Typmod: types.NoTypmod}, children, children[0].leaf, within, level}
+}
+
+// mapOf makes a list of the keys, if there are no values.
+func mapOf(parts []*node, within list, level uint8) *node {
+	if len(parts) < 2 {
+		return listOf(append(parts, nil)[0], within, level)
+	}
+	n := listOf(structOf(parts, list{within.depth + 1, level + 1}, level+1), within, level)
+	n.Type = types.MapOf(parts[0].Type, parts[1].Type)
+	n.children[0].Type = n.Type.Elem
+	return n
+}
+
+func (d *describer) primitive(within list, level uint8) *node {
+	descriptor := d.schema.Column(d.leaves)
+	c := &leaf{index: d.leaves, physical: descriptor.PhysicalType(), conversion: conversionOf(descriptor), valueLevel: level, depth: within.depth}
+	if d.leaves++; d.binaryAsText && c.typ == types.Bytea && c.physical == parquet.Types.ByteArray {
+		c.conversion = conversion{types.Text, toText}
+	}
 	if c.width = c.physical.ByteSize(); c.physical == parquet.Types.FixedLenByteArray {
 		c.width = descriptor.TypeLength()
 	}
-	c.conversion = conversionOf(descriptor)
-	c.field.Type = c.typ
+	n := &node{Field: types.Field{Type: c.typ, Typmod: types.NoTypmod}, leaf: c, within: within, level: level}
 	if decimal, ok := descriptor.LogicalType().(*schema.DecimalLogicalType); ok {
-		c.field.Typmod = numeric.Typmod(int(decimal.Precision()), int(decimal.Scale()))
-	}
-	if c.isList = descriptor.MaxRepetitionLevel() > 0; c.isList {
-		c.field.Type, c.elementLevel = c.typ.Array(), 1
-		if node.RepetitionType() == parquet.Repetitions.Optional {
-			c.elementLevel = 2
+		const mostDigits = 1000
+		if decimal.Precision() > mostDigits {
+			panic("a decimal has more than 1000 digits")
 		}
+		n.Typmod = numeric.Typmod(int(decimal.Precision()), int(decimal.Scale()))
 	}
-	return c
-}
-
-// isListOfPrimitives follows the format's rules for lists of two and of three levels.
-func isListOfPrimitives(list *schema.GroupNode) bool {
-	repeated := func(n schema.Node) bool { return n.RepetitionType() == parquet.Repetitions.Repeated }
-	if list.ConvertedType() != schema.ConvertedTypes.List || repeated(list) || list.NumFields() != 1 || !repeated(list.Field(0)) {
-		return false
-	}
-	middle, ok := list.Field(0).(*schema.GroupNode)
-	if !ok {
-		return true
-	}
-	isStruct := middle.NumFields() != 1 || middle.Name() == "array" || middle.Name() == list.Name()+"_tuple"
-	return !isStruct && middle.Field(0).Type() == schema.Primitive && !repeated(middle.Field(0))
+	return n
 }
 
 func conversionOf(c *schema.Column) conversion {
 	switch logical := c.LogicalType().(type) {
 	case schema.StringLogicalType, schema.EnumLogicalType, schema.JSONLogicalType:
 		return conversion{types.Text, toText}
+	case schema.NullLogicalType:
+		return conversion{types.Unknown, toBytes}
 	case schema.UUIDLogicalType:
 		return conversion{types.UUID, toBytes}
 	case schema.DateLogicalType:

@@ -12,12 +12,12 @@ import (
 )
 
 // readStats returns a column's statistics in each row group, leaving out any that could mislead.
-func (f *File) readStats(c *column) []plan.Stats {
-	stats := make([]plan.Stats, f.Groups())
-	if c.unsupported != nil || c.isList {
+func (f *table) readStats(n *node) []plan.Stats {
+	stats, c := make([]plan.Stats, len(f.footer.RowGroups)), n.leaf
+	if n.children != nil || c.typ == types.Unknown {
 		return stats
 	}
-	order := f.footer.Schema.Column(c.leaf).SortOrder()
+	order := f.footer.Schema.Column(c.index).SortOrder()
 	// Bounds of floats leave out NaN, which SQL sorts last.
 	ordered := order != schema.SortUNKNOWN && c.typ.Kind != types.KindFloat && c.physical != parquet.Types.Int96
 	// Writers with this name compared the bytes of decimals wrongly.
@@ -27,7 +27,7 @@ func (f *File) readStats(c *column) []plan.Stats {
 	for i, group := range f.footer.RowGroups {
 		s := &stats[i]
 		s.NoNulls = c.valueLevel == 0
-		chunk := group.Columns[c.leaf].MetaData
+		chunk := group.Columns[c.index].MetaData
 		if chunk == nil || chunk.Statistics == nil {
 			continue
 		}
@@ -45,7 +45,7 @@ func (f *File) readStats(c *column) []plan.Stats {
 	return stats
 }
 
-func (c *column) bounds(least, greatest []byte) (types.Value, types.Value) {
+func (c *leaf) bounds(least, greatest []byte) (types.Value, types.Value) {
 	var physical values
 	for _, bound := range [][]byte{least, greatest} {
 		switch {

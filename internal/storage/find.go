@@ -1,0 +1,179 @@
+package storage
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/pgsparkd/pgsparkd/internal/storage/store"
+	"github.com/pgsparkd/pgsparkd/sql/pgerr"
+	"github.com/pgsparkd/pgsparkd/sql/plan"
+)
+
+// argument is a PATH of the command line.
+type argument struct {
+	name, location string // the name may be empty
+}
+
+func parseArgument(text string) (a argument, err error) {
+	name, location, named := strings.Cut(text, "=")
+	if _, absent := os.Stat(text); !named || absent == nil || name == "" || strings.ContainsAny(name, `/\`) {
+		name, location = "", text
+	}
+	a.name = name
+	a.location, err = store.Normalize(location)
+	return a, err
+}
+
+// Found is the tables that the server's paths hold at one moment.
+type Found struct {
+	// Tables are by name. Their sources are equal from one time to the next.
+	Tables map[string]plan.Source
+	// Skipped says why some of what a folder holds is no table.
+	Skipped []error
+	// Missing are the paths that could not be looked at, and Clashes the names that two sources have.
+	Missing, Clashes []error
+}
+
+// clash is the source of a name that two paths have.
+type clash struct{ first, second string }
+
+func (c clash) Open(context.Context) (plan.Table, error) { return nil, c.error() }
+
+func (c clash) error() error {
+	return pgerr.New(pgerr.DuplicateTable, "%q and %q would be tables of the same name: rename one, or serve them with NAME=PATH", c.first, c.second)
+}
+
+// Find looks at the server's paths. It opens no file.
+func (l *Library) Find(ctx context.Context) *Found {
+	found := &Found{Tables: map[string]plan.Source{}}
+	for _, a := range l.arguments {
+		if err := l.findTables(ctx, a, found); err != nil {
+			found.Missing = append(found.Missing, err)
+		}
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.served = len(found.Tables)
+	return found
+}
+
+func (l *Library) add(found *Found, name, at string) {
+	name = identifier(strings.ToLower(name))
+	switch other := found.Tables[name].(type) {
+	case nil:
+		found.Tables[name] = location{library: l, paths: at}
+	case location:
+		if both := (clash{other.paths, at}); other.paths != at {
+			found.Tables[name], found.Clashes = both, append(found.Clashes, both.error())
+		}
+	}
+}
+
+func (l *Library) findTables(ctx context.Context, a argument, found *Found) error {
+	files, err := l.reach.Store(a.location)
+	if err != nil {
+		return err
+	}
+	entry, err := files.Stat(ctx, a.location)
+	if _, pattern := store.SplitGlob(a.location); err != nil && pattern != "" && a.name == "" {
+		return fmt.Errorf("%q does not exist, and a glob needs a table name, as in NAME=%s", a.location, a.location)
+	} else if err != nil && pattern == "" {
+		return fileError(a.location, err)
+	}
+	var entries []store.Entry
+	if a.name == "" && entry.Folder {
+		if entries, err = files.List(ctx, a.location, false); err != nil {
+			return fileError(a.location, err)
+		}
+	}
+	if a.name != "" || !entry.Folder || l.isOneTable(entries) {
+		l.add(found, cmp.Or(a.name, l.stem(entry)), a.location)
+		return nil
+	}
+	for _, e := range entries {
+		switch err := l.checkTable(ctx, files, e); {
+		case err == nil:
+			l.add(found, l.stem(e), e.Path)
+		case !errors.Is(err, errNotData):
+			found.Skipped = append(found.Skipped, err)
+		}
+	}
+	return nil
+}
+
+// isOneTable tells the folder of a lake table, or of Hive partitions, from a folder of tables.
+func (l *Library) isOneTable(entries []store.Entry) bool {
+	partitions, others := 0, 0
+	for _, e := range entries {
+		switch name := path.Base(e.Path); {
+		case l.lakeFormat(name) != nil || otherLakes[name] != "":
+			return true
+		case store.Hidden(name):
+		case e.Folder && strings.Contains(name, "="):
+			partitions++
+		case e.Folder || l.formatOf(name) != nil:
+			others++
+		}
+	}
+	return partitions > 0 && others == 0
+}
+
+var errNotData = errors.New("it is of no known format")
+
+// checkTable says why an entry of a folder is no table, if it is not.
+func (l *Library) checkTable(ctx context.Context, files store.Store, e store.Entry) error {
+	switch name := path.Base(e.Path); {
+	case store.Hidden(name) || e.Folder && !l.reach.Reaches(e.Path):
+		return errNotData
+	case e.Refused:
+		return store.Refusal(e.Path)
+	case !e.Folder && l.formatOf(name) == nil:
+		return cmp.Or(refuseOtherFormat(e.Path), errNotData)
+	case !e.Folder:
+		return nil
+	}
+	return l.checkFolder(ctx, files, e.Path)
+}
+
+// checkFolder looks no further than the first file of data.
+func (l *Library) checkFolder(ctx context.Context, files store.Store, folder string) error {
+	const deepest = 64
+	entries, err := files.List(ctx, folder, false)
+	if err != nil || strings.Count(folder, "/") > deepest {
+		return fileError(folder, cmp.Or(err, errNotData))
+	}
+	if slices.ContainsFunc(entries, func(e store.Entry) bool {
+		name := path.Base(e.Path)
+		return l.lakeFormat(name) != nil || !e.Folder && !store.Hidden(name) && (l.formatOf(name) != nil || isBarePart(name) || refuseOtherFormat(name) != nil)
+	}) {
+		return nil
+	}
+	for _, e := range entries {
+		if e.Folder && !store.Hidden(path.Base(e.Path)) && l.checkFolder(ctx, files, e.Path) == nil {
+			return nil
+		}
+	}
+	return errNotData
+}
+
+// stem is a name without its format's extension. Spark gives folders one too.
+func (l *Library) stem(e store.Entry) string {
+	name := path.Base(e.Path)
+	if _, extension := l.extensionOf(name); extension != "" || e.Folder {
+		return name[:len(name)-len(extension)]
+	}
+	return strings.TrimSuffix(name, path.Ext(name))
+}
+
+// identifier cuts a name as the parser does, so that SQL can say it.
+func identifier(name string) string {
+	const longest = 63
+	name = strings.ReplaceAll(strings.ToValidUTF8(name, "\uFFFD"), "\x00", "")
+	return strings.ToValidUTF8(name[:min(len(name), longest)], "")
+}

@@ -1,0 +1,211 @@
+package storage
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sort"
+
+	"github.com/pgsparkd/pgsparkd/extensions"
+	"github.com/pgsparkd/pgsparkd/internal/values/numeric"
+	"github.com/pgsparkd/pgsparkd/sql/pgerr"
+	"github.com/pgsparkd/pgsparkd/sql/plan"
+	"github.com/pgsparkd/pgsparkd/sql/types"
+	"github.com/pgsparkd/pgsparkd/vector"
+)
+
+// binding is a file's segments as those of a table.
+type binding struct {
+	part     *part
+	file     *file
+	columns  []boundColumn
+	segments []plan.Segment
+	plain    bool
+}
+
+// boundColumn says where a column of the table is in a file.
+type boundColumn struct {
+	// place is -1 if all the rows have the same value.
+	place int
+	value types.Value
+	// Unless the file has the table's type, the column is converted or is taken as it is written.
+	convert converter
+	asText  bool
+	// identity tells what is derived from the file for this column from what is for any other.
+	identity string
+}
+
+func (t *table) bind(ctx context.Context, f opened) (*binding, error) {
+	if err := t.checkGrowth(ctx, f); err != nil {
+		return nil, err
+	}
+	b := &binding{part: f.part, file: f.file, plain: f.Deleted == nil}
+	for column, place := range matchFields(t.stored, f.fields) {
+		c, want := boundColumn{place: place}, t.stored[column].Type
+		value, isPartition := f.Value(column)
+		switch {
+		case isPartition || place < 0 || f.fields[place].Type == types.Unknown:
+			c.place, c.value, b.plain = -1, value, b.plain && isPartition
+		case identical(f.fields[place].Type, want) && identical(want, t.fields[column].Type) &&
+			(want != types.Numeric || t.fields[column].Typmod == types.NoTypmod || t.fields[column].Typmod == f.fields[place].Typmod):
+			b.plain = b.plain && f.fields[place].Name == t.fields[column].Name
+		default:
+			c.convert, c.asText, b.plain = converterOf(f.fields[place].Type, want), want == types.Text && f.isText(), false
+			if c.convert == nil && !c.asText {
+				return nil, pgerr.New(pgerr.DatatypeMismatch, "the column %q is %s, but %s in %q", t.fields[column].Name, want, f.fields[place].Type, f.Path)
+			}
+		}
+		if field := t.fields[column]; c.place < 0 || c.convert != nil {
+			c.identity = fmt.Sprintln(c.place, want, field.Type, field.Typmod, c.value == nil, c.value)
+		}
+		b.columns = append(b.columns, c)
+	}
+	segments := make([]segment, len(f.segments))
+	for i, inner := range f.segments {
+		segments[i] = segment{binding: b, Segment: inner, number: i}
+		b.segments = append(b.segments, &segments[i])
+	}
+	return b, b.markDeleted(ctx, segments)
+}
+
+// checkGrowth sees whether a file that was not in a table's sample has more than the table can show.
+func (t *table) checkGrowth(ctx context.Context, f opened) error {
+	if !t.sampled {
+		return nil
+	}
+	for i, place := range matchFields(f.fields, t.fields) {
+		switch field := f.fields[i]; {
+		case slices.Contains(t.partitions, place):
+		case place < 0:
+			t.outdated.Store(true)
+			warn(ctx, about(f.Path, pgerr.New(pgerr.Warning, "there is a column %q, which the table has from the next statement on", field.Name)))
+		default:
+			both, ok := widest(t.fields[place], field)
+			if !identical(settled(both.Type), t.fields[place].Type) || both.Typmod != t.fields[place].Typmod || !ok && !f.isText() {
+				t.outdated.Store(true)
+				return pgerr.New(pgerr.SerializationFailure, "the column %q was taken for %s, but is %s in %q", field.Name, t.fields[place].Type, field.Type, f.Path).
+					WithHint("Run the query again.")
+			}
+		}
+	}
+	return nil
+}
+
+func (b *binding) markDeleted(ctx context.Context, segments []segment) error {
+	if b.part.Deleted == nil {
+		return nil
+	}
+	positions, err := b.part.Deleted(ctx)
+	if err != nil {
+		return failure(fmt.Sprintf("read which rows of %q are deleted", b.part.Path), err)
+	}
+	ends, total := make([]int64, len(segments)), int64(0)
+	for i, s := range segments {
+		total += int64(s.Rows())
+		ends[i] = total
+	}
+	for position := range positions {
+		if position < 0 || position >= total {
+			return fileError(b.part.Path, pgerr.New(pgerr.DataCorrupted, "it has %d rows, but row %d is said to be deleted", total, position))
+		}
+		i := sort.Search(len(ends), func(i int) bool { return ends[i] > position })
+		s := &segments[i]
+		if s.deleted == nil {
+			s.deleted = make([]bool, s.Rows())
+		}
+		s.deleted[s.Rows()-int(ends[i]-position)] = true
+	}
+	return nil
+}
+
+// segment is a file's segment, with the table's columns.
+type segment struct {
+	*binding
+	plan.Segment
+	number  int
+	deleted []bool
+}
+
+// Deleted implements [plan.PartlyDeleted].
+func (s *segment) Deleted() []bool { return s.deleted }
+
+func (s *segment) Stats(column int) plan.Stats {
+	c := s.columns[column]
+	if c.place < 0 {
+		return plan.Stats{Min: c.value, Max: c.value, NoNulls: c.value != nil, Distinct: 1}
+	}
+	stats := s.Segment.Stats(c.place)
+	if c.convert != nil || c.asText {
+		stats.Min, stats.Max = nil, nil
+	}
+	return stats
+}
+
+// derivedKey names a column that is made here, and not by the format.
+type derivedKey struct {
+	segment int
+	column  string
+}
+
+func (s *segment) Column(ctx context.Context, column int) (packed *vector.Packed, err error) {
+	switch c := s.columns[column]; {
+	case c.asText:
+		packed, err = s.Segment.(extensions.TextSegment).Text(ctx, c.place)
+	case c.place >= 0 && c.convert == nil:
+		packed, err = s.Segment.Column(ctx, c.place)
+	default:
+		key := fileKey{s.file, derivedKey{s.number, c.identity}}
+		packed, err = s.file.library.Cache.Column(ctx, key, func() (*vector.Packed, error) { return s.derive(ctx, c, s.part.table.fields[column]) })
+	}
+	switch {
+	case err == nil:
+		return packed, nil
+	case ctx.Err() != nil:
+		return nil, context.Cause(ctx)
+	case s.file.changed.Load():
+		s.part.table.outdated.Store(true)
+	}
+	return nil, failure(fmt.Sprintf("read column %q of %q", s.part.table.fields[column].Name, s.file.Path()), err)
+}
+
+func (s *segment) derive(ctx context.Context, c boundColumn, field types.Field) (*vector.Packed, error) {
+	var stored vector.Vector
+	if c.place < 0 {
+		stored.Repeat(vector.Of(field.Type, c.value).At(0), s.Rows())
+		return vector.Pack(&stored), nil
+	}
+	packed, err := s.Segment.Column(ctx, c.place)
+	if err != nil {
+		return nil, err
+	}
+	packed.Read(&stored, 0, s.Rows())
+	converted := vector.New(field.Type, s.Rows())
+	_, scale, hasScale := numeric.SplitTypmod(field.Typmod)
+	for row := 0; row < s.Rows() && err == nil; row++ {
+		err = c.convert.set(converted, row, stored.At(row))
+	}
+	if err == nil && hasScale && field.Type == types.Numeric {
+		converted, err = withScale(converted, scale)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return vector.Pack(converted), nil
+}
+
+// withScale gives the values of a lake's older files the digits that its column has now.
+func withScale(v *vector.Vector, scale int) (*vector.Vector, error) {
+	scaled := vector.New(types.Numeric, v.Len())
+	for row := range v.Len() {
+		if v.IsNull(row) {
+			scaled.SetNull(row)
+			continue
+		}
+		value, err := v.At(row).Numeric().Round(scale)
+		if err != nil {
+			return nil, err
+		}
+		scaled.SetNumeric(row, value)
+	}
+	return scaled, nil
+}

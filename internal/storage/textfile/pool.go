@@ -1,0 +1,44 @@
+package textfile
+
+import (
+	"context"
+	"sync"
+)
+
+// Pool keeps the chunk that each worker parsed last, as a scan asks for a chunk's columns one by one. T is what parsing leaves.
+type Pool[T any] struct{ pool sync.Pool }
+
+type parsed[T any] struct {
+	Buffer
+	of         *Text
+	start, end int64
+	state      T
+}
+
+// Use passes to read what parse made of a range of a text. It does not parse again what it still has.
+func (p *Pool[T]) Use(ctx context.Context, t *Text, start, end int64, parse func(*T, string) error, read func(*T) error) error {
+	release, err := t.Reserve(end - start)
+	if err != nil {
+		return err
+	}
+	defer release()
+	held, _ := p.pool.Get().(*parsed[T])
+	if held == nil {
+		held = &parsed[T]{}
+	}
+	if end-start <= 2*chunkBytes {
+		defer p.pool.Put(held)
+	}
+	if held.of != t || held.start != start || held.end != end {
+		held.of = nil
+		text, err := held.Load(ctx, t, start, end)
+		if err == nil {
+			err = parse(&held.state, text)
+		}
+		if err != nil {
+			return t.Located(ctx, start, err)
+		}
+		held.of, held.start, held.end = t, start, end
+	}
+	return t.Located(ctx, start, read(&held.state))
+}

@@ -1,0 +1,245 @@
+package storage
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/pgsparkd/pgsparkd/internal/values/datetime"
+	"github.com/pgsparkd/pgsparkd/internal/values/numeric"
+	"github.com/pgsparkd/pgsparkd/sql/pgerr"
+	"github.com/pgsparkd/pgsparkd/sql/types"
+	"github.com/pgsparkd/pgsparkd/vector"
+)
+
+// findField prefers the very name to one in another case.
+func findField(fields []types.Field, name string) int {
+	if i := slices.IndexFunc(fields, func(f types.Field) bool { return f.Name == name }); i >= 0 {
+		return i
+	}
+	return slices.IndexFunc(fields, func(f types.Field) bool { return strings.EqualFold(f.Name, name) })
+}
+
+// matchFields returns the position in have of each field of want, or -1. No two get the same.
+func matchFields(want, have []types.Field) []int {
+	places, taken := slices.Repeat([]int{-1}, len(want)), make([]bool, len(have))
+	for _, fold := range []func(string) string{func(name string) string { return name }, strings.ToLower} {
+		free := map[string][]int{}
+		for i, f := range have {
+			if !taken[i] {
+				free[fold(f.Name)] = append(free[fold(f.Name)], i)
+			}
+		}
+		for i, f := range want {
+			if name := fold(f.Name); places[i] < 0 && len(free[name]) > 0 {
+				places[i], free[name] = free[name][0], free[name][1:]
+				taken[places[i]] = true
+			}
+		}
+	}
+	return places
+}
+
+// unite returns the columns that any of the files has, other than the partitions. It fails if no file could be read.
+func unite(files []opened, partitions []types.Field) (fields []types.Field, _ error) {
+	var origins []string
+	var last []types.Field
+	allText := true
+	for _, f := range files {
+		if f.err != nil || slices.Equal(f.fields, last) {
+			continue
+		}
+		last, allText = f.fields, allText && f.isText()
+		for i, place := range matchFields(f.fields, fields) {
+			field := f.fields[i]
+			if findField(partitions, field.Name) >= 0 {
+				continue
+			} else if place < 0 {
+				fields, origins = append(fields, field), append(origins, f.Path)
+				continue
+			}
+			both, ok := widest(fields[place], field)
+			if !ok && !allText {
+				return nil, pgerr.New(pgerr.DatatypeMismatch, "the column %q is %s in %q, but %s in %q", field.Name,
+					fields[place].Type.Format(fields[place].Typmod), origins[place], field.Type.Format(field.Typmod), f.Path)
+			}
+			fields[place] = both
+		}
+	}
+	if failed := slices.IndexFunc(files, func(f opened) bool { return f.err != nil }); last == nil && failed >= 0 {
+		return nil, pgerr.From(files[failed].err)
+	} else if last == nil {
+		return nil, fileError(files[0].Path, pgerr.New(pgerr.DataException, "it is empty"))
+	}
+	for i := range fields {
+		fields[i].Type = settled(fields[i].Type)
+	}
+	return fields, nil
+}
+
+// ladders list types from the narrowest up.
+var ladders = [][]*types.Type{
+	{types.Int2, types.Int4, types.Int8, types.Numeric, types.Float8},
+	{types.Float4, types.Float8},
+	{types.Date, types.Timestamp, types.TimestampTZ},
+}
+
+// widest returns the field, named as a, that holds the values of both. If there is none it returns text.
+func widest(a, b types.Field) (_ types.Field, ok bool) {
+	both := types.Field{Name: a.Name, Type: types.Text, Typmod: types.NoTypmod}
+	switch x, y := a.Type, b.Type; {
+	case x == types.Unknown:
+		both.Type, both.Typmod = y, b.Typmod
+	case y == types.Unknown || x == y && a.Typmod == b.Typmod:
+		both = a
+	case x == y:
+		both.Type = x
+	case x.Kind == types.KindRecord && y.Kind == types.KindRecord:
+		fields := slices.Clone(x.Fields)
+		for i, place := range matchFields(y.Fields, x.Fields) {
+			if place < 0 {
+				fields = append(fields, y.Fields[i])
+			} else if fields[place], ok = widest(fields[place], y.Fields[i]); !ok {
+				return both, false
+			}
+		}
+		both.Type = types.StructOf(fields...)
+	case x.Kind == types.KindArray && y.Kind == types.KindArray && x.IsArray() == y.IsArray():
+		element, ok := widest(types.Field{Type: x.Elem, Typmod: a.Typmod}, types.Field{Type: y.Elem, Typmod: b.Typmod})
+		if !ok {
+			return both, false
+		}
+		both.Type, both.Typmod = withElement(x, element.Type), element.Typmod
+	case x.Category == types.CategoryNumeric && y.Category == types.CategoryNumeric && (x == types.Float4 || y == types.Float4):
+		both.Type = types.Float8
+	default:
+		for _, ladder := range ladders {
+			if i, j := slices.Index(ladder, x), slices.Index(ladder, y); min(i, j) >= 0 {
+				both.Type = ladder[max(i, j)]
+				return both, true
+			}
+		}
+		return both, false
+	}
+	return both, true
+}
+
+func withElement(like, element *types.Type) *types.Type {
+	if like.Nesting == types.Map {
+		return types.MapOf(element.Fields[0].Type, element.Fields[1].Type)
+	}
+	return types.ListOf(element)
+}
+
+// settled makes text of what no file gave a type.
+func settled(t *types.Type) *types.Type {
+	switch {
+	case t == types.Unknown:
+		return types.Text
+	case t.Nesting == types.Struct:
+		fields := slices.Clone(t.Fields)
+		for i := range fields {
+			fields[i].Type = settled(fields[i].Type)
+		}
+		return types.StructOf(fields...)
+	case t.Nesting != types.NotNested:
+		return withElement(t, settled(t.Elem))
+	}
+	return t
+}
+
+// identical is like [types.Same], but the names of fields count.
+func identical(a, b *types.Type) bool {
+	if a.Nesting == types.NotNested || a.Nesting != b.Nesting {
+		return a == b
+	}
+	if a.Elem != nil {
+		return identical(a.Elem, b.Elem)
+	}
+	return slices.EqualFunc(a.Fields, b.Fields, func(x, y types.Field) bool { return x.Name == y.Name && identical(x.Type, y.Type) })
+}
+
+// converter sets a row from a value that is not NULL.
+type converter func(to *vector.Vector, row int, from vector.Ref) error
+
+func (c converter) set(to *vector.Vector, row int, from vector.Ref) error {
+	if from.IsNull() {
+		to.SetNull(row)
+		return nil
+	}
+	return c(to, row, from)
+}
+
+// converterOf returns nil if values of one type cannot be read as the other. Fields are matched by name.
+func converterOf(from, to *types.Type) converter {
+	isInteger := func(t *types.Type) bool { return t == types.Int2 || t == types.Int4 || t == types.Int8 }
+	isTimestamp := func(t *types.Type) bool { return t == types.Timestamp || t == types.TimestampTZ }
+	switch {
+	case from.Kind == types.KindRecord && to.Kind == types.KindRecord:
+		return structConverter(from, to)
+	case from.Kind == types.KindArray && to.Kind == types.KindArray:
+		return listConverter(converterOf(from.Elem, to.Elem))
+	case from == to || from == types.Unknown || isInteger(from) && isInteger(to) && from.Size <= to.Size ||
+		isTimestamp(from) && isTimestamp(to) || from == types.Float4 && to == types.Float8:
+		return func(v *vector.Vector, row int, value vector.Ref) error {
+			v.SetRef(row, value)
+			return nil
+		}
+	case isInteger(from) && to == types.Numeric:
+		return converting(func(value vector.Ref) (numeric.Numeric, error) { return numeric.FromInt64(value.Int()), nil })
+	case isInteger(from) && to == types.Float8:
+		return converting(func(value vector.Ref) (float64, error) { return float64(value.Int()), nil })
+	case from == types.Numeric && to == types.Float8:
+		return converting(func(value vector.Ref) (float64, error) { return value.Numeric().Float64() })
+	case from == types.Date && isTimestamp(to):
+		return converting(func(value vector.Ref) (int64, error) {
+			midnight, err := datetime.Date(value.Int()).Timestamp()
+			return int64(midnight), err
+		})
+	}
+	return nil
+}
+
+func converting[T any](convert func(vector.Ref) (T, error)) converter {
+	return func(to *vector.Vector, row int, from vector.Ref) error {
+		value, err := convert(from)
+		to.Set(row, value)
+		return err
+	}
+}
+
+func structConverter(from, to *types.Type) converter {
+	places, converters := matchFields(to.Fields, from.Fields), make([]converter, len(to.Fields))
+	for i, place := range places {
+		if place >= 0 {
+			if converters[i] = converterOf(from.Fields[place].Type, to.Fields[i].Type); converters[i] == nil {
+				return nil
+			}
+		}
+	}
+	return func(v *vector.Vector, row int, value vector.Ref) error {
+		for i, place := range places {
+			if place < 0 {
+				v.Field(i).SetNull(row)
+			} else if err := converters[i].set(v.Field(i), row, value.Field(place)); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+}
+
+func listConverter(element converter) converter {
+	if element == nil {
+		return nil
+	}
+	return func(v *vector.Vector, row int, value vector.Ref) error {
+		list := value.Array()
+		first := v.BuildArray(row).Extend(list.Len())
+		for i := range list.Len() {
+			if err := element.set(v.Elements(), first+i, list.At(i)); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+}

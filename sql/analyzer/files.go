@@ -1,0 +1,222 @@
+package analyzer
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	pg "github.com/pganalyze/pg_query_go/v5"
+
+	"github.com/pgsparkd/pgsparkd/catalog"
+	"github.com/pgsparkd/pgsparkd/extensions"
+	"github.com/pgsparkd/pgsparkd/internal/copyformat"
+	"github.com/pgsparkd/pgsparkd/sql/expr"
+	"github.com/pgsparkd/pgsparkd/sql/pgerr"
+	"github.com/pgsparkd/pgsparkd/sql/plan"
+	"github.com/pgsparkd/pgsparkd/sql/types"
+)
+
+// Files gives SQL the files that it names.
+type Files interface {
+	HasFormat(name string) bool
+	Source(paths []string, options map[string]string) (plan.Source, error)
+}
+
+// checkNamesPaths is passed by every statement that names a path. In a view, it is the view's owner that names it.
+func (a *analyzer) checkNamesPaths() error {
+	return a.needSuperuser("read or write a file by its path")
+}
+
+// formatRead returns the format of a call such as read_csv(...), unless a function has that name.
+func (a *analyzer) formatRead(n *pg.Node) string {
+	name := names(n.GetFuncCall().GetFuncname())
+	if len(name) == 0 || len(name) > 1 && name[len(name)-2] != catalog.ProductSchema || a.Files == nil {
+		return ""
+	}
+	format, isRead := strings.CutPrefix(name[len(name)-1], "read_")
+	if !isRead || !a.Files.HasFormat(format) {
+		return ""
+	}
+	if made, _ := a.lookUp(catalog.Routines, name); made != nil {
+		return ""
+	}
+	return format
+}
+
+func (a *analyzer) filesItem(s *scope, n *pg.RangeFunction, format string) (source, error) {
+	if err := a.checkNamesPaths(); err != nil {
+		return source{}, err
+	}
+	name, pair := "read_"+format, n.Functions[0].GetList().Items
+	call := pair[0].GetFuncCall()
+	if len(n.Functions) > 1 || n.Ordinality || n.Coldeflist != nil || pair[1].GetList().GetItems() != nil || hasAggregateSyntax(call) || call.Over != nil {
+		return source{}, pgerr.Unsupported("%s beside other functions, WITH ORDINALITY or with a column definition list", name)
+	}
+	paths, options, err := a.fileArguments(s, name, call.Args)
+	if err != nil {
+		return source{}, a.atNode(pair[0], err)
+	}
+	options["format"] = format
+	stored, err := a.filesObject(name, paths, options)
+	if err != nil {
+		return source{}, err
+	}
+	r, err := a.readRelation(stored)
+	if err != nil {
+		return source{}, err
+	}
+	return a.aliased(s, r.node, item{name: name, fields: r.fields}, n.Alias)
+}
+
+// filesObject returns the same object for the same call, so that a self-join sees one version.
+func (a *analyzer) filesObject(name string, paths []string, options map[string]string) (_ *catalog.Object, err error) {
+	o := &catalog.Object{Kind: catalog.Table, Name: name, FromFiles: true, Comment: fmt.Sprintf("%q %q", paths, options)}
+	for other := range a.tables {
+		if other.OID == 0 && other.Comment == o.Comment {
+			return other, nil
+		}
+	}
+	*a.keepsContext = true
+	o.Source, err = a.Files.Source(paths, options)
+	return o, err
+}
+
+func (a *analyzer) fileArguments(s *scope, function string, args []*pg.Node) (paths []string, options map[string]string, _ error) {
+	usage := pgerr.New(pgerr.UndefinedFunction, "%s takes a path or an array of paths, and then options by name", function).
+		WithHint("Call it like read_csv('sales.csv', delimiter => ';').")
+	options = map[string]string{}
+	for i, arg := range args {
+		named := arg.GetNamedArgExpr()
+		if (named == nil) != (i == 0) {
+			return nil, nil, usage
+		} else if named != nil {
+			arg = named.Arg
+		}
+		texts, err := a.constantTexts(s, function, arg)
+		_, isRepeated := options[named.GetName()]
+		switch {
+		case err != nil:
+			return nil, nil, err
+		case named == nil:
+			paths = texts
+		case isRepeated || named.Name == "format":
+			return nil, nil, syntaxError(`argument name "%s" used more than once`, named.Name)
+		default:
+			options[named.Name] = strings.Join(texts, ",")
+		}
+	}
+	if len(paths) == 0 {
+		return nil, nil, usage
+	}
+	return paths, options, nil
+}
+
+// constantTexts returns the text of an argument, or of each of its elements.
+func (a *analyzer) constantTexts(s *scope, function string, n *pg.Node) ([]string, error) {
+	e, err := a.expr(s, n)
+	if err != nil {
+		return nil, err
+	}
+	to := types.Text
+	if e.Type().IsArray() {
+		to = to.Array()
+	}
+	if e, err = a.coerce(e, to, extensions.Explicit); err != nil {
+		return nil, err
+	}
+	isConstant := e != nil && !expr.HasSubquery(e) && !expr.IsVolatile(e)
+	if isConstant {
+		expr.EachColumn(e, func(*expr.Column) { isConstant = false })
+	}
+	if !isConstant {
+		return nil, pgerr.Unsupported("an argument of %s that is not a constant", function).
+			WithDetail("The files must be known before the query runs, as they give it its columns.")
+	}
+	value, err := (&expr.Interpreter{Env: a.Env}).Eval(e)
+	values := []types.Value{value}
+	if array, ok := value.(*types.ArrayValue); ok {
+		values = array.Elems
+	}
+	if err == nil && slices.Contains(values, nil) {
+		err = pgerr.New(pgerr.NullValueNotAllowed, "an argument of %s cannot be NULL", function)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return each(values, func(v types.Value) (string, error) { return v.(string), nil })
+}
+
+// learnColumns has tables that took their columns from only some of their files open them all. It reports whether there were any.
+func (a *analyzer) learnColumns() (learned bool) {
+	for _, table := range a.tables {
+		if sampled, ok := table.(interface{ LearnColumns(context.Context) bool }); ok && sampled.LearnColumns(a.Env.Context()) {
+			learned = true
+		}
+	}
+	return learned
+}
+
+func (a *analyzer) alterFileOptions(table *catalog.Object, n *pg.AlterTableCmd) (Command, error) {
+	return a.edit(table, func(o *catalog.Object) error {
+		options := map[string]string{}
+		maps.Copy(options, o.Options)
+		for _, node := range n.Def.GetList().GetItems() {
+			option := node.GetDefElem()
+			if options[option.Defname] = optionText(option); option.Arg.GetTypeName() != nil { // a bare word
+				options[option.Defname] = strings.Join(names(option.Arg.GetTypeName().Names), ".")
+			}
+			if n.Subtype == pg.AlterTableType_AT_ResetRelOptions {
+				delete(options, option.Defname)
+			}
+		}
+		if o.Options = options; len(options) == 0 {
+			o.Options = nil
+		}
+		if n.Subtype == pg.AlterTableType_AT_ResetRelOptions {
+			return nil
+		}
+		if source, ok := o.Source.(plan.ConfigurableSource); ok {
+			return source.Check(a.Env.Context(), options)
+		}
+		return pgerr.New(pgerr.WrongObjectType, `table "%s" has no files now, so it takes no options`, o.Name)
+	})
+}
+
+// copyFile takes out of COPY's options those of a Parquet file. Without a format, the file's name chooses one.
+func (a *analyzer) copyFile(n *pg.CopyStmt, options []copyformat.Option) (file *CopyFile, rest []copyformat.Option, _ error) {
+	if err := a.checkNamesPaths(); err != nil {
+		return nil, nil, err
+	}
+	has := func(name string) bool {
+		return slices.ContainsFunc(options, func(o copyformat.Option) bool { return o.Name == name })
+	}
+	extension := path.Ext(strings.TrimSuffix(strings.TrimSuffix(strings.ToLower(n.Filename), ".gz"), ".zst"))
+	switch {
+	case has("format"):
+	case extension == ".parquet":
+		options = append(options, copyformat.Option{Name: "format", Value: new("parquet")})
+	case extension == ".csv" && !n.IsFrom:
+		if options = append(options, copyformat.Option{Name: "format", Value: new("csv")}); !has("header") {
+			options = append(options, copyformat.Option{Name: "header"})
+		}
+	}
+	file = &CopyFile{Path: n.Filename, Parquet: slices.ContainsFunc(options, func(o copyformat.Option) bool {
+		return o.Name == "format" && o.Value != nil && *o.Value == "parquet"
+	})}
+	if !file.Parquet {
+		return file, options, nil
+	} else if n.IsFrom {
+		return nil, nil, pgerr.Unsupported("COPY FROM a Parquet file").WithHint("Use INSERT INTO t SELECT * FROM read_parquet(path).")
+	}
+	for _, o := range options {
+		if o.Name == "compression" && o.Value != nil {
+			file.Compression = strings.ToLower(*o.Value)
+		} else if o.Name != "format" {
+			return nil, nil, syntaxError(`option "%s" not recognized for Parquet`, o.Name)
+		}
+	}
+	return file, nil, nil
+}
