@@ -36,8 +36,8 @@ type generator struct {
 	own     vector.Batch
 
 	// These are for unnest.
-	elements, owners []int32
-	gathered         vector.Vector
+	elements vector.Flattened
+	view     vector.Vector
 }
 
 func (f *frame) generate(n *plan.Generate, want request, to sink) error {
@@ -76,17 +76,15 @@ func (g *generator) add(b *vector.Batch) error {
 
 // unnest is add for a lone unnest, whose results are there already.
 func (g *generator) unnest(b *vector.Batch) error {
-	arrays := b.Columns[g.args[0][0]]
-	if raise(arrays) != nil {
+	if arrays := b.Columns[g.args[0][0]]; raise(arrays) != nil || !g.elements.Of(arrays) {
 		return g.add(b)
 	}
 	g.input = b
-	g.elements, g.owners = arrays.ElementRows(g.elements, g.owners)
-	for start := 0; start < len(g.owners); start += g.BatchSize {
-		end := min(start+g.BatchSize, len(g.owners))
-		g.rows = append(g.rows, g.owners[start:end]...)
-		g.gathered.Gather(arrays.Elements(), g.elements[start:end])
-		g.results[0].Relabel(&g.gathered, g.node.Out[0].T)
+	for start, owners := 0, g.elements.Owners; start < len(owners); start += g.BatchSize {
+		end := min(start+g.BatchSize, len(owners))
+		g.rows = append(g.rows, owners[start:end]...)
+		g.view.Slice(g.elements.Values, start, end)
+		g.results[0].Relabel(&g.view, g.node.Out[0].T)
 		if err := g.flush(); err != nil {
 			return err
 		}

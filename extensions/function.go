@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/pgsparkd/pgsparkd/vector"
+
 	"github.com/pgsparkd/pgsparkd/sql/expr"
 	"github.com/pgsparkd/pgsparkd/sql/types"
 )
@@ -96,6 +98,33 @@ func (f *Function) SuperuserOnly() *Function {
 // Infallible promises that the function never returns an error, which lets the planner move it.
 func (f *Function) Infallible() *Function {
 	f.Definition.Infallible = true
+	return f
+}
+
+// Loop computes a whole batch, as an [expr.Kernel] does, or returns false before it has made any row NULL.
+type Loop func(args []*vector.Vector, out *vector.Vector) (done bool)
+
+// Loop gives a scalar function a quicker way for the usual batch. Where it returns false, the body runs.
+func (f *Function) Loop(loop Loop) *Function {
+	return f.LoopFor(func(*expr.Call) Loop { return loop })
+}
+
+// LoopFor is Loop for one that has buffers or needs the call. Each worker gets its own, which may be nil.
+func (f *Function) LoopFor(newLoop func(*expr.Call) Loop) *Function {
+	general := f.Definition.Scalar
+	f.Definition.Scalar = func(call *expr.Call, env expr.Env) expr.Kernel {
+		loop := newLoop(call)
+		var body expr.Kernel
+		return func(args []*vector.Vector, out *vector.Vector) {
+			if loop != nil && loop(args, out) {
+				return
+			}
+			if body == nil {
+				body = general(call, env)
+			}
+			body(args, out)
+		}
+	}
 	return f
 }
 

@@ -84,17 +84,10 @@ func (b ArrayBuilder) AddBytes(elem string) {
 func (b ArrayBuilder) AddRange(a Array, start, end int) {
 	child, from := b.v.child, a.v.child
 	if child.holdsPlainInts() && from.nulls == nil {
-		const few = 8
-		first, n := child.n, end-start
-		source := from.ints[min(a.Offset()+start, len(from.ints)):]
-		if n <= few && first+few <= cap(child.ints) && len(source) >= few { // a fixed size needs no call and no guess
-			*(*[few]int64)(child.ints[first : first+few]) = [few]int64(source)
-			child.ints = child.ints[:first+n]
-		} else {
-			child.ints = append(child.ints, source[:n]...)
+		if start < end {
+			child.ints, child.n = append(child.ints, from.ints[a.Offset()+start:a.Offset()+end]...), child.n+end-start
+			b.v.spans[b.row].length += int32(end - start)
 		}
-		child.n += n
-		b.v.spans[b.row].length += int32(n)
 		return
 	}
 	first := b.Extend(end - start)
@@ -142,30 +135,4 @@ func (v *Vector) SetOffsets(offsets []int32, elements *Vector) {
 	for row := range v.spans {
 		v.spans[row] = span{offsets[row], offsets[row+1] - offsets[row]}
 	}
-}
-
-// ElementRows lists the elements of the arrays that are not NULL, in order: the row of each in [Vector.Elements], and that of its array.
-func (v *Vector) ElementRows(rows, owners []int32) (_, _ []int32) {
-	const few = 8
-	total := 0
-	for row, s := range v.spans {
-		if !v.IsNull(row) {
-			total += int(s.length)
-		}
-	}
-	rows, owners = grown(rows[:0], total+few), grown(owners[:0], total+few)
-	next := 0
-	for row, s := range v.spans {
-		if v.IsNull(row) {
-			continue
-		}
-		// Writing a few too many spares the processor a guess at each short array's length.
-		for i := int32(0); i == 0 || i < s.length; i += few {
-			n, o := s.start+i, int32(row)
-			*(*[few]int32)(rows[next+int(i):]) = [few]int32{n, n + 1, n + 2, n + 3, n + 4, n + 5, n + 6, n + 7}
-			*(*[few]int32)(owners[next+int(i):]) = [few]int32{o, o, o, o, o, o, o, o}
-		}
-		next += int(s.length)
-	}
-	return rows[:total], owners[:total]
 }

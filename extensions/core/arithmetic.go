@@ -31,7 +31,7 @@ func injectArithmetic(x *ext.Extensions) {
 		})
 		x.InjectOperator(op.symbol,
 			ext.Func2("float4"+op.short, op.float4).Doc(op.doc),
-			kernel.WithLoop(ext.Func2("float8"+op.short, op.float8), kernel.FloatLoop(op.symbol)).Doc(op.doc),
+			ext.Func2("float8"+op.short, op.float8).Loop(kernel.FloatLoop(op.symbol)).Doc(op.doc),
 			ext.Func2("float48"+op.short, op.float8).Signature(types.Float8, types.Float4, types.Float8).Doc(op.doc),
 			ext.Func2("float84"+op.short, op.float8).Signature(types.Float8, types.Float8, types.Float4).Doc(op.doc),
 			kernel.NumericOperator("numeric_"+op.long, op.symbol).Doc(op.doc))

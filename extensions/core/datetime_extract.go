@@ -28,12 +28,12 @@ func injectExtract(x *ext.Extensions) {
 			Example("extract(year FROM date '2024-02-29')", "2024"),
 		withCalendarLoop(extractOf(ownPart[datetime.Timestamp]), func(n int64) datetime.Date { return datetime.Timestamp(n).Date() }),
 		extractOf(ofInstant).Stable(),
-		extractOf(ownPart[datetime.Time]), extractOf(ownPart[datetime.TimeTZ]), extractOf(ownPart[datetime.Interval]),
+		extractOf(ownPart[datetime.Time]), extractOf(ownPart[datetime.TimeTZ]), extractOf(ownPart[datetime.Interval]).LoopFor(intervalLoop),
 
-		datePartOf(ofMidnight),
-		datePartOf(ownPart[datetime.Timestamp]).Example("date_part('second', timestamp '2024-02-29 13:45:56.5')", "56.5"),
+		datePartOf(ofMidnight).LoopFor(calendarLoop(false)),
+		datePartOf(ownPart[datetime.Timestamp]).LoopFor(calendarLoop(true)).Example("date_part('second', timestamp '2024-02-29 13:45:56.5')", "56.5"),
 		datePartOf(ofInstant).Stable(),
-		datePartOf(ownPart[datetime.Time]), datePartOf(ownPart[datetime.TimeTZ]), datePartOf(ownPart[datetime.Interval]),
+		datePartOf(ownPart[datetime.Time]), datePartOf(ownPart[datetime.TimeTZ]), datePartOf(ownPart[datetime.Interval]).LoopFor(intervalLoop),
 	)
 }
 
@@ -98,4 +98,63 @@ func withCalendarLoop(f *ext.Function, dateOf func(int64) datetime.Date) *ext.Fu
 		return &expr.Call{T: call.T, Fn: &calendar, Args: call.Args}
 	}
 	return f
+}
+
+func constantUnit(call *expr.Call) datetime.Unit {
+	name, _ := constantText(call.Args[0])
+	return datetime.LookupField(name).Unit
+}
+
+// calendarLoop is that of date_part for a constant field such as year, of dates or of timestamps.
+func calendarLoop(ofTimestamps bool) func(*expr.Call) ext.Loop {
+	const mostDays = 2_000_000
+	return func(call *expr.Call) ext.Loop {
+		unit := constantUnit(call)
+		if !unit.IsCalendar() {
+			return nil
+		}
+		return func(args []*vector.Vector, out *vector.Vector) bool {
+			for row, n := range args[1].Ints() {
+				date := datetime.Date(n)
+				if ofTimestamps {
+					date = datetime.Timestamp(n).Date()
+				}
+				if date > -mostDays && date < mostDays {
+					out.Floats()[row] = float64(date.Calendar(unit))
+				} else if !out.IsNull(row) {
+					return false
+				}
+			}
+			return true
+		}
+	}
+}
+
+// intervalLoop takes a constant year, month or day of intervals.
+func intervalLoop(call *expr.Call) ext.Loop {
+	unit := constantUnit(call)
+	if unit != datetime.Year && unit != datetime.Month && unit != datetime.Day {
+		return nil
+	}
+	return func(args []*vector.Vector, out *vector.Vector) bool {
+		floats, fields := out.Floats(), []int64(nil)
+		if call.T.Kind == types.KindNumeric {
+			fields = out.SetFixed(0)
+		}
+		for row, v := range args[1].Intervals() {
+			n := v.Days
+			switch unit {
+			case datetime.Year:
+				n = v.Months / 12
+			case datetime.Month:
+				n = v.Months % 12
+			}
+			if fields != nil {
+				fields[row] = int64(n)
+			} else {
+				floats[row] = float64(n)
+			}
+		}
+		return true
+	}
 }

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/pgsparkd/pgsparkd/vector"
+
 	ext "github.com/pgsparkd/pgsparkd/extensions"
 	"github.com/pgsparkd/pgsparkd/internal/values/datetime"
 	"github.com/pgsparkd/pgsparkd/sql/expr"
@@ -76,12 +78,16 @@ func truncationField(c *ext.Context, name string) datetime.Field {
 	return f
 }
 
+func truncateAll(args []*vector.Vector, out *vector.Vector) bool {
+	return args[0].IsConstant() && !args[0].IsNull(0) && datetime.TruncateAll(out.Ints(), args[1].Ints(), datetime.LookupField(args[0].At(0).Bytes()))
+}
+
 func injectTruncation(x *ext.Extensions) {
 	const truncDoc, binDoc = "The start of the unit, such as a month, that holds a time.", "The start of the stride, counted from an origin, that holds a time."
 	x.InjectFunction(
 		ext.Func3("date_trunc", func(c *ext.Context, unit string, t datetime.Timestamp) (datetime.Timestamp, error) {
 			return t.Truncate(truncationField(c, unit))
-		}).Doc(truncDoc).Example("date_trunc('month', timestamp '2024-02-29 13:45')", "2024-02-01 00:00:00"),
+		}).Loop(truncateAll).Doc(truncDoc).Example("date_trunc('month', timestamp '2024-02-29 13:45')", "2024-02-01 00:00:00"),
 		ext.Func3("date_trunc", func(c *ext.Context, unit string, t datetime.TimestampTZ) (datetime.TimestampTZ, error) {
 			return t.Truncate(truncationField(c, unit), c.Settings().Zone)
 		}).Stable().Doc(truncDoc),

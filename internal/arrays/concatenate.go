@@ -6,6 +6,8 @@ import (
 	"math"
 	"slices"
 
+	"github.com/pgsparkd/pgsparkd/internal/kernel"
+
 	ext "github.com/pgsparkd/pgsparkd/extensions"
 	"github.com/pgsparkd/pgsparkd/sql/pgerr"
 	"github.com/pgsparkd/pgsparkd/sql/types"
@@ -36,7 +38,7 @@ func Append(name string) *ext.Function {
 		addAll(out, a)
 		out.Add(last.Value)
 		return ext.Built{}, keepLowerBound(out, a)
-	}).Signature(types.AnyCompatibleArray, types.AnyCompatibleArray, types.AnyCompatible).Doc("Adds an element to the end of an array.")
+	}).LoopFor(kernel.JoinLoop).Signature(types.AnyCompatibleArray, types.AnyCompatibleArray, types.AnyCompatible).Doc("Adds an element to the end of an array.")
 }
 
 // Prepend returns array_prepend under a name.
@@ -46,13 +48,13 @@ func Prepend(name string) *ext.Function {
 		out.Add(first.Value)
 		addAll(out, a)
 		return ext.Built{}, keepLowerBound(out, a)
-	}).Signature(types.AnyCompatibleArray, types.AnyCompatible, types.AnyCompatibleArray).Doc("Adds an element to the start of an array.")
+	}).LoopFor(kernel.JoinLoop).Signature(types.AnyCompatibleArray, types.AnyCompatible, types.AnyCompatibleArray).Doc("Adds an element to the start of an array.")
 }
 
 // Concatenate returns array_cat under a name.
 func Concatenate(name string) *ext.Function {
 	t := types.AnyCompatibleArray
-	return ext.Func3(name, concatenate).Signature(t, t, t).Doc("Joins two arrays along their first dimension.")
+	return ext.Func3(name, concatenate).LoopFor(kernel.JoinLoop).Signature(t, t, t).Doc("Joins two arrays along their first dimension.")
 }
 
 func addAll(out vector.ArrayBuilder, a Array) {

@@ -117,7 +117,7 @@ var kept = ext.Func3("filter", func(c *ext.Context, a, flags vector.Array) (ext.
 		}
 	}
 	return ext.Built{}, nil
-})
+}).LoopFor(kernel.KeepLoop)
 
 func keep(list expr.Expr, flagsOf func(list expr.Expr) (expr.Expr, error)) (expr.Expr, error) {
 	return expr.Once(list, func(list expr.Expr) (expr.Expr, error) {

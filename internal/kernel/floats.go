@@ -10,26 +10,8 @@ import (
 	"github.com/pgsparkd/pgsparkd/vector"
 )
 
-// WithLoop gives a function a loop that is tried first for each batch. If that returns false, the function's own body runs.
-func WithLoop(f *extensions.Function, loop func(args []*vector.Vector, out *vector.Vector) bool) *extensions.Function {
-	general := f.Definition.Scalar
-	f.Definition.Scalar = func(call *expr.Call, env expr.Env) expr.Kernel {
-		var careful expr.Kernel
-		return func(args []*vector.Vector, out *vector.Vector) {
-			if loop(args, out) {
-				return
-			}
-			if careful == nil {
-				careful = general(call, env)
-			}
-			careful(args, out)
-		}
-	}
-	return f
-}
-
 // FloatLoop returns the loop of + - * or / on doubles, which gives up where a result may be an error.
-func FloatLoop(symbol string) func([]*vector.Vector, *vector.Vector) bool {
+func FloatLoop(symbol string) extensions.Loop {
 	return func(args []*vector.Vector, out *vector.Vector) bool {
 		results := out.Floats()
 		a, b, zeros := args[0].Floats()[:len(results)], args[1].Floats()[:len(results)], 0

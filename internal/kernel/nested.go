@@ -121,7 +121,7 @@ var subscript = extensions.Func2("subscript", func(a vector.Array, indexes exten
 		offset = offset*int64(d.Len) + index.Int() - int64(d.Lower)
 	}
 	return a.At(int(offset)), nil
-}).Infallible().Definition
+}).Infallible().LoopFor(subscriptLoop).Definition
 
 // Subscript builds array[i][j].
 func Subscript(array expr.Expr, indexes []expr.Expr) expr.Expr {
@@ -170,7 +170,7 @@ func Slice(array expr.Expr, bounds []expr.Expr) expr.Expr {
 	return &expr.Call{T: array.Type(), Fn: slice, Args: append([]expr.Expr{array}, bounds...)}
 }
 
-var anyTrue = WithLoop(extensions.Func1("any_true", func(a vector.Array) (bool, error) {
+var anyTrue = extensions.Func1("any_true", func(a vector.Array) (bool, error) {
 	var unknown error
 	for i := range a.Len() {
 		if elem := a.At(i); elem.IsNull() {
@@ -180,20 +180,7 @@ var anyTrue = WithLoop(extensions.Func1("any_true", func(a vector.Array) (bool, 
 		}
 	}
 	return false, unknown
-}).Infallible(), func(args []*vector.Vector, out *vector.Vector) bool {
-	elements, found := args[0].Elements(), out.Bools()
-	if elements.Nulls() != nil {
-		return false
-	}
-	flags := elements.Bools()
-	for row := range found {
-		if found[row] = false; !out.IsNull(row) {
-			a := args[0].At(row).Array()
-			found[row] = slices.Contains(flags[a.Offset():][:a.Len()], true)
-		}
-	}
-	return true
-}).Definition
+}).Infallible().Loop(anyTrueLoop).Definition
 
 // AnyTrue builds the OR of an array of booleans.
 func AnyTrue(array expr.Expr) expr.Expr { return expr.NewCall(anyTrue, array) }

@@ -44,6 +44,47 @@ func hashStrings(words []uint64, strings []string) {
 type hasher struct {
 	hashes, words []uint64
 	key           []byte
+	dictionaries  map[*vector.Vector]*entryWords
+}
+
+// entryWords has the words of a dictionary's entries, once it has served enough rows for that to pay.
+type entryWords struct {
+	rows  int
+	words []uint64
+}
+
+func (h *hasher) ofEntries(v *vector.Vector) (codes []int32, words []uint64) {
+	const mostRemembered, largest = 16, 1 << 20
+	codes, dictionary := v.Dictionary()
+	if dictionary == nil || dictionary.Len() > largest || len(codes) < mostRemembered {
+		return nil, nil
+	}
+	known := h.dictionaries[dictionary]
+	if known == nil {
+		if known = (&entryWords{}); h.dictionaries == nil || len(h.dictionaries) == mostRemembered {
+			h.dictionaries = map[*vector.Vector]*entryWords{}
+		}
+		h.dictionaries[dictionary] = known
+	}
+	if known.rows += len(codes); known.words == nil && known.rows > dictionary.Len()/2 {
+		known.words = make([]uint64, dictionary.Len())
+		hashStrings(known.words, dictionary.Strings())
+	}
+	return codes, known.words
+}
+
+// sameText is ==, without a call for short strings.
+func sameText(a, b string) bool {
+	x, y := unsafe.Pointer(unsafe.StringData(a)), unsafe.Pointer(unsafe.StringData(b))
+	switch n := len(a); {
+	case n != len(b):
+		return false
+	case uint(n-8) <= 8:
+		return *(*[8]byte)(x) == *(*[8]byte)(y) && *(*[8]byte)(unsafe.Add(x, n-8)) == *(*[8]byte)(unsafe.Add(y, n-8))
+	case uint(n-4) < 4:
+		return *(*[4]byte)(x) == *(*[4]byte)(y) && *(*[4]byte)(unsafe.Add(x, n-4)) == *(*[4]byte)(unsafe.Add(y, n-4))
+	}
+	return a == b
 }
 
 func resized[T any](s []T, n int) []T {
@@ -86,7 +127,13 @@ func (h *hasher) wordsOf(v *vector.Vector) []uint64 {
 			words[row] = uint64(value)
 		}
 	case t.Kind == types.KindBytes && t.Key == nil:
-		hashStrings(words, v.Strings())
+		if codes, known := h.ofEntries(v); known != nil {
+			for row, code := range codes {
+				words[row] = known[code]
+			}
+		} else {
+			hashStrings(words, v.Strings())
+		}
 	case t.Kind == types.KindNumeric && fixed:
 		for row, coefficient := range coefficients {
 			words[row] = decimalWord(coefficient, scale)
@@ -134,8 +181,10 @@ func unequal(differ []int32, v, stored *vector.Vector, rows, numbers []int32) []
 		}
 	case t.Kind == types.KindBytes && t.Key == nil:
 		a, b := v.Strings(), stored.Strings()
-		for _, row := range rows {
-			if key := numbers[row]; (a[row] != b[key] || hasNulls && (v.IsNull(int(row)) || stored.IsNull(int(key)))) && !same(row, key) {
+		for _, row := range rows { // Strings of one dictionary are shared, so that their addresses often tell.
+			key := numbers[row]
+			isShared := len(a[row]) == len(b[key]) && unsafe.StringData(a[row]) == unsafe.StringData(b[key])
+			if (!isShared && a[row] != b[key] || hasNulls && (v.IsNull(int(row)) || stored.IsNull(int(key)))) && !same(row, key) {
 				differ = append(differ, row)
 			}
 		}

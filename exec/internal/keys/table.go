@@ -153,7 +153,7 @@ func (t *Table) hashAll() {
 	})
 }
 
-// reserve keeps the slots at most half full with that many keys.
+// reserve keeps the slots at most half full with that many keys. A batch of rows counts, so a small table is sparse.
 func (t *Table) reserve(keys int) {
 	if 2*keys < len(t.slots) {
 		return
@@ -182,10 +182,11 @@ func (t *Table) probe(p *Prober, columns []*vector.Vector, add bool) {
 	hashes := p.hash(columns, len(numbers))
 	p.positions, p.pending = resized(p.positions, len(numbers)), resized(p.pending, len(numbers))
 	positions := p.positions
-	for row, hash := range hashes {
-		positions[row], p.pending[row] = uint32(hash>>t.shift), int32(row)
+	pending := t.probeOnce(p, columns, add)
+	for _, row := range pending {
+		positions[row] = uint32(hashes[row] >> t.shift)
 	}
-	for pending := p.pending; len(pending) > 0; {
+	for len(pending) > 0 {
 		matched, stored := p.matched[:0], len(p.fresh)
 		for _, row := range pending {
 			salt, position := hashes[row]>>32, positions[row]
@@ -212,4 +213,37 @@ func (t *Table) probe(p *Prober, columns []*vector.Vector, add bool) {
 		slices.Sort(p.differ)
 		pending = append(pending[:0], slices.Compact(p.differ)...)
 	}
+}
+
+// probeOnce settles, in one loop, the rows of a single column whose keys are in the first slot with their hash. It returns the others.
+func (t *Table) probeOnce(p *Prober, columns []*vector.Vector, add bool) []int32 {
+	const mostCached = 1 << 17 // slots. Beyond that, separate passes wait less for memory.
+	v, stored, pending := columns[0], t.Columns[0], p.pending[:0]
+	isInt, isText := v.Type().Kind == types.KindInt, v.Type().Kind == types.KindBytes && v.Type().Key == nil
+	if len(columns) > 1 || !isInt && !isText || v.Nulls() != nil || stored.Nulls() != nil || len(t.slots) > mostCached {
+		for row := range p.pending {
+			p.pending[row] = int32(row)
+		}
+		return p.pending
+	}
+	var texts, storedTexts []string
+	if isText {
+		texts, storedTexts = v.Strings(), stored.Strings()
+	}
+	slots, shift, numbers, ints, storedInts := t.slots, t.shift&63, p.numbers, v.Ints(), stored.Ints()
+	for row, hash := range p.hashes[:len(numbers)] {
+		position := hash >> shift
+		for slots[position] != 0 && (slots[position]^hash)>>32 != 0 {
+			position = (position + 1) & uint64(len(slots)-1)
+		}
+		number := int32(uint32(slots[position])) - 1
+		settled := !add
+		if numbers[row] = number; number >= 0 {
+			settled = isInt && ints[row] == storedInts[number] || isText && sameText(texts[row], storedTexts[number])
+		}
+		if !settled {
+			pending = append(pending, int32(row))
+		}
+	}
+	return pending
 }

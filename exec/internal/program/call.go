@@ -1,6 +1,8 @@
 package program
 
 import (
+	"cmp"
+
 	"github.com/pgsparkd/pgsparkd/sql/expr"
 	"github.com/pgsparkd/pgsparkd/sql/types"
 	"github.com/pgsparkd/pgsparkd/vector"
@@ -88,10 +90,17 @@ func (c *compiler) mapArray(e *expr.Map, b *block) *register {
 	array, inner, elements := c.compile(e.Array, b), newBlock(b), c.newRegister()
 	inner.known[c.number(&expr.Column{ID: e.ID})] = elements
 	body, r := c.compile(e.Body, inner), c.newRegister()
-	var owners, positions []int32
+	var flat vector.Flattened
 	b.steps = append(b.steps, step{result: r, name: named("MAP"), args: []*register{array, body}, blocks: []*block{inner}, run: func() {
-		positions, owners = array.value.ElementRows(positions, owners)
-		r.own.Reset(e.T, b.n)
+		if r.own.Reset(e.T, b.n); !flat.Of(array.value) {
+			mapEachRow(array.value, &r.own, &flat, func() *vector.Vector {
+				elements.value = flat.Values
+				inner.run(len(flat.Owners), flat.Owners)
+				return body.value
+			})
+			return
+		}
+		owners := flat.Owners
 		for row, null := range array.value.Nulls() {
 			if null {
 				passNull(&r.own, row, array.value, row)
@@ -100,7 +109,7 @@ func (c *compiler) mapArray(e *expr.Map, b *block) *register {
 		if len(owners) == 0 {
 			return
 		}
-		elements.own.Gather(array.value.Elements(), positions)
+		elements.value = flat.Values
 		inner.run(len(owners), owners)
 		r.own.SetElements(array.value, body.value)
 		for i, err := range body.value.Marks() {
@@ -110,6 +119,31 @@ func (c *compiler) mapArray(e *expr.Map, b *block) *register {
 		}
 	}})
 	return r
+}
+
+// mapEachRow takes one array at a time, so that only the results have to be held together.
+func mapEachRow(arrays, out *vector.Vector, flat *vector.Flattened, run func() *vector.Vector) {
+	var one, result vector.Vector
+	for row := range arrays.Len() {
+		if arrays.IsNull(row) {
+			passNull(out, row, arrays, row)
+			continue
+		}
+		one.Slice(arrays, row, row+1)
+		if flat.Of(&one); len(flat.Owners) == 0 {
+			continue
+		}
+		for i := range flat.Owners {
+			flat.Owners[i] = int32(row)
+		}
+		values := run()
+		result.Reset(out.Type(), 1)
+		result.SetElements(&one, values)
+		out.Keep(row, result.At(0))
+		if err := cmp.Or(values.Marks()...); err != nil {
+			out.Mark(row, err)
+		}
+	}
 }
 
 // passNull makes a row NULL, with the error of the row that it comes from, if that has one.

@@ -104,8 +104,27 @@ func (t Timestamp) Sub(b Timestamp) (Interval, error) {
 // Sub returns the time from b to t in days of 24 hours and the rest.
 func (t TimestampTZ) Sub(b TimestampTZ) (Interval, error) { return Timestamp(t).Sub(Timestamp(b)) }
 
-// Age returns the time from b to t in calendar months, days and the rest.
-func (t Timestamp) Age(b Timestamp) (Interval, error) { return TimestampTZ(t).Age(TimestampTZ(b), nil) }
+// Age subtracts b by the calendar: in years, months and days.
+func (t Timestamp) Age(b Timestamp) (Interval, error) {
+	if t < b || b == NegInfinity {
+		return TimestampTZ(t).Age(TimestampTZ(b), nil)
+	}
+	endDate, endClock := t.Split()
+	startDate, startClock := b.Split()
+	return calendarDistance(startDate, endDate, int64(endClock-startClock)), nil
+}
+
+func calendarDistance(start, end Date, micros int64) Interval {
+	endYear, endMonth, endDay := end.Civil()
+	year, month, day := start.Civil()
+	// Borrowing takes no branch, since it is needed as often as not.
+	months, days := (endYear-year)*12+endMonth-month, endDay-day+int(micros>>63)
+	months, days = months+days>>63, days+DaysInMonth(year, month)&(days>>63)
+	for ; days < 0; months-- {
+		days += DaysInMonth(year, month)
+	}
+	return Interval{Months: int32(months), Days: int32(days), Micros: micros + MicrosPerDay&(micros>>63)}
+}
 
 // Age returns the time from b to t in calendar months, days and the rest, as a zone's clocks show it.
 func (t TimestampTZ) Age(b TimestampTZ, z *Zone) (Interval, error) {
@@ -120,23 +139,12 @@ func (t TimestampTZ) Age(b TimestampTZ, z *Zone) (Interval, error) {
 	// to which an offset can be added only once the days are split off.
 	split := func(t TimestampTZ) (Date, Time) {
 		date, clock := Timestamp(t).Split()
-		if z == nil {
-			return date, clock
-		}
 		carried, clock := Timestamp(int64(clock) + int64(z.RuleAt(t).Offset)*MicrosPerSecond).Split()
 		return date + carried, clock
 	}
 	endDate, endClock := split(t)
 	startDate, startClock := split(b)
-	endYear, endMonth, endDay := endDate.Civil()
-	year, month, day := startDate.Civil()
-	months, days, micros := (endYear-year)*12+endMonth-month, endDay-day, int64(endClock-startClock)
-	days, micros = days+int(micros>>63), micros+MicrosPerDay&(micros>>63)
-	months, days = months+days>>63, days+DaysInMonth(year, month)&(days>>63)
-	for ; days < 0; months-- {
-		days += DaysInMonth(year, month)
-	}
-	return Interval{Months: int32(months), Days: int32(days), Micros: micros}, nil
+	return calendarDistance(startDate, endDate, int64(endClock-startClock)), nil
 }
 
 // Add moves t round the clock, on which months and days make no difference.

@@ -1,5 +1,7 @@
 package datetime
 
+import "slices"
+
 // Truncate returns the first day of the unit, from Day to Millennium, that holds a finite d.
 func (d Date) Truncate(unit Unit) Date {
 	year, month, day := d.Civil()
@@ -36,19 +38,6 @@ func (t Timestamp) Truncate(f Field) (Timestamp, error) {
 	if t.IsFinite() && !f.truncates() {
 		return 0, f.refuseTruncation(timestampName)
 	}
-	const recent = -4000 * 365 * MicrosPerDay
-	if t > recent && t.IsFinite() { // where no result can be out of range
-		switch f.Unit {
-		case Hour:
-			return t - Timestamp(floorMod(int64(t), MicrosPerHour)), nil
-		case Day:
-			return t - Timestamp(floorMod(int64(t), MicrosPerDay)), nil
-		case Week: // The epoch is a Saturday.
-			return t - Timestamp(floorMod(int64(t)-2*MicrosPerDay, 7*MicrosPerDay)), nil
-		case Month, Quarter, Year:
-			return Timestamp(int64(t.Date().Truncate(f.Unit)) * MicrosPerDay), nil
-		}
-	}
 	start, err := TimestampTZ(t).Truncate(f, nil)
 	return Timestamp(start), err
 }
@@ -73,4 +62,27 @@ func (v Interval) Truncate(f Field) (Interval, error) {
 		return Interval{}, f.refuseTruncation("interval")
 	}
 	return v.truncate(f.Unit), nil
+}
+
+// TruncateAll is Truncate for many timestamps. It returns false for a rare unit, or for a time so far off that the result may be out of range.
+func TruncateAll(into, from []int64, f Field) bool {
+	const farthest = 4000 * 365 * MicrosPerDay
+	if !f.truncates() || f.Unit < Minute || slices.ContainsFunc(from, func(t int64) bool { return uint64(t+farthest) > 2*farthest }) {
+		return false
+	}
+	for row, t := range from {
+		switch f.Unit {
+		case Minute:
+			into[row] = t - floorMod(t, MicrosPerMinute)
+		case Hour:
+			into[row] = t - floorMod(t, MicrosPerHour)
+		case Day:
+			into[row] = t - floorMod(t, MicrosPerDay)
+		case Week: // The epoch is a Saturday.
+			into[row] = t - floorMod(t-2*MicrosPerDay, 7*MicrosPerDay)
+		default:
+			into[row] = int64(Timestamp(t).Date().Truncate(f.Unit)) * MicrosPerDay
+		}
+	}
+	return true
 }

@@ -67,6 +67,9 @@ func bareEnd(s string, i int) int {
 	return i
 }
 
+// structural flags the quotes and brackets.
+var structural = [256]bool{'"': true, '{': true, '}': true, '[': true, ']': true}
+
 func valueEnd(s string, i int) int {
 	if s[i] == '"' {
 		return stringEnd(s, i)
@@ -76,12 +79,17 @@ func valueEnd(s string, i int) int {
 		return bareEnd(s, i)
 	}
 	for depth := 0; ; i++ {
+		for !structural[s[i]] {
+			i++
+		}
 		switch s[i] | 0x20 {
 		case '"':
-			i = stringEnd(s, i) - 1
+			for i = skipPlain(s, i+1); s[i] != '"'; {
+				i = skipPlain(s, i+2)
+			}
 		case '{':
 			depth++
-		case '}':
+		default:
 			if depth--; depth == 0 {
 				return i + 1
 			}
@@ -156,12 +164,23 @@ func (v Value) Len() int {
 
 // Field returns the last value that an object has for a key.
 func (v Value) Field(key string) (field Value, ok bool) {
-	if v.IsObject() {
-		for k, member := range v.Members() {
-			if k == key {
-				field, ok = member, true
-			}
+	if !v.IsObject() {
+		return "", false
+	}
+	s := string(v)
+	for i := skipSpace(s, 1); s[i] != '}'; {
+		keyEnd := skipPlain(s, i+1) + 1
+		name := s[i+1 : keyEnd-1]
+		if s[keyEnd-1] != '"' {
+			keyEnd = stringEnd(s, i)
+			name = Unquote(s[i:keyEnd])
 		}
+		start := nextItem(s, keyEnd)
+		end := valueEnd(s, start)
+		if name == key {
+			field, ok = v[start:end], true
+		}
+		i = nextItem(s, end)
 	}
 	return field, ok
 }

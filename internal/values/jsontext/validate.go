@@ -32,7 +32,7 @@ func ValidateDecodable(text string) error {
 
 // CheckEscapes is ValidateDecodable for a document whose syntax is valid.
 func CheckEscapes(text string) error {
-	if !strings.Contains(text, `\u`) {
+	if strings.IndexByte(text, '\\') < 0 || !strings.Contains(text, `\u`) {
 		return nil
 	}
 	return ValidateDecodable(text)
@@ -158,6 +158,9 @@ func (v *validator) unicodeEscape(i int) (int, error) {
 
 // bare reads a number, true, false or null.
 func (v *validator) bare(start int) (int, error) {
+	if end, ok := v.digits(start, v.at(start) != '0'); ok && (v.at(end) == ',' || v.at(end) == '}') { // as most numbers are
+		return end, nil
+	}
 	end, ok := v.bareToken(start)
 	if !ok {
 		return start, v.unexpected(start, "JSON value")

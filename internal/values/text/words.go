@@ -13,22 +13,24 @@ import (
 // These functions look at eight bytes at a time.
 const ones, highBits = 0x0101010101010101, 0x8080808080808080
 
+// wordAt reads the bytes from i on, of which there must be eight.
 func wordAt(s string, i int) uint64 {
-	return binary.LittleEndian.Uint64(unsafe.Slice(unsafe.StringData(s), len(s))[i:])
+	return binary.LittleEndian.Uint64((*[8]byte)(unsafe.Add(unsafe.Pointer(unsafe.StringData(s)), i))[:])
 }
 
 // continuations counts the bytes of the form 10xxxxxx.
-func continuations(word uint64) int {
-	if word&highBits == 0 {
-		return 0
-	}
-	return bits.OnesCount64(word &^ (word << 1) & highBits)
-}
+func continuations(word uint64) int { return int(word &^ (word << 1) & highBits >> 7 * ones >> 56) }
 
 // Length counts the characters of s.
 func Length(s string) int {
 	if len(s) < 8 {
 		return utf8.RuneCountInString(s)
+	}
+	if last := len(s) - 8; last < 48 { // without a loop, whose end the processor would have to guess
+		all := wordAt(s, 0) | wordAt(s, min(8, last)) | wordAt(s, min(16, last)) | wordAt(s, min(24, last)) | wordAt(s, min(32, last))
+		if (all|wordAt(s, min(40, last))|wordAt(s, last))&highBits == 0 {
+			return len(s)
+		}
 	}
 	n, i := len(s), 0
 	for ; i+8 < len(s); i += 8 {
@@ -45,23 +47,27 @@ func AppendUpper(dst []byte, s string) []byte { return appendCased(dst, s, 'a', 
 
 // appendCased converts the 26 letters from otherA on, and calls convert for what is not ASCII.
 func appendCased(dst []byte, s string, otherA uint64, convert func(rune) rune) []byte {
-	for i := 0; i < len(s); {
-		var word uint64
-		n := min(len(s)-i, 8)
-		if len(s) >= 8 {
-			word = wordAt(s, i+n-8) >> (8 * (8 - n))
-		} else {
-			word, n = uint64(s[i]), 1
+	for len(s) > 0 {
+		dst = slices.Grow(dst, len(s))
+		out, done := dst[len(dst):][:len(s)], 0
+		for i := 0; len(s) >= 8 && done < len(s); i = min(i+8, len(s)-8) {
+			word := wordAt(s, i)
+			letters := (word + ones*(0x80-otherA)) &^ (word + ones*(0x80-otherA-26)) & highBits
+			binary.LittleEndian.PutUint64(out[i:], word^letters>>2)
+			if done = i + 8; word&highBits != 0 {
+				done = i + bits.TrailingZeros64(word&highBits)/8
+				break
+			}
 		}
-		if n = min(n, bits.TrailingZeros64(word&highBits)/8); n == 0 {
-			r, width := utf8.DecodeRuneInString(s[i:])
-			dst, i = utf8.AppendRune(dst, convert(r)), i+width
-			continue
+		for ; done < len(s) && s[done] < utf8.RuneSelf; done++ {
+			if out[done] = s[done]; uint64(s[done])-otherA < 26 {
+				out[done] ^= 0x20
+			}
 		}
-		letters := (word + ones*(0x80-otherA)) &^ (word + ones*(0x80-otherA-26)) & highBits
-		dst = slices.Grow(dst, 8)
-		binary.LittleEndian.PutUint64(dst[len(dst):len(dst)+8], word^letters>>2)
-		dst, i = dst[:len(dst)+n], i+n
+		if dst, s = dst[:len(dst)+done], s[done:]; s != "" {
+			r, width := utf8.DecodeRuneInString(s)
+			dst, s = utf8.AppendRune(dst, convert(r)), s[width:]
+		}
 	}
 	return dst
 }

@@ -33,13 +33,33 @@ func (t *Template) AppendTimestampTZ(dst []byte, ts datetime.TimestampTZ, z *dat
 }
 
 func (t *Template) appendDated(dst []byte, date datetime.Date, clock datetime.Time, zone datetime.Rule) []byte {
-	m := moment{date: date, micros: int(clock), zone: zone}
+	var m moment
+	m.date, m.micros, m.zone = date, int(clock), zone
 	m.year, m.month, m.day = date.Civil()
 	for i := range t.items {
-		dst = m.append(dst, &t.items[i])
+		switch it := &t.items[i]; { // the usual items first, without a call
+		case it.field <= separator && len(it.text) == 1:
+			dst = append(dst, it.text[0])
+		case it.fill || it.ordinal != "":
+			dst = m.append(dst, it)
+		case it.field == year && it.width == 4 && m.year > 0 && m.year < 10000:
+			dst = appendPair(appendPair(dst, m.year/100), m.year%100)
+		case it.field == month:
+			dst = appendPair(dst, m.month)
+		case it.field == day:
+			dst = appendPair(dst, m.day)
+		case it.field == hour24:
+			dst = appendPair(dst, m.micros/datetime.MicrosPerHour)
+		case it.field == minute:
+			dst = appendPair(dst, m.micros/datetime.MicrosPerMinute%60)
+		default:
+			dst = m.append(dst, it)
+		}
 	}
 	return dst
 }
+
+func appendPair(dst []byte, n int) []byte { return append(dst, '0'+byte(n)/10, '0'+byte(n)%10) }
 
 // AppendInterval writes v, if the template asks for nothing that only a date has.
 func (t *Template) AppendInterval(dst []byte, v datetime.Interval) ([]byte, error) {
