@@ -4,6 +4,7 @@ import (
 	"github.com/pgsparkd/pgsparkd/exec/internal/keys"
 	"github.com/pgsparkd/pgsparkd/sql/expr"
 	"github.com/pgsparkd/pgsparkd/sql/plan"
+	"github.com/pgsparkd/pgsparkd/sql/types"
 	"github.com/pgsparkd/pgsparkd/vector"
 )
 
@@ -13,6 +14,8 @@ type index struct {
 	table *keys.Table
 	// The rows of key k are rows[starts[k]:starts[k+1]], in order. Both are nil if row k alone has key k.
 	starts, rows []int32
+	// dictionaries has, for a join, each column that can serve as one.
+	dictionaries []*vector.Vector
 }
 
 // indexBytesPerRow is about what an index takes beside its rows.
@@ -101,4 +104,40 @@ func (f *frame) lookup(n *plan.Lookup, want request, to sink) error {
 		key[i], _ = value.Row()
 	}
 	return f.emitRows(x.columns(want.columns), x.rowsOf(x.table.Find(&keys.Prober{}, key, 1)[0]), to)
+}
+
+// gather uses a column of strings as the dictionary of the result, so that what follows works once for each.
+func (x *index) gather(into *vector.Vector, column int, rows []int32) {
+	stored := x.Columns[column]
+	if x.dictionaries[column] == nil {
+		into.Gather(stored, rows)
+		return
+	}
+	into.Reset(stored.Type(), len(rows))
+	copy(into.SetDictionary(x.dictionaries[column]), rows)
+	if from := stored.Nulls(); from != nil {
+		nulls := into.WritableNulls()
+		for i, row := range rows {
+			nulls[i] = from[row]
+		}
+	}
+}
+
+// dictionaryOf returns nil if the column cannot be one. A dictionary has no NULLs, so text has them empty.
+func dictionaryOf(stored *vector.Vector) *vector.Vector {
+	switch t := stored.Type(); {
+	case t.Kind != types.KindBytes || stored.Marks() != nil:
+		return nil
+	case stored.Nulls() == nil:
+		return stored
+	case t.Category != types.CategoryString:
+		return nil
+	}
+	dictionary := vector.New(stored.Type(), stored.Len())
+	for row, s := range stored.Strings() {
+		if !stored.IsNull(row) {
+			dictionary.Strings()[row] = s
+		}
+	}
+	return dictionary
 }

@@ -94,6 +94,9 @@ func (j *hashJoin) probeIndex(hints []hint, to sink) error {
 			column.Append(vector.Of(j.build.columns[i].T, nil))
 		}
 	}
+	for _, column := range j.index.Columns {
+		j.index.dictionaries = append(j.index.dictionaries, dictionaryOf(column))
+	}
 	err := j.run(j.probe.node, request{j.probe.columns, hints}, func(w *worker) consumer {
 		if j.BuildLeft && j.Kind >= plan.SemiJoin {
 			return j.newProber(nil).add

@@ -33,7 +33,7 @@ func (j *hashJoin) newPairColumns(columns []*expr.Column) pairColumns {
 }
 
 // gather passes the probe batch's own vectors if whole says that the pairs are just its rows.
-func (c *pairColumns) gather(probe, build *vector.Batch, p pairs, whole bool) *vector.Batch {
+func (c *pairColumns) gather(probe *vector.Batch, build *index, p pairs, whole bool) *vector.Batch {
 	widen(&c.own, len(c.fromProbe), 0)
 	c.out.Len, c.out.Columns = len(p.probe), append(c.out.Columns[:0], c.own.Columns...)
 	for i, column := range c.own.Columns {
@@ -43,20 +43,10 @@ func (c *pairColumns) gather(probe, build *vector.Batch, p pairs, whole bool) *v
 		case from >= 0:
 			column.Gather(probe.Columns[from], p.probe)
 		case c.fromBuild[i] >= 0:
-			gatherStored(column, build.Columns[c.fromBuild[i]], p.build)
+			build.gather(column, c.fromBuild[i], p.build)
 		}
 	}
 	return &c.out
-}
-
-// gatherStored uses a column of strings as the dictionary of the result, so that what follows works once for each.
-func gatherStored(into, stored *vector.Vector, rows []int32) {
-	if stored.Type().Kind != types.KindBytes || stored.Nulls() != nil {
-		into.Gather(stored, rows)
-		return
-	}
-	into.Reset(stored.Type(), len(rows))
-	copy(into.SetDictionary(stored), rows)
 }
 
 // prober is one worker's state for a hash join.
@@ -161,7 +151,7 @@ func (p *prober) flush() (err error) {
 		return context.Cause(p.ctx)
 	}
 	if p.test != nil && len(found.probe) > 0 {
-		if p.passed, err = trueRows(p.passed, p.test.Run(p.tested.gather(p.batch, &p.index.Batch, *found, false))[0]); err != nil {
+		if p.passed, err = trueRows(p.passed, p.test.Run(p.tested.gather(p.batch, p.index, *found, false))[0]); err != nil {
 			return err
 		}
 		for i, pair := range p.passed {
@@ -209,7 +199,7 @@ func (p *prober) give(rows pairs) error {
 		return nil
 	}
 	whole := len(rows.probe) == p.batch.Len && (p.index.rows == nil || p.Kind >= plan.SemiJoin)
-	out := p.output.gather(p.batch, &p.index.Batch, rows, whole)
+	out := p.output.gather(p.batch, p.index, rows, whole)
 	for i, c := range p.wanted {
 		if p.Mark != nil && c.ID == p.Mark.ID {
 			out.Columns[i] = &p.hit

@@ -183,9 +183,7 @@ func (s *scanner) applyMasks(start, n int) selection {
 	}
 	if s.rows = slices.Grow(s.rows[:0], n); len(s.masks) > 0 || deleted != nil {
 		s.keep = slices.Grow(s.keep[:0], n)[:n]
-		for filled := copy(s.keep, []bool{true}); filled < n; filled *= 2 {
-			copy(s.keep[filled:], s.keep[:filled])
-		}
+		simd.Fill(s.keep)
 		if deleted != nil {
 			simd.AndNot(s.keep, deleted[start:])
 		}

@@ -12,9 +12,9 @@ const freeBytes = 4 << 20
 const elementBytes = 32
 
 // Reserve fails if a result of that many bytes would pass the memory limit. Call it
-// before making one that is far larger than the arguments. Others are charged afterwards.
+// before making one that is far larger than the arguments, once the limits of its type are met. Others are charged afterwards.
 func (c *Context) Reserve(bytes int) error {
-	more := int64(c.made+min(bytes, 1<<50)) - c.reserved
+	more := int64(c.made+bytes) - c.reserved
 	if more <= freeBytes || c.exhausted != nil {
 		return c.exhausted
 	}
@@ -36,7 +36,7 @@ func (c *Context) Reserve(bytes int) error {
 }
 
 // ReserveElements is Reserve for an array.
-func (c *Context) ReserveElements(n int) error { return c.Reserve(min(n, 1<<40) * elementBytes) }
+func (c *Context) ReserveElements(n int) error { return c.Reserve(n * elementBytes) }
 
 func (c *Context) releaseBatch() {
 	if c.reserved > 0 {

@@ -1,7 +1,6 @@
 package postgres
 
 import (
-	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -105,7 +104,10 @@ func padString(c *ext.Context, s string, length int, fill string, left bool) (st
 	if missing <= 0 || fill == "" {
 		return s[:text.Offset(s, length)], nil
 	}
-	if err := cmp.Or(text.CheckSize(length*utf8.UTFMax), c.Reserve(length)); err != nil {
+	if err := text.CheckSize(length * utf8.UTFMax); err != nil {
+		return "", err
+	}
+	if err := c.Reserve(length); err != nil {
 		return "", err
 	}
 	out, fillLength := c.Buffer(), text.Length(fill)
@@ -119,7 +121,10 @@ func padString(c *ext.Context, s string, length int, fill string, left bool) (st
 }
 
 func repeatString(c *ext.Context, s string, n int32) (string, error) {
-	if err := cmp.Or(text.CheckSize(len(s)*int(n)), c.Reserve(len(s)*int(n))); err != nil {
+	if err := text.CheckSize(len(s) * int(n)); err != nil {
+		return "", err
+	}
+	if err := c.Reserve(len(s) * int(n)); err != nil {
 		return "", err
 	}
 	return strings.Repeat(s, max(int(n), 0)), nil

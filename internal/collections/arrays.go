@@ -1,7 +1,6 @@
 package collections
 
 import (
-	"cmp"
 	"math/rand/v2"
 	"slices"
 
@@ -144,7 +143,10 @@ func Descending(a, b vector.Ref) int { return vector.Compare(b, a) }
 
 // Repeat makes a list of copies of a value.
 func Repeat(c *ext.Context, value ext.Nullable[vector.Ref], count int64) (ext.Built, error) {
-	if err := cmp.Or(CheckLength(uint64(max(count, 0))), c.ReserveElements(int(count))); err != nil {
+	if err := CheckLength(uint64(max(count, 0))); err != nil {
+		return ext.Built{}, err
+	}
+	if err := c.ReserveElements(int(max(count, 0))); err != nil {
 		return ext.Built{}, err
 	}
 	list := c.BuildArray()

@@ -54,7 +54,10 @@ func (s Sequences) byOne(c *ext.Context, start, stop int64) (ext.Built, error) {
 
 func (s Sequences) integers(c *ext.Context, start, stop, step int64) (ext.Built, error) {
 	steps := uint64(max(start, stop)-min(start, stop)) / max(uint64(max(step, -step)), 1)
-	if err := cmp.Or(s.checkStep(start, stop, cmp.Compare(step, 0)), s.CheckLength(max(steps, steps+1)), c.ReserveElements(int(steps))); err != nil {
+	if err := cmp.Or(s.checkStep(start, stop, cmp.Compare(step, 0)), s.CheckLength(max(steps, steps+1))); err != nil {
+		return ext.Built{}, err
+	}
+	if err := c.ReserveElements(int(steps)); err != nil {
 		return ext.Built{}, err
 	}
 	list := c.BuildArray()

@@ -1,7 +1,6 @@
 package scalars
 
 import (
-	"cmp"
 	"math/bits"
 	"slices"
 	"strings"
@@ -60,7 +59,10 @@ func Pad(c *ext.Context, s string, length int64, filler string, left bool) (stri
 	}
 	size := int64(unit.Length(filler))
 	bytes := int(min(missing/size, 1<<31))*len(filler) + len(s)
-	if err := cmp.Or(text.CheckSize(bytes), c.Reserve(bytes)); err != nil {
+	if err := text.CheckSize(bytes); err != nil {
+		return "", err
+	}
+	if err := c.Reserve(bytes); err != nil {
 		return "", err
 	}
 	padded := c.Buffer()

@@ -118,3 +118,10 @@ func Sum(values []int64) int64 {
 	sum, n := sumBlocks(values)
 	return sum + sumPortable(values[n:])
 }
+
+// Fill sets every flag.
+func Fill(flags []bool) {
+	for filled := copy(flags, []bool{true}); filled < len(flags); filled *= 2 {
+		copy(flags[filled:], flags[:filled])
+	}
+}

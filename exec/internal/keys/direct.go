@@ -11,6 +11,8 @@ type denseIndex struct {
 	base    int64
 	numbers []int32
 	null    int32
+	// least and greatest bound the keys that it has been given.
+	least, greatest int64
 }
 
 // Bounds returns the least and the greatest integer of v that is not NULL. The least is greater if there is none.
@@ -27,27 +29,32 @@ func Bounds(v *vector.Vector) (least, greatest int64) {
 
 // cover widens the index to hold v's values, unless it would be too sparse for that many keys.
 func (d *denseIndex) cover(v *vector.Vector, keys int) bool {
-	const entriesPerKey, mostSparse, farthest = 64, 1 << 21, 1 << 61
+	const farthest, mostEntries = 1 << 61, 1 << 28
 	least, greatest := Bounds(v)
-	end := d.base + int64(len(d.numbers))
 	switch {
-	case least > greatest || least >= d.base && greatest < end:
+	case least > greatest:
 		return true
 	case least < -farthest || greatest > farthest:
 		return false
 	case d.numbers == nil:
-		d.base, end = least, least
+		d.base, d.least, d.greatest = least, least, greatest
 	}
-	low, high := min(least, d.base), max(greatest+1, end)
+	d.least, d.greatest = min(d.least, least), max(d.greatest, greatest)
+	end := d.base + int64(len(d.numbers))
+	if least >= d.base && greatest < end {
+		return true
+	}
 	// A small index may be very sparse. A large one must not take much more than hashing would.
-	if high-low > int64(min(2*entriesPerKey*keys, mostSparse+8*keys)+len(d.numbers)) || high-low > 1<<28 {
+	if d.greatest-d.least >= int64(min(128*keys, 1<<20+16*keys, mostEntries)) {
 		return false
 	}
 	// Growing by half again keeps the copying linear.
-	if spare := int64(len(d.numbers)); low < d.base {
-		low -= spare / 2
-	} else {
-		high = max(high, end+spare)
+	low, high, spare := min(least, d.base), max(greatest+1, end), int64(len(d.numbers)/2)
+	if low < d.base {
+		low -= spare
+	}
+	if high > end {
+		high += spare
 	}
 	numbers := make([]int32, high-low)
 	copy(numbers[d.base-low:], d.numbers)

@@ -27,6 +27,7 @@ type Table struct {
 
 	adder Prober
 	codes codeCache
+	runs  runFinder
 }
 
 // Prober is one worker's means of searching a table.
@@ -97,7 +98,13 @@ func (t *Table) Add(columns []*vector.Vector, n int) (numbers, fresh []int32) {
 		t.store(columns, p.fresh)
 	case !t.codes.lookUp(columns, p.numbers):
 		t.reserve(t.n + n)
-		t.probe(p, columns, true)
+		if firsts, ok := t.runs.firsts(columns, n); ok {
+			p.numbers = p.numbers[:firsts[0].Len()]
+			t.probe(p, firsts, true)
+			p.numbers = t.runs.spread(p.numbers, p.fresh)
+		} else {
+			t.probe(p, columns, true)
+		}
 		t.codes.remember(p.numbers)
 	}
 	return p.numbers, p.fresh

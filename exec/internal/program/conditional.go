@@ -32,10 +32,18 @@ func (c *compiler) arms(name string, args []expr.Expr, b *block, r *register) ([
 	return arms, s
 }
 
-func allRows(rows []int32, n int) []int32 {
-	rows = slices.Grow(rows[:0], n)[:n]
+// counting is never written again.
+var counting = func() (rows [vector.BatchSize]int32) {
 	for i := range rows {
 		rows[i] = int32(i)
+	}
+	return rows
+}()
+
+func allRows(rows []int32, n int) []int32 {
+	rows = append(rows[:0], counting[:min(n, len(counting))]...)
+	for len(rows) < n {
+		rows = append(rows, int32(len(rows)))
 	}
 	return rows
 }
@@ -153,34 +161,63 @@ func (c *compiler) logic(e *expr.Logic, b *block) *register {
 	return s.result
 }
 
+// splitter divides rows by a condition.
+type splitter struct {
+	holds, fails   []bool
+	taken, indexes []int32
+}
+
+// rows returns those where the condition is TRUE, and in their place the others. One where it failed is marked in out instead.
+func (s *splitter) rows(condition *vector.Vector, rows []int32, out *vector.Vector) (taken, rest []int32) {
+	n := len(rows)
+	if s.holds = append(s.holds[:0], condition.Bools()...); condition.Nulls() != nil {
+		simd.AndNot(s.holds, condition.Nulls())
+	}
+	s.fails = slices.Grow(s.fails[:0], n)[:n]
+	simd.Fill(s.fails)
+	simd.AndNot(s.fails, s.holds)
+	for i, err := range condition.Marks() {
+		if err != nil {
+			out.Mark(int(rows[i]), err)
+			s.fails[i] = false
+		}
+	}
+	s.taken, s.indexes = simd.Indexes(slices.Grow(s.taken[:0], n), s.holds), simd.Indexes(slices.Grow(s.indexes[:0], n), s.fails)
+	if n == out.Len() {
+		return s.taken, append(rows[:0], s.indexes...)
+	}
+	for i, index := range s.taken {
+		s.taken[i] = rows[index]
+	}
+	for i, index := range s.indexes {
+		rows[i] = rows[index]
+	}
+	return s.taken, rows[:len(s.indexes)]
+}
+
 func (c *compiler) branches(e *expr.Case, b *block) *register {
 	r := c.newRegister()
 	arms, s := c.arms("CASE", e.Args, b, r)
 	var rest, taken []int32
+	var split splitter
 	give := func(a arm, rows []int32) {
 		if len(rows) == b.n {
 			r.value = a.on(rows)
+		} else if c, ok := a.result.holds.(*expr.Const); ok && c.Value == nil && len(rows) > 0 {
+			nulls := r.own.WritableNulls()
+			for _, row := range rows {
+				nulls[row] = true
+			}
 		} else if len(rows) > 0 {
 			r.own.Scatter(a.on(rows), rows)
 		}
 	}
 	s.run = func() {
 		r.own.Reset(e.Type(), b.n)
-		r.value, rest, taken = &r.own, allRows(rest, b.n), slices.Grow(taken[:0], b.n)[:b.n]
+		r.value, rest = &r.own, allRows(rest, b.n)
 		for i := 0; i+1 < len(arms) && len(rest) > 0; i += 2 {
-			condition, yes, no := arms[i].on(rest), 0, 0
-			values := condition.Bools()
-			for j, row := range rest {
-				if err := condition.Err(j); err != nil {
-					r.own.Mark(int(row), err)
-					continue
-				}
-				holds := simd.Bit(values[j]) &^ simd.Bit(condition.IsNull(j))
-				taken[yes], rest[no] = row, row
-				yes, no = yes+holds, no+1-holds
-			}
-			give(arms[i+1], taken[:yes])
-			rest = rest[:no]
+			taken, rest = split.rows(arms[i].on(rest), rest, &r.own)
+			give(arms[i+1], taken)
 		}
 		give(arms[len(arms)-1], rest)
 	}
