@@ -55,6 +55,7 @@ func TestInputPastALimitIsRefused(t *testing.T) {
 		{"numeric literal", "SELECT repeat('9', 5000000)::numeric", "22003", "overflows"},
 		{"regular expression size", "SELECT 'a' ~ '(((a{255}){255}){255}){255}'", "2201B", "too complex"},
 		{"regular expression time", `SELECT repeat('a', 201) || 'b' ~ '^(a*)(a*)(a*)(a*)(a*)\1\2\3\4\5b'`, "54000", "too long"},
+		{"Java regular expression time", "SELECT presto.regexp_like(repeat('a', 60), '^(a+)+b')", "54000", "searched one value"},
 		{"LIKE", "SELECT repeat('a', 200000) LIKE '%' || repeat('_a', 30000) || 'b%'", "54000", "LIKE"},
 	} {
 		t.Run(c.name, func(t *testing.T) {

@@ -14,8 +14,8 @@ import (
 	"github.com/pgsparkd/pgsparkd/sql/pgerr"
 )
 
-// longestSearch bounds one search, which backtracks and cannot be cancelled.
-const longestSearch = 5 * time.Second
+// A search backtracks and cannot be cancelled, so it is given a time that grows with its text.
+const baseSearchTime, searchTimePerByte = 250 * time.Millisecond, time.Microsecond
 
 // Regexp is a compiled pattern. It keeps its buffers, so each worker needs its own.
 type Regexp struct {
@@ -54,7 +54,6 @@ func compile(pattern string, t translator) (*Regexp, error) {
 	if t.fault != "" {
 		return nil, pgerr.New(pgerr.InvalidRegularExpression, `invalid regular expression "%s": %s`, pattern, t.fault)
 	}
-	engine.MatchTimeout = longestSearch
 	return &Regexp{engine: engine, groups: t.groups, names: t.names}, nil
 }
 
@@ -112,14 +111,18 @@ func (re *Regexp) search(ctx context.Context, s string, from int, yield func(Mat
 		re.runes, re.offsets = append(re.runes, r), append(re.offsets, i)
 	}
 	re.offsets = append(re.offsets, len(s))
+	re.engine.MatchTimeout = baseSearchTime + time.Duration(len(s))*searchTimePerByte
 	for at := utf8.RuneCountInString(s[:from]); at <= len(re.runes); {
 		found, err := re.engine.FindRunesMatchStartingAt(re.runes, at)
+		if err != nil { // the time is the clock's, and a busy server may have left this worker waiting
+			found, err = re.engine.FindRunesMatchStartingAt(re.runes, at)
+		}
 		switch {
 		case ctx.Err() != nil:
 			yield(Match{}, context.Cause(ctx))
 			return
 		case err != nil:
-			yield(Match{}, pgerr.New(pgerr.ProgramLimitExceeded, "a regular expression searched one value for more than %s", longestSearch))
+			yield(Match{}, pgerr.New(pgerr.ProgramLimitExceeded, "a regular expression searched one value for more than %s", re.engine.MatchTimeout))
 			return
 		case found == nil || !yield(Match{re.offsets[found.Index], re.offsets[found.Index+found.Length], s, re.offsets, found}, nil):
 			return
