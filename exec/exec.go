@@ -64,9 +64,10 @@ func Run(root plan.Node, options Options, push func(*vector.Batch) error) error 
 // query is what all parts of one run share.
 type query struct {
 	Options
-	ctx      context.Context
-	morsels  atomic.Int64
-	reserved atomic.Int64
+	ctx        context.Context
+	morsels    atomic.Int64
+	reserved   atomic.Int64
+	sliceBegan atomic.Int64
 }
 
 func (q *query) cancelled() error {

@@ -94,7 +94,7 @@ func (g *groups) absorb(list []someGroups) error {
 					return err
 				}
 			}
-			if err := cmp.Or(g.charge(), g.cancelled()); err != nil {
+			if err := cmp.Or(g.charge(), g.betweenBatches()); err != nil {
 				return err
 			}
 		}

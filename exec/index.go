@@ -47,7 +47,7 @@ func (f *frame) indexOf(r *relation, keyColumns []*expr.Column) (*index, error) 
 		found, _ := x.table.Add(view.Columns, view.Len)
 		copy(numbers[start:], found)
 	}
-	if err := f.cancelled(); err != nil {
+	if err := f.betweenBatches(); err != nil {
 		return nil, err
 	}
 	for row, number := range numbers {

@@ -132,7 +132,7 @@ func (f *frame) concatenate(r *relation, pieces []piece) error {
 		column := vector.New(r.layout[i].T, r.Len+1) // with room for a join's row of NULLs
 		column.Reset(column.Type(), 0)
 		for _, p := range pieces {
-			if err := f.cancelled(); err != nil {
+			if err := f.betweenBatches(); err != nil {
 				return err
 			}
 			column.Append(p.Columns[i])

@@ -225,7 +225,7 @@ func (s *scanner) narrow(sel selection, stage *scanStage) (selection, error) {
 	began, kept := time.Now(), s.rows[:0]
 	for from := 0; from < sel.n; from += s.BatchSize {
 		part := sel.part(from, s.BatchSize)
-		if err := cmp.Or(s.cancelled(), s.read(&stage.input, stage.columns, part)); err != nil {
+		if err := cmp.Or(s.betweenBatches(), s.read(&stage.input, stage.columns, part)); err != nil {
 			return sel, err
 		}
 		s.passed = simd.Indexes(slices.Grow(s.passed[:0], part.n), stage.test(&stage.input))

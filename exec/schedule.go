@@ -76,7 +76,7 @@ func (f *frame) single(to sink, produce func(push consumer) error) error {
 // guarded checks for cancellation before each batch.
 func (f *frame) guarded(p *pipeline, push consumer) consumer {
 	return func(b *vector.Batch) error {
-		if err := f.cancelled(); err != nil {
+		if err := f.betweenBatches(); err != nil {
 			return err
 		}
 		if p.stopped.Load() {

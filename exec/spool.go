@@ -97,7 +97,7 @@ func (s *spool) write(sequence int64, b *vector.Batch) error {
 }
 
 func (s *spool) writeBlock(written block, b *vector.Batch) (err error) {
-	if err := s.file.query.cancelled(); err != nil {
+	if err := s.file.query.betweenBatches(); err != nil {
 		return err
 	}
 	buffer := blockBuffers.Get().(*[]byte)
@@ -137,7 +137,7 @@ func (s *spool) putInOrder() {
 
 // read makes into the columns at some places of a block.
 func (s *spool) read(into *vector.Batch, from block, places []int) error {
-	if err := s.file.query.cancelled(); err != nil {
+	if err := s.file.query.betweenBatches(); err != nil {
 		return err
 	}
 	buffer := blockBuffers.Get().(*[]byte)
