@@ -42,6 +42,7 @@ type Progress struct{ RowsScanned, RowsToScan atomic.Int64 }
 func Run(root plan.Node, options Options, push func(*vector.Batch) error) error {
 	q := &query{Options: options, ctx: options.Env.Context()}
 	f := &frame{query: q, threads: options.Threads, shared: &sync.Map{}}
+	defer q.leave()
 	q.Lease.Begin()
 	defer q.Lease.End()
 	defer func() { q.Lease.Give(q.reserved.Load()) }()
@@ -64,10 +65,10 @@ func Run(root plan.Node, options Options, push func(*vector.Batch) error) error 
 // query is what all parts of one run share.
 type query struct {
 	Options
-	ctx        context.Context
-	morsels    atomic.Int64
-	reserved   atomic.Int64
-	sliceBegan atomic.Int64
+	ctx      context.Context
+	morsels  atomic.Int64
+	reserved atomic.Int64
+	share
 }
 
 func (q *query) cancelled() error {

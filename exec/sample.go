@@ -14,6 +14,7 @@ import (
 func Sample(n *plan.Scan, options Options) float64 {
 	const segmentsTried, rowsTried = 3, 1024
 	f := &frame{query: &query{Options: options, ctx: options.Env.Context()}, threads: 1, shared: &sync.Map{}}
+	defer f.leave()
 	filter := splitScanFilter(n, expr.Conjuncts(n.Filter), nil)
 	filter.early = append(filter.early, filter.last...)
 	segments, total := candidateSegments(n, filter)

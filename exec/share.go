@@ -2,22 +2,67 @@ package exec
 
 import (
 	"runtime"
+	"runtime/metrics"
+	"sync/atomic"
 	"time"
 )
 
-// timeSlice is how long a query's workers run before they let other sessions in. Go would
-// preempt each only after 10 ms, and a short query would wait that long for every one ahead of it.
-const timeSlice = 500 * time.Microsecond
+// Go notices a client's message at once only if it has an idle processor. Otherwise that takes 10 ms, and as
+// long again for each worker that is ahead in the queue. So the server has one processor more than it has
+// cores, and when queries compete, their workers rest by turns, so that it is idle every few milliseconds.
+var turns = struct {
+	epoch time.Time
+	cores int64
+	// running counts the plans that have used up a time slice, and resting the workers that stand back.
+	running, resting atomic.Int64
+	// lastIdle is when a processor was last seen to be idle.
+	lastIdle atomic.Int64
+}{epoch: time.Now(), cores: int64(runtime.GOMAXPROCS(0))}
 
-var epoch = time.Now()
+// share is a query's place in the turns.
+type share struct {
+	sliceBegan atomic.Int64
+	counted    atomic.Bool
+}
 
 // betweenBatches shares the core, and checks for cancellation.
 func (q *query) betweenBatches() error {
-	if now, began := int64(time.Since(epoch)), q.sliceBegan.Load(); began == 0 {
+	const timeSlice = 500 * time.Microsecond
+	if now, began := int64(time.Since(turns.epoch)), q.sliceBegan.Load(); began == 0 {
 		q.sliceBegan.Store(now)
 	} else if now-began > int64(timeSlice) {
-		runtime.Gosched()
-		q.sliceBegan.Store(0)
+		q.sliceBegan.Store(now)
+		q.giveWay(now)
 	}
 	return q.cancelled()
+}
+
+// giveWay never holds back a query that has the server to itself. The more workers rest, the longer each does.
+func (s *share) giveWay(now int64) {
+	const longestBusy, restPerWorker, longestRest = 4 * time.Millisecond, 400 * time.Microsecond, 50 * time.Millisecond
+	if !s.counted.Swap(true) {
+		turns.running.Add(1)
+	}
+	switch {
+	case turns.running.Load() == 1:
+	case now-turns.lastIdle.Load() < int64(longestBusy):
+		runtime.Gosched()
+	case wantingCores() <= turns.cores:
+		turns.lastIdle.Store(now)
+	default:
+		time.Sleep(min(restPerWorker*time.Duration(turns.resting.Add(1)), longestRest))
+		turns.resting.Add(-1)
+	}
+}
+
+func (s *share) leave() {
+	if s.counted.Swap(false) {
+		turns.running.Add(-1)
+	}
+}
+
+func wantingCores() int64 {
+	samples := [...]metrics.Sample{{Name: "/sched/goroutines/running:goroutines"}, {Name: "/sched/goroutines/runnable:goroutines"}}
+	metrics.Read(samples[:])
+	return int64(samples[0].Value.Uint64() + samples[1].Value.Uint64())
 }

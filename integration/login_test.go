@@ -206,9 +206,14 @@ func TestWhatIsForSuperusers(t *testing.T) {
 	wantText(t, admin, "CREATE ROLE dashboard LOGIN IN ROLE pg_read_all_data; CREATE USER other; GRANT CREATE ON SCHEMA public TO dashboard; CREATE TEMP TABLE private (n int)", "")
 	dashboard, other := p.as(t, "dashboard", ""), p.as(t, "other", "")
 	wantText(t, dashboard, "SELECT count(*) FROM customers", "8")
+	wantText(t, admin, "CREATE VIEW shared AS SELECT * FROM read_parquet('examples/shop/customers.parquet')", "")
+	wantText(t, dashboard, "SELECT count(*) FROM shared", "8")
+	wantText(t, dashboard, "SET check_function_bodies = off; CREATE FUNCTION own_reader() RETURNS int8 LANGUAGE sql AS $$SELECT count(*) FROM read_csv('go.mod')$$", "")
 	for _, sql := range []string{
 		"SELECT pgspark.backup()", "CREATE VIEW v AS SELECT pgspark.backup()", "CREATE FUNCTION f() RETURNS int LANGUAGE python AS 'return 1'", "CREATE EXTENSION presto",
 		"SELECT rolpassword FROM pg_authid", "SELECT * FROM pg_temp_1.private", "DELETE FROM customers", "DROP TABLE customers", "COPY customers TO '/nonexistent/x.csv'",
+		"SELECT * FROM read_parquet('examples/shop/orders.parquet')", "CREATE VIEW v AS SELECT * FROM read_csv('go.mod')", "PREPARE p AS SELECT * FROM read_csv('go.mod')",
+		"SELECT * FROM own_reader()", "ALTER TABLE customers SET (format = 'csv')",
 		"SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE usename = 'postgres'", "SELECT pg_cancel_backend(pid) FROM pg_stat_activity WHERE usename = 'other'",
 	} {
 		wantText(t, dashboard, sql, "42501")
