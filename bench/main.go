@@ -32,7 +32,7 @@ type options struct {
 	soak, latency                  time.Duration
 	timeout                        time.Duration
 	postgres                       string
-	dataOnly                       bool
+	dataOnly, files                bool
 	memoryLimit, protocol, figures string
 	clients                        int
 }
@@ -56,6 +56,7 @@ func main() {
 	flag.StringVar(&o.protocol, "protocol", "", "measure short queries, large results and cancels, beside the PostgreSQL at this `URL`")
 	flag.StringVar(&o.figures, "figures", "", "measure the main figures and draw ../docs/performance.svg, with Spark and the PostgreSQL at this `URL`")
 	flag.StringVar(&o.sparkPython, "spark-python", "python3", "a Python that has pyspark, for -suite vectors and -figures")
+	flag.BoolVar(&o.files, "files", false, "measure the first query on a CSV file of 1 GB, and on one partition of 10,000 files")
 	flag.DurationVar(&o.soak, "soak", 0, "run 200 clients that query, write, cancel, stall and vanish for this `long`, and look for leaks")
 	flag.DurationVar(&o.latency, "latency", 0, "time SELECT 1 for this `long`, while -clients (default 4) fill the cores")
 	flag.Parse()
@@ -110,6 +111,8 @@ func run(ctx context.Context, o options) (err error) {
 	switch {
 	case o.postgres != "":
 		return reportWrites(ctx, o, dir, queries)
+	case o.files:
+		return reportFiles(ctx, o, dir, queries)
 	case o.soak > 0:
 		return reportSoak(ctx, o, dir, queries)
 	case o.latency > 0:
