@@ -63,8 +63,11 @@ func (p *Packed) noteOrder() {
 }
 
 func narrow[T int32 | int64](values []T, nulls []bool) *narrowInts {
-	least, greatest := int64(math.MaxInt64), int64(math.MinInt64)
-	for row, value := range values {
+	least, greatest, rest := int64(math.MaxInt64), int64(math.MinInt64), values
+	for ; nulls == nil && len(rest) >= 4; rest = rest[4:] { // only one step in four waits for the one before
+		least, greatest = min(least, int64(min(rest[0], rest[1], rest[2], rest[3]))), max(greatest, int64(max(rest[0], rest[1], rest[2], rest[3])))
+	}
+	for row, value := range rest {
 		if nulls == nil || !nulls[row] {
 			least, greatest = min(least, int64(value)), max(greatest, int64(value))
 		}

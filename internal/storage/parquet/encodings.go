@@ -53,10 +53,8 @@ func (v *values) appendPlain(c *leaf, data []byte, n int) {
 			out[i] = int64(int32(binary.LittleEndian.Uint32(data[4*i : 4*i+4])))
 		}
 	default:
-		out := extend(&v.ints, n)
-		for i := range out {
-			out[i] = int64(binary.LittleEndian.Uint64(data[8*i : 8*i+8]))
-		}
+		// All the processors that the server runs on are little-endian.
+		copy(unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(extend(&v.ints, n)))), 8*n), text[:8*n])
 	}
 }
 
@@ -81,6 +79,13 @@ type integer interface{ uint8 | int32 | int64 }
 func unpack[T integer](out []T, data []byte, width int) {
 	_ = data[:(len(out)*width+7)/8]
 	mask, i, bit := uint64(1)<<width-1, 0, 0
+	// Eight numbers take whole bytes, and if they are narrow two loads hold them.
+	for at, w := 0, uint(width)&15; width <= 14 && i+8 <= len(out) && at+16 <= len(data); i, at, bit = i+8, at+width, bit+8*width {
+		eight := out[i : i+8 : i+8]
+		low, high := binary.LittleEndian.Uint64(data[at:at+8]), binary.LittleEndian.Uint64(data[at+width/2:at+width/2+8])>>(4*w&4)
+		eight[0], eight[1], eight[2], eight[3] = T(low&mask), T(low>>w&mask), T(low>>(2*w)&mask), T(low>>(3*w&63)&mask)
+		eight[4], eight[5], eight[6], eight[7] = T(high&mask), T(high>>w&mask), T(high>>(2*w)&mask), T(high>>(3*w&63)&mask)
+	}
 	// One load holds a number of up to 57 bits, whatever bit it starts at.
 	for last := 8 * (len(data) - 7); width <= 57 && i < len(out) && bit < last; i, bit = i+1, bit+width {
 		out[i] = T(binary.LittleEndian.Uint64(data[bit>>3:bit>>3+8]) >> (bit & 7) & mask)
@@ -133,8 +138,12 @@ func decodeHybrid[T integer](out []T, data []byte, width int) {
 			var repeated [4]byte
 			data = data[copy(repeated[:], data[:(width+7)/8]):]
 			value := T(binary.LittleEndian.Uint32(repeated[:]))
-			for i := range out[:count] {
+			const short = 16
+			for i := range out[:min(count, short)] {
 				out[i] = value
+			}
+			for filled := short; filled < count; filled *= 2 {
+				copy(out[filled:count], out[:filled])
 			}
 		}
 		out = out[count:]

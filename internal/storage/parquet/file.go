@@ -218,20 +218,14 @@ func (f *table) decode(ctx context.Context, k key, l layout) (pieces []*vector.P
 			return nil, err
 		}
 	}
-	var v *vector.Vector
-	if d := decoded[n.leaf]; n.children == nil {
-		v, err = d.placeValues(n.leaf, d.slots, d.definitions, true)
-	} else if v, err = n.assemble(decoded); err == nil && v.Len() != f.groupRows(k.group) {
-		err = damaged("a row group has %d rows where the footer says %d", v.Len(), f.groupRows(k.group))
+	pack, err := n.packer(decoded, f.groupRows(k.group))
+	end := min((k.piece+l.pieces)*pieceRows, f.groupRows(k.group))
+	for start := k.piece * pieceRows; start < end && err == nil; start += pieceRows {
+		pieces = append(pieces, nil)
+		pieces[len(pieces)-1], err = pack(start-e.firstRow, min(start+pieceRows, end)-e.firstRow)
 	}
 	if err != nil {
 		return nil, err
-	}
-	var piece vector.Vector
-	end := min((k.piece+l.pieces)*pieceRows, f.groupRows(k.group))
-	for start := k.piece * pieceRows; start < end; start += pieceRows {
-		piece.Slice(v, start-e.firstRow, min(start+pieceRows, end)-e.firstRow)
-		pieces = append(pieces, vector.Pack(&piece))
 	}
 	return pieces, nil
 }
