@@ -143,8 +143,17 @@ func (p *Packed) packStrings(v *Vector) {
 func findDictionary(v *Vector) ([]int32, *Vector) {
 	const trial = 512
 	codes, seen, dictionary := make([]int32, v.n), map[string]int32{}, New(v.typ, 0)
+	var lately [256]int32 // a guess by a string's length and ends, which for a few short ones saves hashing
 	for row, s := range v.strings {
 		if v.IsNull(row) {
+			continue
+		}
+		guess := &lately[0]
+		if s != "" {
+			guess = &lately[byte(len(s))*17+s[0]*3+s[len(s)-1]]
+		}
+		if int(*guess) < dictionary.n && dictionary.strings[*guess] == s {
+			codes[row] = *guess
 			continue
 		}
 		code, ok := seen[s]
@@ -155,7 +164,7 @@ func findDictionary(v *Vector) ([]int32, *Vector) {
 			code = int32(dictionary.Grow(1))
 			seen[s], dictionary.strings[code] = code, s
 		}
-		codes[row] = code
+		codes[row], *guess = code, code
 	}
 	return codes, dictionary
 }

@@ -84,7 +84,7 @@ func (s *Session) analyzePortal(ctx context.Context, statement parser.Statement,
 func (s *Session) blankPortal(ctx context.Context) *portal {
 	own, cancel := context.WithCancelCause(context.WithoutCancel(ctx))
 	p := &portal{cancel: cancel}
-	p.env = s.newEnv(storage.WithWarnings(own, p.warnings.add))
+	p.env = s.newEnv(storage.ForStatement(own, p.warnings.add))
 	return p
 }
 

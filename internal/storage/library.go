@@ -161,18 +161,3 @@ func checkOptions(format *extensions.TableSource, options extensions.Options) er
 	}
 	return nil
 }
-
-type warningsKey struct{}
-
-// WithWarnings returns a context in which the warnings about files go to warn, which must be safe for concurrent use.
-func WithWarnings(ctx context.Context, warn func(*pgerr.Error)) context.Context {
-	return context.WithValue(ctx, warningsKey{}, warn)
-}
-
-func warn(ctx context.Context, warnings ...*pgerr.Error) {
-	for _, warning := range warnings {
-		if to, ok := ctx.Value(warningsKey{}).(func(*pgerr.Error)); ok {
-			to(warning)
-		}
-	}
-}

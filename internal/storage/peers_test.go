@@ -20,8 +20,8 @@ func need(t *testing.T, what string, err error) {
 
 // With TEST_SPARK set, Spark writes and reads too. With PARQUET_TEST_DATA, its files are compared as well.
 func TestPeersFiles(t *testing.T) {
-	python, dir := cmp.Or(os.Getenv("TEST_PYTHON"), "python3"), t.TempDir()
-	need(t, "a TEST_PYTHON with pyarrow, duckdb, deltalake and psycopg2", exec.CommandContext(t.Context(), python, "-c", "import pyarrow.parquet, duckdb, deltalake, psycopg2").Run())
+	python, dir := cmp.Or(os.Getenv("TEST_LAKE_PYTHON"), "python3"), t.TempDir()
+	need(t, "a TEST_LAKE_PYTHON with numpy, pyarrow, duckdb, deltalake and psycopg2", exec.CommandContext(t.Context(), python, "-c", "import numpy, pyarrow.parquet, duckdb, deltalake, psycopg2").Run())
 	allowed, more := []string{dir}, []string{}
 	if public := os.Getenv("PARQUET_TEST_DATA"); public != "" {
 		allowed, more = append(allowed, public), append(more, public)

@@ -1,6 +1,7 @@
 package storage_test
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"log"
@@ -9,6 +10,7 @@ import (
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
+	"os"
 	"os/exec"
 	"strings"
 	"sync/atomic"
@@ -27,11 +29,11 @@ const secretKey = "not-for-the-log"
 
 // startSeaweed returns the address of a real object store that has the bucket "lake".
 func startSeaweed(t *testing.T) (string, *minio.Client) {
-	weed, err := exec.LookPath("weed")
-	need(t, "SeaweedFS", err)
+	weed, err := exec.LookPath(cmp.Or(os.Getenv("TEST_WEED"), "weed"))
+	need(t, "SeaweedFS, on the PATH or as TEST_WEED", err)
 	t.Chdir(t.TempDir())
 	put(t, "s3.json", `{"identities":[{"name":"test","credentials":[{"accessKey":"test","secretKey":"`+secretKey+`"}],"actions":["Admin","Read","Write","List"]}]}`)
-	arguments := []string{"server", "-dir=.", "-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-master.volumeSizeLimitMB=256", "-master.telemetry=false", "-s3", "-s3.config=s3.json", "-s3.port.iceberg=0"}
+	arguments := []string{"server", "-dir=.", "-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-master.volumeSizeLimitMB=256", "-master.telemetry=false", "-volume.max=64", "-s3", "-s3.config=s3.json", "-s3.port.iceberg=0"}
 	var address string
 	var listeners []net.Listener
 	for _, port := range []string{"master.port", "master.port.grpc", "volume.port", "volume.port.grpc", "filer.port", "filer.port.grpc", "s3.port.grpc", "s3.port"} {
@@ -46,7 +48,7 @@ func startSeaweed(t *testing.T) (string, *minio.Client) {
 	process := exec.CommandContext(t.Context(), weed, arguments...)
 	check(t, process.Start())
 	t.Cleanup(func() { _ = process.Wait() })
-	store, err := minio.New(address, &minio.Options{Creds: credentials.NewStaticV4("test", secretKey, ""), Region: "us-east-1", MaxRetries: 1})
+	store, err := minio.New(address, &minio.Options{Creds: credentials.NewStaticV4("test", secretKey, ""), Region: "us-east-1"})
 	check(t, err)
 	for deadline := time.Now().Add(2 * time.Minute); ; time.Sleep(200 * time.Millisecond) {
 		_ = store.MakeBucket(t.Context(), "lake", minio.MakeBucketOptions{})

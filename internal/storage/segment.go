@@ -7,6 +7,7 @@ import (
 	"sort"
 
 	"github.com/pgsparkd/pgsparkd/extensions"
+	"github.com/pgsparkd/pgsparkd/internal/storage/store"
 	"github.com/pgsparkd/pgsparkd/internal/values/numeric"
 	"github.com/pgsparkd/pgsparkd/sql/pgerr"
 	"github.com/pgsparkd/pgsparkd/sql/plan"
@@ -132,7 +133,7 @@ func (s *segment) Deleted() []bool { return s.deleted }
 func (s *segment) Stats(column int) plan.Stats {
 	c := s.columns[column]
 	if c.place < 0 {
-		return plan.Stats{Min: c.value, Max: c.value, NoNulls: c.value != nil, Distinct: 1}
+		return plan.Stats{Min: c.value, Max: c.value, NoNulls: c.value != nil}
 	}
 	stats := s.Segment.Stats(c.place)
 	if c.convert != nil || c.asText {
@@ -147,7 +148,15 @@ type derivedKey struct {
 	column  string
 }
 
-func (s *segment) Column(ctx context.Context, column int) (packed *vector.Packed, err error) {
+func (s *segment) Column(ctx context.Context, column int) (*vector.Packed, error) {
+	// A segment of text is fetched whole, whichever column is wanted.
+	if _, isText := s.Segment.(extensions.TextSegment); !isText && store.IsURL(s.file.Path()) {
+		s.readAhead(ctx, column)
+	}
+	return s.read(ctx, column)
+}
+
+func (s *segment) read(ctx context.Context, column int) (packed *vector.Packed, err error) {
 	switch c := s.columns[column]; {
 	case c.asText:
 		packed, err = s.Segment.(extensions.TextSegment).Text(ctx, c.place)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 
@@ -19,9 +20,9 @@ type source struct {
 	paths   []string
 	options extensions.Options
 
-	// opening guards current.
+	// opening is held while current is replaced.
 	opening turn
-	current *table
+	current atomic.Pointer[table]
 
 	mu    sync.Mutex
 	files map[string]*file
@@ -33,6 +34,10 @@ func newSource(l *Library, key string, paths []string, options extensions.Option
 
 // open returns the same Table for as long as no file has changed.
 func (s *source) open(ctx context.Context) (plan.Table, error) {
+	if t := s.current.Load(); t != nil && t.isSameFile(ctx) {
+		warn(ctx, t.whole.warnings...)
+		return t.whole, nil
+	}
 	now, err := s.list(ctx)
 	if err == nil {
 		err = s.opening.take(ctx)
@@ -41,14 +46,14 @@ func (s *source) open(ctx context.Context) (plan.Table, error) {
 		return nil, err
 	}
 	defer s.opening.give()
-	t := s.current
+	t := s.current.Load()
 	if t == nil || t.outdated.Load() || t.format != now.format || !slices.Equal(t.entries, now.entries) {
 		if now.format.Marker != "" {
 			t, err = s.newLakeTable(ctx, now)
 		} else {
 			t, err = s.newTable(ctx, now)
 		}
-		if s.current = t; err != nil {
+		if s.current.Store(t); err != nil {
 			return nil, err
 		}
 	}
@@ -57,6 +62,15 @@ func (s *source) open(ctx context.Context) (plan.Table, error) {
 	}
 	warn(ctx, t.whole.warnings...)
 	return t.whole, nil
+}
+
+// isSameFile spares a table of one unchanged local file the checks of its path, which take longer than a short query.
+func (t *table) isSameFile(ctx context.Context) bool {
+	if len(t.paths) > 1 || t.entries[0].Path != t.paths[0] || store.IsURL(t.paths[0]) || t.outdated.Load() {
+		return false
+	}
+	now, err := t.reach.StoreOf(t.paths[0]).Stat(ctx, t.paths[0])
+	return err == nil && now == t.entries[0]
 }
 
 // fileOf returns a part's file, which is the same from one version of the table to the next unless it has changed.

@@ -59,6 +59,7 @@ func TestOneTableSavedInManyWays(t *testing.T) {
 		"thousands.csv": edited(cleanCSV, "1234.50", `"1,234.50"`), "brackets.csv": edited(cleanCSV, "-20.25", "(20.25)"), "minus.csv": edited(cleanCSV, "-20.25", "−20.25"),
 		"title.csv": "Orders, spring\n\n" + cleanCSV, "close_title.csv": "Orders\n" + cleanCSV, "padded_title.csv": "Orders,,,,,\n,,,,,\n" + cleanCSV,
 		"details.csv": "Exported,2024-12-01\nRows,3\n\n" + cleanCSV, "comment.csv": "# made by a script\n" + cleanCSV, "fence.csv": "```csv\n" + cleanCSV + "```\n",
+		"units.csv": edited(cleanCSV, "paid\n", "paid\n,,,EUR,,\n"), "spaced_unless_quoted.csv": edited(cleanCSV, ", ", ", ", `,"`, `,"`, ",", ", "),
 		"groups.csv": "Who,Who,Who,What,What,What\n" + cleanCSV, "total.csv": cleanCSV + "Total,,,1214.25,,\n",
 		"empty_rows.csv": edited(cleanCSV, "false\n", "false\n\n  \n,,,,,\n") + ",,,,,\n\n", "trailing.csv": edited(cleanCSV, "\n", ",\n"),
 		"spaced.csv": edited(cleanCSV, ", ", ", ", ",", ", "), "header_spaces.csv": edited(cleanCSV, "id,name", "id , name "),

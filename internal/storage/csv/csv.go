@@ -62,7 +62,10 @@ func open(ctx context.Context, file extensions.File, options extensions.Options)
 		if i > 0 && d.quote == 0 && t.delimiter != '\t' {
 			break
 		}
-		if err = t.read(ctx, head); err == nil {
+		if err = t.read(ctx, head); err == nil && t.hasUnits {
+			file.Warn(pgerr.New(pgerr.Warning, "the row below the header holds units, and is left out").WithHint(`Set the option "header" to read it.`))
+		}
+		if err == nil {
 			return t, nil
 		}
 		if firstErr == nil {
@@ -191,9 +194,12 @@ func (r *rows) summarize() summary {
 		end := min(first+rowsAtOnce*stride, len(r.bounds))
 		for column, seen := range s.columns {
 			for bound := first + column; bound < end && seen&spelling.Text == 0; bound += stride {
-				if value := r.valueOf(r.at(bound)); value != "" {
+				field := r.at(bound)
+				if plain := spelling.Plain(field); plain != 0 && r.null == "" {
+					seen |= plain
+				} else if value := r.valueOf(field); value != "" {
 					seen.Add(value)
-				} else if _, isNull := r.textOf(r.at(bound)); !isNull {
+				} else if _, isNull := r.textOf(field); !isNull {
 					seen |= spelling.Blank
 				}
 			}

@@ -57,14 +57,14 @@ func specials(block *[64]byte, delimiters, quotes uint64) (mask uint64) {
 
 // split finds the rows that start before limit, and returns where the next does.
 func (r *rows) split(text string, limit int, atEnd bool) (next int, err error) {
-	const ones = 0x0101010101010101
 	r.text, r.bounds, r.starts = text, r.bounds[:0], r.starts[:0]
 	if limit <= 0 {
 		return 0, nil
 	}
+	const ones = 0x0101010101010101
 	data, delimiter := unsafe.Slice(unsafe.StringData(text), len(text)), r.delimiter
-	bounds, row := append(r.bounds, 0), 0
-	defer func() { r.bounds = bounds[:row] }()
+	// The row that is being read is in bounds alone, after those of r.bounds.
+	bounds := append(r.bounds, 0)
 	for base := 0; base < len(text); {
 		var mask uint64
 		if base+64 <= len(text) {
@@ -87,10 +87,10 @@ func (r *rows) split(text string, limit int, atEnd bool) (next int, err error) {
 				} else if c == '\r' && after < len(text) && text[after] == '\n' {
 					after++
 				}
-				if bounds, err = r.endRow(append(bounds, uint32(i+1)), row); err != nil {
+				if bounds, err = r.endRow(append(bounds, uint32(i+1)), len(r.bounds)); err != nil {
 					return next, err
 				}
-				if row, next = len(bounds), after; next >= limit {
+				if r.bounds, next = bounds, after; next >= limit {
 					return next, nil
 				}
 				bounds = append(bounds, uint32(next))
@@ -107,10 +107,10 @@ func (r *rows) split(text string, limit int, atEnd bool) (next int, err error) {
 		return next, textfile.ErrShort
 	}
 	if next < len(text) {
-		if bounds, err = r.endRow(append(bounds, uint32(len(text)+1)), row); err != nil {
+		if bounds, err = r.endRow(append(bounds, uint32(len(text)+1)), len(r.bounds)); err != nil {
 			return next, err
 		}
-		row = len(bounds)
+		r.bounds = bounds
 	}
 	return len(text), nil
 }

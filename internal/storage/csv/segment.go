@@ -85,6 +85,9 @@ func (w *workspace) fill(column int, reading *spelling.Reading) error {
 	}
 	for row := range v.Len() {
 		bound := row*stride + column
+		if w.null == "" && reading.SetPlain(v, row, w.at(bound)) {
+			continue
+		}
 		if value := w.valueOf(w.at(bound)); value == "" {
 			v.SetNull(row)
 		} else if err := doubtAbout(reading, value); err != nil || !reading.Set(v, row, value) {

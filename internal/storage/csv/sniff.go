@@ -19,6 +19,8 @@ type layout struct {
 	names []string
 	// start is that of the first row of data.
 	start int
+	// hasUnits means that a row of them, below the header, is before start.
+	hasUnits bool
 }
 
 // line is a row of the sample that is not empty.
@@ -152,16 +154,53 @@ func (s *sample) layout(text string, options extensions.Options) layout {
 			}
 		}
 	}
-	l.spaced, l.allQuoted = l.width > 1, l.width > 1
-	for _, each := range s.lines {
+	if l.hasUnits = hasHeader && !isStated && s.hasUnits(); l.hasUnits {
+		l.start = s.lines[2].start
+	}
+	spaces, tight := 0, 0
+	l.allQuoted = l.width > 1
+	for row, each := range s.lines {
 		for i, field := range each.fields {
 			_, wasQuoted := s.unquote(field)
-			isSpare := field == "" && i >= l.leastWidth
-			l.allQuoted = l.allQuoted && (wasQuoted || isSpare)
-			l.spaced = l.spaced && (i == 0 || field == "" || field[0] == ' ' || hasHeader && each.start == top.start && len(s.lines) > 2)
+			switch l.allQuoted = l.allQuoted && (wasQuoted || field == "" && i >= l.leastWidth); {
+			case i == 0 || field == "":
+			case field[0] == ' ':
+				spaces++
+			case !wasQuoted && (row > 0 || !hasHeader || len(s.lines) <= 2):
+				tight++
+			}
 		}
 	}
+	l.spaced = spaces > 0 && tight == 0
 	return l
+}
+
+var (
+	unit    = regexp.MustCompile(`^[^\d\s][^\n]{0,11}$`)
+	missing = regexp.MustCompile(`(?i)^(#.*|n/?a|null|none|nil|missing|unknown|\\N|\?+)$`)
+)
+
+// hasUnits reports whether the row below the header has nothing but short words over columns of numbers.
+func (s *sample) hasUnits() bool {
+	if len(s.lines) < 4 || s.width < 2 {
+		return false
+	}
+	for i, value := range s.lines[1].values {
+		if value != "" && (!unit.MatchString(value) || missing.MatchString(value) || familyOf(value) != spelling.Other || familyOf(s.below(1, i)...) != spelling.Numbers) {
+			return false
+		}
+	}
+	return true
+}
+
+// below returns a column's values after a row.
+func (s *sample) below(row, column int) (values []string) {
+	for _, l := range s.lines[row+1:] {
+		if column < len(l.values) {
+			values = append(values, l.values[column])
+		}
+	}
+	return values
 }
 
 // preamble counts the lines above the header: titles, comments, details of an export and names of groups of columns.
@@ -221,18 +260,12 @@ func (s *sample) isAllText(row int) bool {
 func (s *sample) headerEvidence(row int) int {
 	differ, agree, years := 0, 0, 0
 	for i, value := range s.lines[row].values {
-		var below []string
-		for _, l := range s.lines[row+1:] {
-			if i < len(l.values) {
-				below = append(below, l.values[i])
-			}
-		}
 		if year, _ := strconv.Atoi(value); year > 1900 && year < 2100 && i > 0 {
 			if before, _ := strconv.Atoi(s.lines[row].values[i-1]); year == before+1 || year == before+5 || year == before+10 {
 				years++
 			}
 		}
-		switch own, theirs := familyOf(value), familyOf(below...); {
+		switch own, theirs := familyOf(value), familyOf(s.below(row, i)...); {
 		case own == spelling.None:
 		case theirs > spelling.Other && own != theirs:
 			differ++

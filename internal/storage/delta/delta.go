@@ -33,7 +33,7 @@ var Source = extensions.TableSource{
 	}},
 }
 
-// readerFeatures are those that are supported. Columns of the type variant are refused by themselves.
+// readerFeatures are those that are supported. A table that has a column of the type variant is refused for that.
 var readerFeatures = []string{
 	"columnMapping", "deletionVectors", "timestampNtz", "v2Checkpoint", "vacuumProtocolCheck", "typeWidening", "typeWidening-preview",
 	"variantType", "variantType-preview",

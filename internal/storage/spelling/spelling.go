@@ -48,13 +48,21 @@ const (
 
 // Add takes in a value that is not empty, and has no spaces around it.
 func (s *Seen) Add(text string) {
-	if seen := plainNumber(text); seen != 0 {
+	if seen := Plain(text); seen != 0 {
 		*s |= seen
-	} else if _, ok := isoDate(text); ok {
-		*s |= date
 	} else {
 		*s |= classify(text)
 	}
+}
+
+// Plain is the quick way for the usual numbers and dates. For any other text it gives 0.
+func Plain(text string) Seen {
+	if len(text) != isoLength || text[4] != '-' {
+		return plainNumber(text)
+	} else if _, ok := isoDate(text); ok {
+		return date
+	}
+	return 0
 }
 
 // AddExact is for values that programs wrote. It knows only integers, truth values and the moments of ISO 8601.
@@ -197,24 +205,30 @@ func (s Seen) Reading(h Habits) Reading {
 
 var settings = types.DefaultSettings()
 
+// SetPlain is like Set, but takes only the usual numbers and dates.
+func (r *Reading) SetPlain(v *vector.Vector, row int, text string) bool {
+	if r.Type != types.Date {
+		return r.setPlainNumber(v, row, text)
+	}
+	days, ok := isoDate(text)
+	v.Ints()[row] = int64(days)
+	return ok
+}
+
 // Set reads a value into a row, and reports whether it is one of the type. A string is not copied.
 func (r *Reading) Set(v *vector.Vector, row int, text string) bool {
+	if r.SetPlain(v, row, text) {
+		return true
+	}
 	switch r.Type {
 	case types.Text:
 		v.Strings()[row] = text
 		return true
 	case types.Int2, types.Int4, types.Int8, types.Numeric, types.Float4, types.Float8:
-		if r.setPlainNumber(v, row, text) {
-			return true
-		}
 		if standard, seen := standardNumber(nil, text, r.Decimal); seen != 0 {
 			text = string(standard)
 		}
 	case types.Date, types.Time, types.Timestamp, types.TimestampTZ:
-		if days, ok := isoDate(text); ok && r.Type == types.Date {
-			v.Ints()[row] = int64(days)
-			return true
-		}
 		if m, ok := parseMoment(text); ok {
 			v.Ints()[row], ok = m.value(r.Type, r.Order)
 			return ok

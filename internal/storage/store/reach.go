@@ -13,7 +13,7 @@ import (
 
 // Reach gives the store of a path, if the server may go there.
 type Reach struct {
-	// allowed are files, folders and globs. Kept is a folder that is refused even within them.
+	// allowed are files, folders and globs. Kept is a folder that one around it does not open up.
 	allowed []string
 	kept    string
 	s3      *s3
@@ -86,10 +86,12 @@ func Refusal(location string) *pgerr.Error {
 
 // Reaches reports whether a normalized path, with its links followed, is within one that is allowed.
 func (r *Reach) Reaches(location string) bool {
-	if location = physical(location); r.kept != "" && within(resolve(r.kept), location) {
-		return false
-	}
+	location = physical(location)
+	isKept := r.kept != "" && within(resolve(r.kept), location)
 	return slices.ContainsFunc(r.allowed, func(allowed string) bool {
+		if isKept && !within(resolve(r.kept), physical(allowed)) {
+			return false
+		}
 		folder, pattern := SplitGlob(allowed)
 		below, isBelow := Below(physical(folder), location)
 		return within(physical(allowed), location) || pattern != "" && isBelow && Match(pattern, below)

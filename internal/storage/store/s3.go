@@ -74,6 +74,9 @@ func (c S3Config) connect() (*minio.Core, error) {
 	})
 }
 
+// errAdvanced marks the failure of a request that did some of its work, and so is not counted.
+var errAdvanced = errors.New("it was cut short")
+
 // retry makes a request until it succeeds, or fails in a way that waiting does not mend.
 func (s *s3) retry(ctx context.Context, location string, request func(ctx context.Context, client *minio.Core, bucket, key string) error) error {
 	client, err := s.client()
@@ -94,6 +97,8 @@ func (s *s3) retry(ctx context.Context, location string, request func(ctx contex
 			return fmt.Errorf("%s: %w", response.Code, fs.ErrNotExist)
 		case response.StatusCode == http.StatusForbidden:
 			return fmt.Errorf("%s: %w", response.Code, fs.ErrPermission)
+		case errors.Is(err, errAdvanced):
+			attempt = 0
 		case attempt == attempts || isFinal(response):
 			return err
 		}
@@ -116,32 +121,42 @@ func objectEntry(location string, object minio.ObjectInfo) Entry {
 
 // Stat takes a prefix that has objects for a folder.
 func (s *s3) Stat(ctx context.Context, location string) (e Entry, err error) {
+	folder := Entry{Path: location, Folder: true}
+	if strings.Count(location, "/") == len("//") {
+		return folder, nil
+	}
 	err = s.retry(ctx, location, func(ctx context.Context, client *minio.Core, bucket, key string) error {
-		if e = (Entry{Path: location, Folder: true}); key == "" {
-			return nil
-		}
 		object, err := client.StatObject(ctx, bucket, key, minio.StatObjectOptions{})
-		status := minio.ToErrorResponse(err).StatusCode
-		// Some stores, and some programs, keep an empty object in a folder's name.
-		if err == nil && object.Size == 0 || status == http.StatusNotFound || status == http.StatusForbidden {
-			for first := range client.ListObjectsIter(ctx, bucket, minio.ListObjectsOptions{Prefix: key + "/", MaxKeys: 1}) {
-				if first.Err == nil || minio.ToErrorResponse(first.Err).StatusCode != http.StatusForbidden {
-					return first.Err
-				}
-				break
-			}
-		}
 		e = objectEntry(location, object)
 		return err
 	})
+	// Some stores, and some programs, keep an empty object in a folder's name.
+	if e.Size > 0 || err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, fs.ErrPermission) {
+		return e, err
+	}
+	listErr := s.retry(ctx, location, func(ctx context.Context, client *minio.Core, bucket, key string) error {
+		for first := range client.ListObjectsIter(ctx, bucket, minio.ListObjectsOptions{Prefix: key + "/", MaxKeys: 1}) {
+			if first.Err == nil {
+				e, err = folder, nil
+			}
+			return first.Err
+		}
+		return ctx.Err()
+	})
+	if listErr != nil && !errors.Is(listErr, fs.ErrPermission) {
+		return e, listErr
+	}
 	return e, err
 }
 
 func (s *s3) List(ctx context.Context, folder string, deep bool) (entries []Entry, err error) {
 	var last string // a listing that is cut short goes on from here
 	err = s.retry(ctx, Join(folder, ""), func(ctx context.Context, client *minio.Core, bucket, prefix string) error {
-		for object := range client.ListObjectsIter(ctx, bucket, minio.ListObjectsOptions{Prefix: prefix, Recursive: deep, StartAfter: last}) {
-			if object.Err != nil {
+		from := last
+		for object := range client.ListObjectsIter(ctx, bucket, minio.ListObjectsOptions{Prefix: prefix, Recursive: deep, StartAfter: from}) {
+			if object.Err != nil && last != from {
+				return errors.Join(errAdvanced, object.Err)
+			} else if object.Err != nil {
 				return object.Err
 			}
 			key, isFolder := strings.CutSuffix(object.Key, "/")
@@ -151,13 +166,11 @@ func (s *s3) List(ctx context.Context, folder string, deep bool) (entries []Entr
 			case !deep && object.Key != prefix:
 				entries = append(entries, Entry{Path: location, Folder: true})
 			}
-			if deep { // otherwise a page's folders come after its objects
-				last = object.Key
-			}
+			last = max(last, object.Key) // a page's folders come after its objects
 		}
 		return ctx.Err()
 	})
-	slices.SortFunc(entries, func(a, b Entry) int { return strings.Compare(a.Path, b.Path) })
+	slices.SortStableFunc(entries, func(a, b Entry) int { return strings.Compare(a.Path, b.Path) })
 	return slices.Compact(entries), err
 }
 
@@ -199,7 +212,9 @@ func (s *s3) readRange(ctx context.Context, file Entry, p []byte, offset int64) 
 			return errors.New("the store does not serve ranges")
 		}
 		n, err := io.ReadFull(body, p)
-		p, offset = p[n:], offset+int64(n)
+		if p, offset = p[n:], offset+int64(n); err != nil && n > 0 {
+			return errors.Join(errAdvanced, err)
+		}
 		return err
 	})
 }

@@ -48,7 +48,7 @@ var ErrChanged = pgerr.New(pgerr.SerializationFailure, "it changed while it was 
 // Hidden covers what programs leave beside their data, such as _SUCCESS, checksums, locks and unfinished files.
 func Hidden(name string) bool {
 	return strings.HasPrefix(name, ".") || strings.HasPrefix(name, "_") && !strings.Contains(name, "=") ||
-		strings.HasPrefix(name, "~$") || strings.HasSuffix(strings.ToLower(name), ".tmp")
+		strings.HasPrefix(name, "~$") || strings.HasSuffix(strings.ToLower(name), ".tmp") || strings.HasSuffix(name, "_$folder$")
 }
 
 // IsURL reports whether a path starts with a scheme.

@@ -1,3 +1,5 @@
+# The statements are easier to read in long lines.
+# ruff: noqa: E501
 """Holds a server to pyarrow's values, on files that other programs write, and has them read what it writes.
 
 Usage: peers.py URL FOLDER [spark] [FOLDER_OF_PARQUET_FILES]. The server must be allowed both folders.
@@ -14,13 +16,14 @@ from pathlib import Path
 
 import deltalake
 import duckdb
+import numpy
 import psycopg2
 import pyarrow as pa
 import pyarrow.parquet as pq
-from pyarrow import feather, ipc
+from pyarrow import ipc
 
 T = pa.types
-EPOCH = dt.datetime(1970, 1, 1, tzinfo=dt.UTC)
+EPOCH = dt.datetime(1970, 1, 1, tzinfo=dt.timezone.utc)
 PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 failures, checked = [], []
 
@@ -31,7 +34,9 @@ def micros(scalar):
 
 def clock(text):
     hours, minutes, seconds = text.lstrip("-").split(":")
-    return int((int(hours) * 3600 + int(minutes) * 60 + Decimal(seconds)) * 10**6) * (-1 if text[0] == "-" else 1)
+    return int((int(hours) * 3600 + int(minutes) * 60 + Decimal(seconds)) * 10**6) * (
+        -1 if text[0] == "-" else 1
+    )
 
 
 def same(want, got):
@@ -42,37 +47,48 @@ def same(want, got):
     if T.is_dictionary(t):
         return same(want.value, got)
     if T.is_map(t):
-        keys = [str(entry[0].as_py()).lower() if T.is_boolean(t.key_type) else str(entry[0].as_py()) for entry in want.values]
-        return set(keys) == set(got) and all(same(entry[1], got[key]) for key, entry in zip(keys, want.values, strict=True))
+        keys = [
+            str(entry[0].as_py()).lower() if T.is_boolean(t.key_type) else str(entry[0].as_py())
+            for entry in want.values
+        ]
+        return set(keys) == set(got) and all(
+            same(entry[1], got[key]) for key, entry in zip(keys, want.values)
+        )
     if T.is_struct(t):
-        return len(got) == t.num_fields and all(same(want[i], got[field.name]) for i, field in enumerate(t))
+        return len(got) == t.num_fields and all(
+            same(want[i], got[field.name]) for i, field in enumerate(t)
+        )
     if T.is_nested(t):
         return len(got) == len(want) and all(map(same, want.values, got))
     if T.is_timestamp(t):
-        moment = dt.datetime.fromisoformat(got + ":00" if got[-3] == "+" else got)
-        return (moment.tzinfo is None) == (t.tz is None) and (moment.replace(tzinfo=dt.UTC) - EPOCH) // dt.timedelta.resolution == micros(want)
+        wall, plus, _ = got.partition("+")
+        return bool(plus) == bool(t.tz) and numpy.datetime64(wall, "us").astype(int) == micros(want)
     if T.is_time(t) or T.is_duration(t):
         return clock(got) == micros(want)
     value = want.as_py()
     if T.is_floating(t):
-        number = float(got) if T.is_float64(t) else struct.unpack("f", struct.pack("f", float(got)))[0]
+        number = (
+            float(got) if T.is_float64(t) else struct.unpack("f", struct.pack("f", float(got)))[0]
+        )
         return number == value or (math.isnan(number) and math.isnan(value))
     if isinstance(value, bytes):
         return got == "\\x" + value.hex()
-    return got == (str(value) if isinstance(value, dt.date | uuid.UUID) else value)
+    return got == (str(value) if isinstance(value, (dt.date, uuid.UUID)) else value)
 
 
 def compare(call, table, order=""):
     checked.append(call)
     try:
-        for name, column in zip(table.column_names, table.columns, strict=True):
+        for name, column in zip(table.column_names, table.columns):
             quoted = name.replace('"', '""')
             cursor.execute(f'SELECT to_jsonb(t."{quoted}")::text FROM {call} t {order}')
             rows = [json.loads(text or "null", parse_float=Decimal) for (text,) in cursor]
-            wrong = [(want, got) for want, got in zip(column, rows, strict=True) if not same(want, got)]
+            wrong = [(want, got) for want, got in zip(column, rows) if not same(want, got)]
+            if len(rows) != len(column):
+                wrong.append(f"{len(rows)} of {len(column)} rows")
             if wrong:
                 failures.append(f"{call}, column {name}: {wrong[0]}")
-    except (psycopg2.Error, ValueError) as error:
+    except psycopg2.Error as error:
         failures.append(f"{call}: {error}")
 
 
@@ -85,48 +101,99 @@ def every_type():
     moment = dt.datetime(1969, 7, 20, 20, 17, 40)
     columns = [
         (pa.bool_(), [True, False]),
-        *[(getattr(pa, f"int{bits}")(), [-(2 ** (bits - 1)), 2 ** (bits - 1) - 1]) for bits in (8, 16, 32, 64)],
+        *[
+            (getattr(pa, f"int{bits}")(), [-(2 ** (bits - 1)), 2 ** (bits - 1) - 1])
+            for bits in (8, 16, 32, 64)
+        ],
         *[(getattr(pa, f"uint{bits}")(), [0, 2**bits - 1]) for bits in (8, 16, 32, 64)],
         *[(t, [0.1, -math.inf]) for t in (pa.float16(), pa.float32(), pa.float64())],
         (pa.decimal128(9, 2), [Decimal("-1234567.89"), Decimal(0)]),
         (pa.decimal128(38, 10), [Decimal("-" + "9" * 28 + ".5"), Decimal("1e-10")]),
         (pa.decimal256(76, 6), [Decimal("-" + "9" * 70 + ".25"), Decimal(1)]),
-        *[(t, ["", "né, and more than twelve bytes"]) for t in (pa.string(), pa.large_string(), pa.string_view())],
+        *[
+            (t, ["", "né, and more than twelve bytes"])
+            for t in (pa.string(), pa.large_string(), pa.string_view())
+        ],
         *[(t, [b"\0\xff", b"ab"]) for t in (pa.binary(), pa.large_binary(), pa.binary(2))],
         (pa.dictionary(pa.int8(), pa.string()), ["a", "b"]),
         (pa.uuid(), [uuid.UUID(int=1).bytes, uuid.UUID(int=2**127).bytes]),
         *[(t, [dt.date(1, 1, 1), dt.date(9999, 12, 31)]) for t in (pa.date32(), pa.date64())],
-        *[(t, [dt.time(0), dt.time(23, 59, 59)]) for t in (pa.time32("s"), pa.time32("ms"), pa.time64("us"), pa.time64("ns"))],
-        *[(pa.timestamp(unit, zone), [moment, 1]) for unit in PER_SECOND for zone in (None, "Asia/Kolkata")],
+        *[
+            (t, [dt.time(0), dt.time(23, 59, 59)])
+            for t in (pa.time32("s"), pa.time32("ms"), pa.time64("us"), pa.time64("ns"))
+        ],
+        *[
+            (pa.timestamp(unit, zone), [moment, 1])
+            for unit in PER_SECOND
+            for zone in (None, "Asia/Kolkata")
+        ],
         *[(pa.duration(unit), [-1000, 90_000]) for unit in PER_SECOND],
         (pa.null(), [None, None]),
-        *[(t, [[1, None], [3, 4]]) for t in (pa.list_(pa.int64()), pa.large_list(pa.int64()), pa.list_(pa.int64(), 2))],
+        *[
+            (t, [[1, None], [3, 4]])
+            for t in (pa.list_(pa.int64()), pa.large_list(pa.int64()), pa.list_(pa.int64(), 2))
+        ],
         (pa.list_(pa.list_(pa.list_(pa.string()))), [[[["a", None], []], None, []], []]),
         (pa.list_(point), [[{"x": 1, "tags": []}, None, {"x": None, "tags": None}], []]),
-        (pa.map_(pa.int32(), pa.map_(pa.string(), point)), [[(1, [("k", {"x": 2, "tags": ["t"]}), ("l", None)]), (2, None)], []]),
+        (
+            pa.map_(pa.int32(), pa.map_(pa.string(), point)),
+            [[(1, [("k", {"x": 2, "tags": ["t"]}), ("l", None)]), (2, None)], []],
+        ),
     ]
-    return pa.table({f"c{i}": pa.array([values[0], None, values[1], values[0]] * 50, t) for i, (t, values) in enumerate(columns)})
+    return pa.table(
+        {
+            f"c{i}": pa.array([values[0], None, values[1], values[0]] * 50, t)
+            for i, (t, values) in enumerate(columns)
+        }
+    )
 
 
 def from_pyarrow():
     table = every_type()
 
     def encoded(encoding, test):
-        return {"use_dictionary": False, "column_encoding": {f.name: encoding for f in table.schema if test(f.type)}}
+        return {
+            "use_dictionary": False,
+            "column_encoding": {f.name: encoding for f in table.schema if test(f.type)},
+        }
 
-    layouts = [{"compression": codec} for codec in ("none", "snappy", "gzip", "brotli", "zstd", "lz4")] + [
-        {"data_page_version": "2.0", "write_page_checksum": True, "row_group_size": 70, "data_page_size": 1, "write_batch_size": 7},
-        {"use_compliant_nested_type": False, "store_decimal_as_integer": True, "use_dictionary": False},
+    layouts = [
+        {"compression": codec} for codec in ("none", "snappy", "gzip", "brotli", "zstd", "lz4")
+    ] + [
+        {
+            "data_page_version": "2.0",
+            "write_page_checksum": True,
+            "row_group_size": 70,
+            "data_page_size": 1,
+            "write_batch_size": 7,
+        },
+        {
+            "use_compliant_nested_type": False,
+            "store_decimal_as_integer": True,
+            "use_dictionary": False,
+        },
         encoded("DELTA_BINARY_PACKED", T.is_integer),
         encoded("DELTA_LENGTH_BYTE_ARRAY", T.is_string),
         encoded("DELTA_BYTE_ARRAY", lambda t: T.is_string(t) or T.is_decimal(t)),
-        encoded("BYTE_STREAM_SPLIT", lambda t: T.is_integer(t) or T.is_floating(t) or T.is_decimal(t)),
+        encoded(
+            "BYTE_STREAM_SPLIT", lambda t: T.is_integer(t) or T.is_floating(t) or T.is_decimal(t)
+        ),
     ]
     for i, layout in enumerate(layouts):
-        pq.write_table(table, folder / f"pyarrow{i}.parquet", **layout)
+        # pyarrow cannot read back a list of fixed size that is NULL.
+        pq.write_table(
+            table.drop_columns([f.name for f in table.schema if T.is_fixed_size_list(f.type)]),
+            folder / f"pyarrow{i}.parquet",
+            **layout,
+        )
         compare_parquet(folder / f"pyarrow{i}.parquet")
-    for codec in ("uncompressed", "lz4", "zstd"):
-        feather.write_feather(table, folder / f"{codec}.feather", compression=codec, chunksize=70)
+    for codec in (None, "lz4", "zstd"):
+        with ipc.new_file(
+            folder / f"{codec}.feather",
+            table.schema,
+            options=ipc.IpcWriteOptions(compression=codec),
+        ) as file:
+            file.write_table(table, 70)
         compare(f"read_arrow('{folder}/{codec}.feather')", table)
     with ipc.new_stream(folder / "stream.arrows", table.schema) as stream:
         stream.write_table(table, 70)
@@ -136,11 +203,13 @@ def from_pyarrow():
 def from_duckdb():
     query = """SELECT i % 2 = 0 b, (i % 100)::tinyint t, i::usmallint us, i::uinteger ui, 18446744073709551615::ubigint - i::ubigint ub, i::hugeint h, i / 7 d,
         (i / 7)::float f, (i / 7)::decimal(4,1) d4, (i / 7)::decimal(18,3) d18, (i / -7)::decimal(38,9) d38, nullif('s' || i % 9, 's3') s, ('b' || i)::blob y,
-        date '2024-01-01' + i::int dt, time '01:02:03.5' tm, timestamp '2024-01-01' + to_seconds(i) ts, timestamptz '2024-01-01 00:00+02' tz,
+        date '2024-01-01' + i::int dt, time '01:02:03.5' tm, timestamp '2024-01-01' + to_seconds(i) ts, timestamptz '2024-01-01 00:00:00+02' tz,
         timestamp_ns '2024-01-01 00:00:00.123456789' ns, timestamp_ms '2024-01-01' ms, '00000000-0000-0000-0000-000000000001'::uuid u, 'a'::enum('a', 'b') e,
         '{"a": 1}'::json j, [[i, NULL], []] l, {'x': i, 'y': [{'z': 'a'}]} st, map {'k': [i]} m, [i, i]::bigint[2] a FROM range(3000) r(i)"""
     for version in ("v1", "v2"):
-        duckdb.sql(f"COPY ({query}) TO '{folder}/duck{version}.parquet' (PARQUET_VERSION {version})")
+        duckdb.sql(
+            f"COPY ({query}) TO '{folder}/duck{version}.parquet' (PARQUET_VERSION {version})"
+        )
         compare_parquet(folder / f"duck{version}.parquet")
 
 
@@ -165,12 +234,26 @@ def from_deltalake():
     deltalake.write_deltalake(path, rows(40), mode="append")
     deltalake.DeltaTable(path).delete("id % 5 = 0")
     deltalake.DeltaTable(path).create_checkpoint()
-    deltalake.write_deltalake(path, rows(80).append_column("new", pa.array([1.5] * 40)), mode="append", schema_mode="merge")
+    deltalake.write_deltalake(
+        path,
+        rows(80).append_column("new", pa.array([1.5] * 40)),
+        mode="append",
+        schema_mode="merge",
+    )
     deltalake.DeltaTable(path).optimize.compact()
     for version in range(deltalake.DeltaTable(path).version() + 1):
-        table = pa.table(deltalake.QueryBuilder().register("t", deltalake.DeltaTable(path, version)).execute("SELECT * FROM t ORDER BY id").read_all())
+        table = pa.table(
+            deltalake.QueryBuilder()
+            .register("t", deltalake.DeltaTable(path, version))
+            .execute("SELECT * FROM t ORDER BY id")
+            .read_all()
+        )
         compare(f"read_delta('{path}', version => {version})", table, "ORDER BY id")
-    compare(f"read_delta('{path}')", table.filter(pa.compute.field("id") == 119), "WHERE at >= '1970-01-01 00:00:00.119119Z'")
+    compare(
+        f"read_delta('{path}')",
+        table.slice(len(table) - 1),
+        "WHERE at >= '1970-01-01 00:00:00.119119Z'",
+    )
 
 
 COPIED = """SELECT i, i::int2 s, i % 2 = 0 b, i / 7.0 n, (i / 7.0)::numeric(9,2) d, i::float8 / 7 f, nullif('é' || i, 'é2') t, '\\x00ff'::bytea y, date '2024-01-01' + i dt,
@@ -190,16 +273,29 @@ def to_peers(readers):
 def with_spark():
     from pyspark.sql import SparkSession
 
-    spark = SparkSession.builder.master("local[1]").config("spark.ui.enabled", "false").config("spark.sql.session.timeZone", "UTC").getOrCreate()
+    spark = (
+        SparkSession.builder.master("local[1]")
+        .config("spark.ui.enabled", "false")
+        .config("spark.sql.session.timeZone", "UTC")
+        .getOrCreate()
+    )
     frame = spark.sql("""SELECT id, id % 2 = 0 b, tinyint(id % 99) t, smallint(id) s, float(id / 7) f, id / 7 d, cast(id / 7 AS decimal(9,2)) d9,
         cast(id / -7 AS decimal(38,9)) d38, nullif('s' || id % 9, 's3') str, binary('b' || id) y, date'2024-01-01' dt, timestamp'2024-01-01 01:02:03.456789' ts,
         timestamp_ntz'2024-01-01' ntz, INTERVAL '1-2' YEAR TO MONTH ym, array(array(id, NULL), array()) l, map('k', named_struct('x', array(id))) m,
         array(named_struct('x', id)) ls FROM range(0, 500, 1, 1)""")
-    for legacy, stamps in (("false", "INT96"), ("true", "TIMESTAMP_MICROS")):
+    for legacy, stamps in (
+        ("false", "INT96"),
+        ("false", "TIMESTAMP_MICROS"),
+        ("true", "TIMESTAMP_MICROS"),
+    ):
         spark.conf.set("spark.sql.parquet.writeLegacyFormat", legacy)
         spark.conf.set("spark.sql.parquet.outputTimestampType", stamps)
-        frame.write.option("parquet.writer.version", "v2" if legacy == "false" else "v1").parquet(f"{folder}/spark{legacy}")
-        compare_parquet(next((folder / f"spark{legacy}").glob("*.parquet")))
+        frame.write.option("parquet.writer.version", "v2" if legacy == "false" else "v1").parquet(
+            f"{folder}/spark{legacy}{stamps}"
+        )
+        # pyarrow refuses the old layout of a list of lists, so it reads the same rows in the new.
+        table = pq.read_table(folder / f"sparkfalse{stamps}")
+        compare(f"read_parquet('{folder}/spark{legacy}{stamps}')", table)
     return lambda path: spark.read.parquet(path).toArrow()
 
 
@@ -209,10 +305,18 @@ cursor, folder = connection.cursor(), Path(sys.argv[2])
 from_pyarrow()
 from_duckdb()
 from_deltalake()
-to_peers([pq.read_table, lambda path: duckdb.read_parquet(path).to_arrow_table(), *([with_spark()] if "spark" in sys.argv else [])])
+to_peers(
+    [
+        pq.read_table,
+        lambda path: duckdb.read_parquet(path).to_arrow_table(),
+        *([with_spark()] if "spark" in sys.argv else []),
+    ]
+)
 for public in sys.argv[3:]:
     # pyarrow wraps this file's far-future timestamps round.
-    for file in sorted(set(Path(public).glob("*.parquet")) - {Path(public, "int96_from_spark.parquet")}):
+    for file in sorted(
+        set(Path(public).glob("*.parquet")) - {Path(public, "int96_from_spark.parquet")}
+    ):
         compare_parquet(file)
 print("\n".join([*failures, f"{len(checked)} compared, {len(failures)} failures"]))
 sys.exit(1 if failures else 0)
