@@ -72,7 +72,7 @@ func (o options) newLog() zerolog.Logger {
 
 func serve(o options) error {
 	o.MemoryLimit = o.memoryLimit()
-	defer tuneCollector(o.MemoryLimit)()
+	tuneCollector(o.MemoryLimit)
 	cores := runtime.GOMAXPROCS(0)
 	o.Threads = cmp.Or(o.Threads, cores)
 	runtime.GOMAXPROCS(cores + 1) // the workers leave one idle, to answer short queries at once

@@ -4,6 +4,7 @@ import (
 	"os"
 	"runtime"
 	"runtime/debug"
+	"runtime/metrics"
 
 	"github.com/KimMachineGun/automemlimit/memlimit"
 
@@ -36,14 +37,23 @@ func (c Config) newBudget() (*memory.Budget, error) {
 	return budget, err
 }
 
-// tuneCollector holds the process to the limit until release is called. It is
-// for Main alone: a program that embeds the server owns its runtime.
-func tuneCollector(limit int64) (release func()) {
-	// The collector runs each time the heap doubles, which for a small heap is many times
-	// in a query. Bytes that are never touched count as heap but take no memory.
-	ballast := make([]byte, min(limit/8, 128<<20))
+// tuneCollector holds the process to the limit. It is for Main alone: a program that embeds the server owns its runtime.
+func tuneCollector(limit int64) {
 	if os.Getenv("GOMEMLIMIT") == "" {
-		debug.SetMemoryLimit(limit + int64(len(ballast)))
+		debug.SetMemoryLimit(limit)
 	}
-	return func() { runtime.KeepAlive(ballast) }
+	if os.Getenv("GOGC") == "" {
+		paceCollector(min(limit/4, 96<<20))
+	}
+}
+
+// paceCollector sets, after each collection, how much garbage may gather before the next. Go would let the heap
+// double. But a small heap would then be collected many times in a query, and most of a large one is cached
+// columns, which have no pointers and cost a collection nothing.
+func paceCollector(leastGarbage int64) {
+	samples := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/scan/heap:bytes"}}
+	metrics.Read(samples)
+	live, scanned := max(int64(samples[0].Value.Uint64()), 4<<20), int64(samples[1].Value.Uint64())
+	debug.SetGCPercent(int(100 * max(leastGarbage, min(live/4+2*scanned, live)) / live))
+	runtime.AddCleanup(new(*byte), paceCollector, leastGarbage)
 }

@@ -2,6 +2,7 @@ package kernel
 
 import (
 	"cmp"
+	"fmt"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -102,4 +103,16 @@ var withElement = extensions.Func3("assign", func(given extensions.Nullable[*typ
 // WithElement builds an array with one element set. One of a single dimension grows to hold it.
 func WithElement(array, elem expr.Expr, indexes []expr.Expr) expr.Expr {
 	return withElement.Call(array.Type(), append([]expr.Expr{array, elem}, indexes...)...)
+}
+
+// Fail builds an expression of the type that raises err for each row that it is evaluated for.
+func Fail(t *types.Type, err error) expr.Expr {
+	return expr.NewCall(&expr.Function{
+		Name: fmt.Sprintf("fail[%s]", pgerr.From(err).Code), Result: t, Volatility: expr.Volatile,
+		Scalar: stateless(func(_ []*vector.Vector, out *vector.Vector) {
+			for row := range out.Len() {
+				out.Mark(row, err)
+			}
+		}),
+	})
 }

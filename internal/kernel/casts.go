@@ -1,0 +1,56 @@
+package kernel
+
+import (
+	"reflect"
+
+	"github.com/pgsparkd/pgsparkd/extensions"
+	"github.com/pgsparkd/pgsparkd/sql/expr"
+	"github.com/pgsparkd/pgsparkd/sql/types"
+	"github.com/pgsparkd/pgsparkd/vector"
+)
+
+var relabel = &expr.Function{
+	Name: "relabel", Strict: true, Infallible: true, Op: expr.OpRelabel,
+	Scalar: func(call *expr.Call, _ expr.Env) expr.Kernel {
+		return func(args []*vector.Vector, out *vector.Vector) { out.Relabel(args[0], call.T) }
+	},
+}
+
+// Relabel gives a value another type that holds it in the same way.
+func Relabel(e expr.Expr, t *types.Type) expr.Expr {
+	return &expr.Call{T: t, Fn: relabel, Args: []expr.Expr{e}}
+}
+
+var viaText = extensions.Func2("cast", func(c *extensions.Context, value vector.Ref) (types.Value, error) {
+	return c.ResultType().Codec.ParseValue(string(value.AppendText(nil, c.Settings())), c.Settings())
+}).Stable().Definition
+
+var toText = extensions.Func2("cast", func(c *extensions.Context, value vector.Ref) (string, error) {
+	return c.Text(value.AppendText(c.Buffer(), c.Settings())), nil
+}).Stable().Infallible().Definition
+
+// fromText reads a type whose codec is of T, without boxing.
+func fromText[T any]() *expr.Function {
+	return extensions.Func2("cast", func(c *extensions.Context, text string) (T, error) {
+		return c.ResultType().Codec.(*types.Codec[T]).Parse(text, c.Settings())
+	}).Stable().Definition
+}
+
+var textTo = map[reflect.Type]*expr.Function{
+	reflect.TypeFor[*types.Codec[int64]]():              fromText[int64](),
+	reflect.TypeFor[*types.Codec[float64]]():            fromText[float64](),
+	reflect.TypeFor[*types.Codec[types.NumericValue]](): fromText[types.NumericValue](),
+	reflect.TypeFor[*types.Codec[string]]():             fromText[string](),
+}
+
+// CastViaText builds the cast that prints a value and reads it as another type.
+func CastViaText(e expr.Expr, to *types.Type) expr.Expr {
+	fn := viaText
+	switch {
+	case to == types.Text || to == types.Varchar || to == types.Bpchar:
+		fn = toText
+	case textTo[reflect.TypeOf(to.Codec)] != nil && e.Type().Category == types.CategoryString:
+		fn = textTo[reflect.TypeOf(to.Codec)]
+	}
+	return &expr.Call{T: to, Fn: fn, Args: []expr.Expr{e}}
+}

@@ -1,0 +1,48 @@
+package kernel
+
+import (
+	"github.com/pgsparkd/pgsparkd/sql/expr"
+	"github.com/pgsparkd/pgsparkd/sql/pgerr"
+	"github.com/pgsparkd/pgsparkd/sql/types"
+	"github.com/pgsparkd/pgsparkd/vector"
+)
+
+var errDissimilarRows = pgerr.New(pgerr.DatatypeMismatch, "cannot compare record types with dissimilar columns")
+
+var makeRecord = &expr.Function{Name: "ROW", Infallible: true, Scalar: stateless(func(args []*vector.Vector, out *vector.Vector) {
+	for i, arg := range args {
+		out.Field(i).Slice(arg, 0, arg.Len())
+	}
+})}
+
+// MakeRecord builds a row of the type from its fields.
+func MakeRecord(t *types.Type, fields []expr.Expr) expr.Expr {
+	return &expr.Call{T: t, Fn: makeRecord, Args: fields}
+}
+
+// AsRecord returns the fields of e if MakeRecord built it.
+func AsRecord(e expr.Expr) ([]expr.Expr, bool) {
+	if call, ok := e.(*expr.Call); ok && call.Fn == makeRecord {
+		return call.Args, true
+	}
+	return nil, false
+}
+
+var field = &expr.Function{Name: "field", Strict: true, Infallible: true, Scalar: func(call *expr.Call, _ expr.Env) expr.Kernel {
+	i := int(call.Args[1].(*expr.Const).Value.(int64))
+	return func(args []*vector.Vector, out *vector.Vector) {
+		for row := range out.Len() {
+			if !out.IsNull(row) {
+				out.SetRef(row, args[0].At(row).Field(i))
+			}
+		}
+	}
+}}
+
+// Field builds the selection of a row's field.
+func Field(record expr.Expr, i int) expr.Expr {
+	return &expr.Call{T: record.Type().Fields[i].Type, Fn: field, Args: []expr.Expr{record, Int4(i)}}
+}
+
+// Int4 returns an integer constant.
+func Int4(n int) *expr.Const { return &expr.Const{T: types.Int4, Value: int64(n)} }
