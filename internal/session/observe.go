@@ -21,6 +21,8 @@ type meters struct {
 func (e *Engine) newMeters() meters {
 	set := metrics.NewSet()
 	set.NewGauge("pgsparkd_memory_reserved_bytes", func() float64 { return float64(e.config.Budget.Used()) })
+	set.NewGauge("pgsparkd_queries_waiting_for_memory", func() float64 { return float64(e.config.Budget.Waiting()) })
+	set.NewGauge("pgsparkd_temp_bytes", func() float64 { return float64(e.config.Budget.Disk.Used()) })
 	for _, state := range syscat.States {
 		set.NewGauge(fmt.Sprintf("pgsparkd_sessions{state=%q}", state), func() float64 { return float64(e.activity.Count(state)) })
 	}
