@@ -35,6 +35,9 @@ func (o *Object) IsTemporary() bool {
 
 // Open returns a table of files as it is now.
 func (o *Object) Open(ctx context.Context) (plan.Table, error) {
+	if o.Source == nil && o.OnSpark {
+		return nil, pgerr.New(pgerr.UndefinedFile, `table "%s" is no longer in Spark's catalog, or there is no connection to Spark`, o.Name)
+	}
 	if o.Source == nil {
 		return nil, pgerr.New(pgerr.UndefinedFile, `the files of table "%s" are not among the paths that the server was started with`, o.Name)
 	}

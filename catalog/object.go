@@ -91,6 +91,8 @@ type Object struct {
 	// FromFiles marks a table whose columns are whatever its Source has now. That is nil while its files are not served.
 	FromFiles bool        `json:",omitempty"`
 	Source    plan.Source `json:"-"`
+	// OnSpark marks such a table, or a schema, that stands for one of Spark's catalog.
+	OnSpark bool `json:",omitempty"`
 	// Options are those of a table of files.
 	Options map[string]string `json:",omitempty"`
 	// Rows belongs to the storage of tables made with SQL. It is nil for one that never had any.

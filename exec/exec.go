@@ -146,6 +146,8 @@ func (f *frame) run(node plan.Node, want request, to sink) error {
 		return f.scanCTE(n, want, to)
 	case *plan.Recursive:
 		return f.recursive(n, want, to)
+	case *plan.Remarked:
+		return f.run(n.Input, want, to)
 	case *plan.External:
 		return f.external(n, want, to)
 	case *spool:

@@ -57,6 +57,9 @@ type Explainer struct {
 func (x *Explainer) Lines(root plan.Node) []string { return x.node(root, "") }
 
 func (x *Explainer) node(n plan.Node, indent string) []string {
+	if remarked, ok := n.(*plan.Remarked); ok {
+		return append(x.node(remarked.Input, indent), remarked.Remarks...)
+	}
 	title, details := describe(n)
 	title += fmt.Sprintf("  (rows=%.0f)", x.Rows(n)) + x.actual(n)
 	if indent != "" {
@@ -176,7 +179,7 @@ func describe(node plan.Node) (title string, details []string) {
 	case *plan.With:
 		title += " " + n.CTE.Name
 	case *plan.External:
-		title = n.Name
+		title, details = n.Name, slices.Clone(n.Details)
 	case *plan.CTEScan:
 		title = "CTE Scan on " + n.CTE.Name
 	case *plan.Lookup:

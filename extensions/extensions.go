@@ -36,9 +36,10 @@ type Contents struct {
 	ParserHooks []ParserHook
 	Languages   map[string]Language
 
-	ResolutionRules, OptimizerRules, Strategies []NamedRule
-	CheckRules                                  []func(plan.Node) error
-	TableSources                                []TableSource
+	ResolutionRules, OptimizerRules []NamedRule
+	Strategies                      []NamedStrategy
+	CheckRules                      []func(plan.Node) error
+	TableSources                    []TableSource
 }
 
 // Operator gives a symbol to a function of two arguments, or of one as a prefix.

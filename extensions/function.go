@@ -128,6 +128,14 @@ func (f *Function) LoopFor(newLoop func(*expr.Call) Loop) *Function {
 	return f
 }
 
+// OnSpark lets calls run on a Spark cluster, as this expression of Spark SQL with $1, $2... for the arguments.
+// It must give the same result for every argument, NULL too. For an aggregate it is one call of Spark's.
+// A text that starts with @ is for built-ins, and names a rule of the planner.
+func (f *Function) OnSpark(sql string) *Function {
+	f.Definition.Spark = sql
+	return f
+}
+
 // WithinGroup makes an aggregate an ordered-set one. It gets its rows sorted,
 // each with the direct arguments first. With only a [Rest] it is hypothetical:
 // the first half of that is direct, and has the types of the second.

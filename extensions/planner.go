@@ -1,6 +1,7 @@
 package extensions
 
 import (
+	"github.com/pgsparkd/pgsparkd/sql/expr"
 	"github.com/pgsparkd/pgsparkd/sql/plan"
 )
 
@@ -29,8 +30,17 @@ func (x *Extensions) InjectOptimizerRule(name string, rule Rule) {
 	x.contents.OptimizerRules = append(x.contents.OptimizerRules, NamedRule{name, rule})
 }
 
-// InjectPlannerStrategy adds a rule that sees the optimized plan from the top
+// Strategy is a [Rule] that can go by the statement's session.
+type Strategy func(expr.Env, plan.Node) (_ plan.Node, taken bool)
+
+// NamedStrategy is a strategy with the name that errors call it by.
+type NamedStrategy struct {
+	Name  string
+	Apply Strategy
+}
+
+// InjectPlannerStrategy adds a strategy, which sees the optimized plan from the top
 // down, and may take over a fragment by replacing it with a [plan.External].
-func (x *Extensions) InjectPlannerStrategy(name string, rule Rule) {
-	x.contents.Strategies = append(x.contents.Strategies, NamedRule{name, rule})
+func (x *Extensions) InjectPlannerStrategy(name string, strategy Strategy) {
+	x.contents.Strategies = append(x.contents.Strategies, NamedStrategy{name, strategy})
 }

@@ -38,7 +38,7 @@ Flags, each of which is also PGSPARKD_<FLAG> in the environment:
   --s3-endpoint URL      default AWS_ENDPOINT_URL, or Amazon
   --s3-instance-credentials
                          ask the machine's metadata service if no key is set
-  --spark URL            not supported yet
+  --spark URL            a Spark Connect server for what outgrows this machine: sc://host:15002
 
   --tls-cert FILE        offers TLS, with --tls-key FILE; both are PEM, and are read again on SIGHUP
   --require-tls          refuses clients that do not encrypt
@@ -109,7 +109,7 @@ func parseOptions(arguments []string, packs []extensions.Pack) (options, error) 
 	o.addFileFlags(flags)
 	flags.Func("threads", "", o.setThreads)
 	o.operatingFlags(flags)
-	flags.Func("spark", "", func(string) error { return errors.New("running on Spark is not supported") })
+	flags.StringVar(&o.Spark, "spark", "", "")
 
 	// Flags may follow paths.
 	for len(arguments) > 0 {

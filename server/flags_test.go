@@ -32,7 +32,6 @@ func TestOptions(t *testing.T) {
 		{"PASSWORD=p", "--password-file windows", Config{}, "is set too"},
 		{"", "--memory-limit 512", Config{}, "such as 512MB"},
 		{"THREADS=0", "", Config{}, "PGSPARKD_THREADS"},
-		{"", "--spark sc://127.0.0.1:15002", Config{}, "not supported"},
 		{"", "a --port 1", Config{}, "not defined"},
 	} {
 		t.Run(c.environment+" "+c.arguments, func(t *testing.T) {

@@ -77,7 +77,7 @@ func TestInjectedSyntaxAndRules(t *testing.T) {
 			}
 			return nil
 		})
-		x.InjectPlannerStrategy("elsewhere", func(n plan.Node) (plan.Node, bool) {
+		x.InjectPlannerStrategy("elsewhere", func(_ expr.Env, n plan.Node) (plan.Node, bool) {
 			if _, limits := n.(*plan.Limit); !limits {
 				return n, false
 			}

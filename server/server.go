@@ -17,6 +17,7 @@ import (
 
 	"github.com/pgsparkd/pgsparkd/extensions"
 	"github.com/pgsparkd/pgsparkd/extensions/core"
+	"github.com/pgsparkd/pgsparkd/internal/cluster"
 	"github.com/pgsparkd/pgsparkd/internal/session"
 	"github.com/pgsparkd/pgsparkd/internal/storage"
 	"github.com/pgsparkd/pgsparkd/sql/parser"
@@ -50,6 +51,9 @@ type Config struct {
 	S3Endpoint string
 	// S3InstanceCredentials lets the server ask its machine's metadata service for credentials.
 	S3InstanceCredentials bool
+
+	// Spark is the URL of a Spark Connect server, such as sc://host:15002. It need not be up.
+	Spark string
 
 	// DataDir keeps what is made with SQL. Without it, that lasts until the server stops.
 	DataDir string
@@ -142,8 +146,19 @@ func newEngine(config Config) (*session.Engine, error) {
 	if err != nil {
 		return nil, err
 	}
+	always, spark := core.Pack, (*cluster.Cluster)(nil)
+	if config.Spark != "" {
+		if spark, err = cluster.New(config.Spark); err != nil {
+			return nil, err
+		}
+		always.Inject = func(x *extensions.Extensions) {
+			core.Pack.Inject(x)
+			spark.Inject(x)
+		}
+	}
 	return session.NewEngine(session.Config{
-		Packs:        append([]extensions.Pack{core.Pack}, config.Packs...),
+		Packs:        append([]extensions.Pack{always}, config.Packs...),
+		Spark:        spark,
 		DefaultPacks: config.DefaultPacks,
 		Threads:      cmp.Or(config.Threads, runtime.GOMAXPROCS(0)),
 		Budget:       budget,

@@ -168,7 +168,12 @@ func (v *Vector) setArrow(row int, from arrow.Array, i int, s *types.Settings) (
 		return v.parse(row, a.Value(i), s)
 	case *array.Decimal128:
 		if v.typ == types.Numeric {
-			return v.parse(row, a.Value(i).BigInt().String()+"e"+big.NewInt(-int64(a.DataType().(*arrow.Decimal128Type).Scale)).String(), s)
+			n, scale := a.Value(i), a.DataType().(*arrow.Decimal128Type).Scale
+			if scale < 0 || scale > decimal128.MaxPrecision {
+				return v.parse(row, n.BigInt().String()+"e"+big.NewInt(-int64(scale)).String(), s)
+			}
+			v.SetNumeric(row, numeric.New128(n.HighBits(), n.LowBits(), int(scale)))
+			return nil
 		}
 	case array.ListLike:
 		if v.typ.Kind == types.KindArray {

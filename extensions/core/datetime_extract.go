@@ -57,7 +57,7 @@ func extractOf[T any](read partReader[T]) *ext.Function {
 		f, _ := ext.Prepare(c, name, fieldNamed)
 		part, err := read(c, t, f)
 		return part.Exact, nullIf(part.IsNull, err)
-	}).Doc("A field of a date, time or interval, exactly.")
+	}).OnSpark("@extract").Doc("A field of a date, time or interval, exactly.")
 }
 
 func datePartOf[T any](read partReader[T]) *ext.Function {
@@ -65,7 +65,7 @@ func datePartOf[T any](read partReader[T]) *ext.Function {
 		f, _ := ext.Prepare(c, name, fieldNamed)
 		part, err := read(c, t, f)
 		return part.Float, nullIf(part.IsNull, err)
-	}).Doc("A field of a date, time or interval, as a double.")
+	}).OnSpark("@extract").Doc("A field of a date, time or interval, as a double.")
 }
 
 // withCalendarLoop gives extract a form that cannot fail and makes plain

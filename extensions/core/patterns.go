@@ -61,6 +61,9 @@ func likeOperator(name string, mode pattern.LikeMode, want bool) *ext.Function {
 		matched, err := like.Match(s)
 		return matched == want, err
 	}).Doc("Tests a string against a LIKE pattern.")
+	if mode == pattern.Characters {
+		f.OnSpark(map[bool]string{true: "@LIKE", false: "@NOT LIKE"}[want])
+	}
 
 	constant := *f.Definition
 	constant.Infallible = true

@@ -97,8 +97,11 @@ func (r *runner) judge(ctx context.Context, t trial, comparison string, usual an
 func (r *runner) check(ctx context.Context, t trial) {
 	usual := r.round.usual.ask(ctx, t.query.String())
 	for _, comparison := range r.Comparisons {
-		if t.call != nil && comparison == "parquet" {
+		if t.call != nil && (comparison == "parquet" || comparison == onSpark) {
 			continue // a call reads no table
+		}
+		if comparison == onSpark {
+			r.countSent(ctx, t)
 		}
 		v := r.judge(ctx, t, comparison, usual)
 		failed := v.isDifference() || v.outcome == refused

@@ -29,7 +29,9 @@ var Comparisons = []string{againstPostgres, "optimizer", "codegen", "threads", "
 
 // Config describes a run. The seed and a query's number decide the query and its tables.
 type Config struct {
-	PostgresURL  string
+	PostgresURL string
+	// SparkURL is that of a Spark that can read this machine's files, for the comparison "spark".
+	SparkURL     string
 	Seed         uint64
 	First, Count int
 	Comparisons  []string
@@ -74,14 +76,14 @@ type runner struct {
 // Run makes the queries and compares their answers.
 func Run(ctx context.Context, config Config) (*Report, error) {
 	for _, name := range config.Comparisons {
-		if !slices.Contains(Comparisons, name) {
+		if !slices.Contains(Comparisons, name) && (name != onSpark || config.SparkURL == "") {
 			return nil, fmt.Errorf("no comparison is named %q: there are %s", name, strings.Join(Comparisons, ", "))
 		}
 	}
 	if config.Only == onlyWrites {
 		config.Comparisons = []string{againstPostgres}
 	}
-	r := &runner{Config: config, report: &Report{Tallies: map[string]*Tally{}, called: map[string]bool{}, known: map[string]int{}}, seen: map[string]bool{}}
+	r := &runner{Config: config, report: &Report{Sent: map[string]int{}, Tallies: map[string]*Tally{}, called: map[string]bool{}, known: map[string]int{}}, seen: map[string]bool{}}
 	ctx, r.stop = context.WithCancelCause(ctx)
 	defer r.stop(nil)
 	for _, name := range config.Comparisons {

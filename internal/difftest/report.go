@@ -14,6 +14,9 @@ type Report struct {
 	// Untested are the signatures that cannot be compared with PostgreSQL.
 	Untested []string
 
+	// Sent counts the queries of the comparison "spark" by how much of each went there.
+	Sent map[string]int
+
 	signatures int
 	called     map[string]bool
 	known      map[string]int // by reason
@@ -48,7 +51,7 @@ func (t *Tally) percent(o outcome) float64 {
 func (r *Report) String() string {
 	var text strings.Builder
 	fmt.Fprintf(&text, "%-10s %8s %12s %6s %8s %14s %11s %10s\n", "against", "queries", "differences", "known", "refused", "error on both", "open error", "timed out")
-	for _, name := range Comparisons {
+	for _, name := range append(slices.Clip(Comparisons), onSpark) {
 		if t := r.Tallies[name]; t != nil {
 			fmt.Fprintf(&text, "%-10s %8d %12d %6d %7.2f%% %13.2f%% %10.2f%% %10d\n",
 				name, t.Queries(), t.Differences(), t.counts[known], t.percent(refused), t.percent(sameError), t.percent(openError), t.counts[tooSlow])
@@ -56,6 +59,9 @@ func (r *Report) String() string {
 	}
 	for _, reason := range slices.Sorted(maps.Keys(r.known)) {
 		fmt.Fprintf(&text, "known, %d times: %s\n", r.known[reason], reason)
+	}
+	for _, share := range slices.Sorted(maps.Keys(r.Sent)) {
+		fmt.Fprintf(&text, "%s: %d\n", share, r.Sent[share])
 	}
 	fmt.Fprintf(&text, "called %d of %d signatures; %d more cannot be compared", len(r.called), r.signatures, len(r.Untested))
 	return text.String()

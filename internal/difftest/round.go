@@ -27,6 +27,7 @@ var variantSettings = map[string]string{
 	"spill":     "SET pgspark.batch_size = 4; SET pgspark.operator_memory = '1kB'",
 	spillLarge:  "SET pgspark.batch_size = 500; SET pgspark.operator_memory = '128kB'",
 	"parquet":   "SET search_path = files, public",
+	onSpark:     "SET search_path = files, public; SET pgspark.engine = spark",
 }
 
 // round is a set of tables, on both servers.
@@ -85,7 +86,7 @@ func (r *round) open(ctx context.Context, config Config, query int) error {
 	if err := r.openPostgres(ctx, config.PostgresURL, setZone, setUp); err != nil {
 		return err
 	}
-	url, err := r.startServer()
+	url, err := r.startServer(config.SparkURL)
 	if err != nil {
 		return err
 	}
@@ -93,7 +94,7 @@ func (r *round) open(ctx context.Context, config Config, query int) error {
 	if r.usual, err = r.connect(ctx, url, setZone, setTimeout); err != nil {
 		return err
 	}
-	if slices.Contains(config.Comparisons, "parquet") {
+	if slices.Contains(config.Comparisons, "parquet") || config.SparkURL != "" {
 		setUp = append(setUp, "CREATE SCHEMA files")
 		for _, t := range r.inParquet() {
 			setUp = append(setUp, t.parquetView())
@@ -130,7 +131,7 @@ func (r *round) openPostgres(ctx context.Context, url, setZone string, setUp []s
 	return c.execute(ctx, append(setUp, setTimeout)...)
 }
 
-func (r *round) startServer() (url string, err error) {
+func (r *round) startServer(spark string) (url string, err error) {
 	folder, err := os.MkdirTemp("", "difftest")
 	if err != nil {
 		return "", err
@@ -143,7 +144,7 @@ func (r *round) startServer() (url string, err error) {
 	}
 	s, err := server.Start(server.Config{
 		Listen: "127.0.0.1:0", Paths: []string{folder}, Packs: []extensions.Pack{postgres.Pack}, DefaultPacks: "postgres",
-		Threads: 4, MemoryLimit: 1 << 30,
+		Threads: 4, MemoryLimit: 1 << 30, Spark: spark,
 	})
 	if err != nil {
 		return "", err

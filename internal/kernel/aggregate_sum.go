@@ -23,7 +23,7 @@ func grow[T any](states []T, n int) []T {
 // Count returns count(*), or count of the parameter if there is one.
 func Count(params ...*types.Type) *extensions.Function {
 	return own(&expr.Function{
-		Name: "count", Params: params, Result: types.Int8, Strict: true, Infallible: true,
+		Name: "count", Params: params, Result: types.Int8, Strict: true, Infallible: true, Spark: "@count",
 		Aggregate: func(*expr.Call, []expr.Direction, expr.Env) expr.Accumulator { return &counter{} },
 	})
 }
@@ -69,7 +69,7 @@ func (a *counter) Finish(groups []int32, out *vector.Vector) {
 // ExactSum returns sum or avg for an integer type or numeric.
 func ExactSum(name string, param, result *types.Type) *extensions.Function {
 	return own(&expr.Function{
-		Name: name, Params: []*types.Type{param}, Result: result, Strict: true, Infallible: param != types.Numeric,
+		Name: name, Params: []*types.Type{param}, Result: result, Strict: true, Infallible: param != types.Numeric, Spark: "@" + name,
 		Aggregate: func(*expr.Call, []expr.Direction, expr.Env) expr.Accumulator {
 			return &summer{average: name == "avg", scale: -1}
 		},

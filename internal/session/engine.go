@@ -16,6 +16,7 @@ import (
 	"github.com/pgsparkd/pgsparkd/catalog"
 	"github.com/pgsparkd/pgsparkd/extensions"
 	"github.com/pgsparkd/pgsparkd/internal/backend"
+	"github.com/pgsparkd/pgsparkd/internal/cluster"
 	"github.com/pgsparkd/pgsparkd/internal/memory"
 	"github.com/pgsparkd/pgsparkd/internal/settings"
 	"github.com/pgsparkd/pgsparkd/internal/storage"
@@ -34,6 +35,8 @@ type Config struct {
 	Budget       *memory.Budget
 	// Files has the tables of files, and all that SQL may read and write by path.
 	Files *storage.Library
+	// Spark, if it is set, has more tables. The engine closes it.
+	Spark *cluster.Cluster
 	// DataDir is where what is made with SQL is kept. Without it, that lasts until the engine ends.
 	DataDir string
 	// Folder, if it is set, takes the place of DataDir.
@@ -59,6 +62,7 @@ type Engine struct {
 	locks    locks
 	sessions atomic.Int64
 
+	spark  sparkWatch
 	door   door
 	meters meters
 
@@ -103,6 +107,7 @@ func NewEngine(config Config) (_ *Engine, err error) {
 	if err := e.serveFiles(); err != nil {
 		return nil, errors.Join(err, e.Close())
 	}
+	e.serveSpark()
 	return e, nil
 }
 
@@ -111,7 +116,7 @@ func (e *Engine) Close() error {
 	if e.watch.stopTrying != nil {
 		e.watch.stopTrying()
 	}
-	return e.store.Close()
+	return errors.Join(e.closeSpark(), e.store.Close())
 }
 
 // Open implements [backend.Opener].

@@ -36,7 +36,7 @@ func (e *Engine) serveFiles() error {
 	}
 	snapshot := e.store.Lasting()
 	var changes []catalog.Change
-	for _, o := range snapshot.All(func(o *catalog.Object) bool { return o.FromFiles }) {
+	for _, o := range snapshot.All(func(o *catalog.Object) bool { return o.FromFiles && !o.OnSpark }) {
 		if o.Source = found.Tables[o.Name]; o.Source == nil && isBare(o) { // no session has seen the snapshot yet
 			if _, _, err := snapshot.Apply(dropping(o)); err == nil {
 				changes = append(changes, dropping(o))
@@ -74,7 +74,7 @@ func (e *Engine) bindFiles(found *storage.Found, changes []catalog.Change) {
 		}
 	}
 	for _, o := range snapshot.All(func(o *catalog.Object) bool {
-		return o.FromFiles && found.Tables[o.Name] == nil && found.Missing == nil
+		return o.FromFiles && !o.OnSpark && found.Tables[o.Name] == nil && found.Missing == nil
 	}) {
 		setSource(o, nil)
 	}
@@ -103,7 +103,7 @@ func (e *Engine) tryFiles() {
 	}
 	go func() {
 		defer close(done)
-		for _, o := range e.store.Lasting().All(func(o *catalog.Object) bool { return o.Source != nil }) {
+		for _, o := range e.store.Lasting().All(func(o *catalog.Object) bool { return o.Source != nil && !o.OnSpark }) {
 			err := Guarded(func() (err error) {
 				_, err = o.Open(ctx)
 				return err

@@ -47,7 +47,11 @@ func (e *env) planning() *planning {
 	p := &planning{}
 	for _, pack := range e.session.engine.registry.On(e.packs) {
 		p.resolution, p.checks = append(p.resolution, p.guarded(pack.ResolutionRules)...), append(p.checks, pack.CheckRules...)
-		p.optimization, p.strategies = append(p.optimization, p.guarded(pack.OptimizerRules)...), append(p.strategies, p.guarded(pack.Strategies)...)
+		p.optimization = append(p.optimization, p.guarded(pack.OptimizerRules)...)
+		for _, s := range pack.Strategies {
+			rule := extensions.NamedRule{Name: s.Name, Apply: func(n plan.Node) (plan.Node, bool) { return s.Apply(e, n) }}
+			p.strategies = append(p.strategies, p.guarded([]extensions.NamedRule{rule})...)
+		}
 	}
 	return p
 }
@@ -73,8 +77,13 @@ func (e *env) optimize(root plan.Node) (_ plan.Node, estimator *optimizer.Estima
 		}
 		p.err = cmp.Or(p.err, o.Err)
 	}
-	if p.strategies != nil && p.err == nil {
-		root = optimizer.Delegate(root, p.strategies)
+	if e.values.OnSpark && e.session.engine.config.Spark == nil {
+		p.err = errNoSpark
+	}
+	for _, strategy := range p.strategies {
+		if p.err == nil {
+			root = optimizer.Delegate(root, strategy)
+		}
 	}
 	return root, estimator, p.err
 }

@@ -50,6 +50,10 @@ func (s *Session) newPortal(ctx context.Context, statement parser.Statement, par
 	p, err := s.analyzePortal(ctx, statement, params)
 	if p != nil && p.missedFiles(ctx, err) {
 		p.close()
+		p, err = s.analyzePortal(ctx, statement, params)
+	}
+	if p != nil && p.missedSpark(ctx, err) {
+		p.close()
 		return s.analyzePortal(ctx, statement, params)
 	}
 	return p, err

@@ -25,6 +25,9 @@ type Values struct {
 
 	Timeout, LockTimeout, IdleTimeout, IdleTransactionTimeout time.Duration
 
+	// OnSpark means that pgspark.engine is spark.
+	OnSpark bool
+
 	Threads   int
 	BatchSize int
 	// OperatorMemory is in bytes.

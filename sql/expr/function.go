@@ -74,6 +74,9 @@ type Function struct {
 	// OrderSensitive marks an aggregate that must see its rows in order, in one state.
 	OrderSensitive bool
 
+	// Spark, if set, is how Apache Spark spells a call with the same meaning.
+	Spark string
+
 	Summary  string
 	Examples []Example
 

@@ -45,14 +45,12 @@ func Resolve(root plan.Node, injected []extensions.Rule) plan.Node {
 	return rewrite(root, append([]rule{inlineCTE}, injected...)...)
 }
 
-// Delegate offers each node to packs' strategies, from the top down. What one takes is not looked into.
-func Delegate(node plan.Node, strategies []extensions.Rule) plan.Node {
-	for _, apply := range strategies {
-		if taken, changed := apply(node); changed {
-			return taken
-		}
+// Delegate offers each node to a pack's strategy, from the top down. What it takes is not looked into.
+func Delegate(node plan.Node, strategy extensions.Rule) plan.Node {
+	if taken, changed := strategy(node); changed {
+		return taken
 	}
-	below := func(n plan.Node) plan.Node { return Delegate(n, strategies) }
+	below := func(n plan.Node) plan.Node { return Delegate(n, strategy) }
 	return mapSubplans(plan.MapInputs(node, below), below)
 }
 

@@ -279,6 +279,14 @@ func ScanOf(name string, table Table) *Scan {
 // External is rows that a pack computes by its own means. Run pushes batches with the columns Out.
 type External struct {
 	Name string
-	Out  []*expr.Column
-	Run  func(env expr.Env, push func(*vector.Batch) error) error
+	// Details are lines for EXPLAIN.
+	Details []string
+	Out     []*expr.Column
+	Run     func(env expr.Env, push func(*vector.Batch) error) error
+}
+
+// Remarked is its input, with lines that EXPLAIN prints after it.
+type Remarked struct {
+	Input   Node
+	Remarks []string
 }

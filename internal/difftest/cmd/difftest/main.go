@@ -18,6 +18,7 @@ import (
 func main() {
 	config := difftest.Config{Found: func(f difftest.Finding) { fmt.Println(f) }}
 	flag.StringVar(&config.PostgresURL, "postgres", os.Getenv("TEST_POSTGRES_URL"), "URL of a PostgreSQL 16 with the locale C.UTF-8, by default TEST_POSTGRES_URL")
+	flag.StringVar(&config.SparkURL, "spark", "", "URL of a Spark Connect server on this machine, for -against spark")
 	flag.Uint64Var(&config.Seed, "seed", rand.Uint64N(1e9), "decides the tables and queries; a fresh one by default")
 	flag.IntVar(&config.First, "first", 0, "number of the first query")
 	flag.IntVar(&config.Count, "count", 10000, "how many queries to make; a call with a row that fails is run both with it and without")
