@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/pgsparkd/pgsparkd/catalog"
@@ -20,7 +21,7 @@ import (
 type watch struct {
 	mutex sync.Mutex
 	// After two slow looks, only a statement that fails for want of a table causes another until quietUntil.
-	wasSlow    bool
+	wasSlow    atomic.Bool
 	quietUntil time.Time
 	// logged has the warnings that need not be repeated.
 	logged     map[string]bool
@@ -133,15 +134,19 @@ func (p *portal) missedFiles(ctx context.Context, err error) bool {
 	if len(e.config.Files.Paths) == 0 || !isLacking && !isScript && p.system.Load() == nil {
 		return false
 	}
-	e.watch.mutex.Lock()
+	if isLacking || !e.watch.wasSlow.Load() {
+		e.watch.mutex.Lock()
+	} else if !e.watch.mutex.TryLock() {
+		return false
+	}
 	defer e.watch.mutex.Unlock()
 	before, began := e.store.Lasting().Number, time.Now()
 	if isLacking || began.After(e.watch.quietUntil) {
 		found := e.config.Files.Find(ctx)
-		if took := time.Since(began); took > slow && e.watch.wasSlow {
+		if took := time.Since(began); e.watch.wasSlow.Swap(took > slow) && took > slow {
 			e.watch.quietUntil = began.Add(patienceFactor * took)
 		}
-		if e.watch.wasSlow = time.Since(began) > slow; ctx.Err() == nil {
+		if ctx.Err() == nil {
 			e.bindFiles(found, nil)
 		}
 	}

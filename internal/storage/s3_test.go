@@ -1,6 +1,7 @@
 package storage_test
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"io"
@@ -13,11 +14,13 @@ import (
 	"os"
 	"os/exec"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"testing/iotest"
 	"time"
 
+	"github.com/apache/arrow/go/v17/parquet/file"
 	"github.com/minio/minio-go/v7"
 	"github.com/minio/minio-go/v7/pkg/credentials"
 	"golang.org/x/sync/errgroup"
@@ -59,10 +62,12 @@ func startSeaweed(t *testing.T) (string, *minio.Client) {
 	}
 }
 
-// faultyProxy counts the bytes of objects that pass. While it is failing, it answers 503, or drops a connection before or in a body, for three requests in five.
+// faultyProxy stands before a store. While it is failing, it answers 503, or drops a connection before or in a body, for three requests in five.
 type faultyProxy struct {
-	failing           atomic.Bool
-	requests, fetched atomic.Int64
+	failing  atomic.Bool
+	requests atomic.Int64
+	// ranges has the header of each request for a part of lineitem.
+	ranges sync.Map
 }
 
 func (p *faultyProxy) handler(to string) http.Handler {
@@ -81,8 +86,8 @@ func (p *faultyProxy) handler(to string) http.Handler {
 		proxy := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: to})
 		proxy.ErrorLog, proxy.FlushInterval = log.New(io.Discard, "", 0), -1
 		proxy.ModifyResponse = func(response *http.Response) error {
-			if r.Header.Get("Range") != "" {
-				p.fetched.Add(response.ContentLength)
+			if wanted := r.Header.Get("Range"); wanted != "" && strings.HasSuffix(r.URL.Path, "lineitem.parquet") {
+				p.ranges.Store(wanted, true)
 			}
 			if fault == 3 && r.Method == http.MethodGet {
 				half := io.LimitReader(response.Body, response.ContentLength/2)
@@ -126,12 +131,7 @@ func TestS3(t *testing.T) {
 		"COPY (SELECT i n, md5(i::text) a, md5(i || 'b') b FROM generate_series(1, 200000) i) TO 's3://lake/in/wide.parquet'", "")
 
 	const sum = "SELECT sum(n) FROM wide"
-	object, err := store.StatObject(t.Context(), "lake", "in/wide.parquet", minio.StatObjectOptions{})
-	check(t, err)
-	proxy.fetched.Store(0)
-	if c.want(sum, "20000100000"); proxy.fetched.Load() > object.Size/8 {
-		t.Errorf("the narrowest of three columns took %d of %d bytes", proxy.fetched.Load(), object.Size)
-	}
+	c.want(sum, "20000100000")
 	c.want("BEGIN; DECLARE before CURSOR FOR SELECT a FROM wide", "")
 	check(t, upload("in/t/b.parquet", one(4)))
 	start(t, config).want("COPY (SELECT i n, md5(i::text) a FROM generate_series(1, 200000) i) TO 's3://lake/in/wide.parquet'", "")
@@ -141,9 +141,57 @@ func TestS3(t *testing.T) {
 	start(t, config).want(sum, "20000100000", "SELECT count(*) FROM wide WHERE a = md5(n::text)", "200000", "TABLE t", "3", "SELECT sum(n) FROM parts WHERE k = 109", "10945",
 		"COPY t TO 's3://lake/in/copy.csv'", "", `TABLE "copy"`, "3")
 	proxy.failing.Store(false)
+	checkQ6(t, config, proxy, upload)
 
 	t.Setenv("AWS_SECRET_ACCESS_KEY", "wrong-"+secretKey)
 	if _, err := server.Embed(config); err == nil || !strings.Contains(err.Error(), "permission denied") || strings.Contains(err.Error(), secretKey) {
 		t.Errorf("a wrong key gave %v", err)
+	}
+}
+
+// checkQ6 runs TPC-H's Q6 through faults, on the file that TEST_LINEITEM names or else on a small one.
+func checkQ6(t *testing.T, config server.Config, proxy *faultyProxy, upload func(key, content string) error) {
+	const q6 = `SELECT sum(l_extendedprice * l_discount) FROM lineitem
+		WHERE l_shipdate >= date '1994-01-01' AND l_shipdate < date '1995-01-01' AND l_discount BETWEEN 0.05 AND 0.07 AND l_quantity < 24`
+	path := os.Getenv("TEST_LINEITEM")
+	if path == "" {
+		path = "lineitem.parquet"
+		start(t, server.Config{AllowedPaths: []string{"."}}).want(`COPY (SELECT i l_orderkey, i % 50 l_quantity, (i / 7.0)::numeric(15,2) l_extendedprice, md5(i::text) l_comment,
+			(i % 11 / 100.0)::numeric(15,2) l_discount, i % 9 l_tax, date '1992-01-01' + i % 2500 l_shipdate FROM generate_series(1, 300000) i) TO 'lineitem.parquet'`, "")
+	}
+	data, err := os.ReadFile(path)
+	check(t, err)
+	check(t, upload("tpch/lineitem.parquet", string(data)))
+	answer := start(t, server.Config{Paths: []string{"lineitem=" + path}}).text(q6)
+	proxy.failing.Store(true)
+	config.Paths = []string{"s3://lake/tpch"}
+	start(t, config).want(q6, answer)
+	proxy.failing.Store(false)
+
+	reader, err := file.NewParquetReader(bytes.NewReader(data))
+	check(t, err)
+	fetched := map[int64]int64{} // the longest range with each end, as a retry goes on within it
+	proxy.ranges.Range(func(header, _ any) bool {
+		var first, last int64
+		_, err := fmt.Sscanf(header.(string), "bytes=%d-%d", &first, &last)
+		check(t, err)
+		fetched[last] = max(fetched[last], last+1-first)
+		for _, group := range reader.MetaData().RowGroups {
+			for _, column := range group.Columns {
+				chunk := column.MetaData
+				start := cmp.Or(chunk.GetDictionaryPageOffset(), chunk.DataPageOffset)
+				if first < start+chunk.TotalCompressedSize && last >= start && !strings.Contains(q6, chunk.PathInSchema[0]) {
+					t.Errorf("%s is in %s", header, chunk.PathInSchema[0])
+				}
+			}
+		}
+		return true
+	})
+	total := int64(0)
+	for _, size := range fetched {
+		total += size
+	}
+	if t.Logf("Q6 gave %s from %d of %d bytes", answer, total, len(data)); total == 0 || strings.Contains(answer, ":") {
+		t.Error("it did not read the table")
 	}
 }
