@@ -148,7 +148,7 @@ func FuzzArrow(f *testing.F) {
 func FuzzCSV(f *testing.F) {
 	for _, seed := range []string{
 		"a,b\n1,\"x\"\"y\"\r\n2,\"line\nbreak\"\n", "Title\n\nn;d;t\n1.234,5;31.01.2024;2024-01-02T03:04:05.5+01:00\nTotal;;\n", "\uFEFFsep=|\na|b\n(1.5)|1e-7\n",
-		"a\tb\n\"x\" y\t3/4/24 1:02 PM\n", "a, b,\n007, \"q\\\"\",\n,,\n", "x,y\n31 Jan 2024,t\n\"Feb 3, 2024\",f\n", "k,v\na,1\nb,2\nTotal,3",
+		"a\tb\n\"x\" y\t3/4/24 1:02 PM\n", "a, b,\n007, \"q\\\"\",\n,,\n", "x,y\n31 Jan 2024,t\n\"Feb 3, 2024\",f\n", "k,v\na,1\nb,2\nTotal,3", "\"\n\x00",
 	} {
 		f.Add([]byte(seed))
 	}

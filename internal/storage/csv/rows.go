@@ -198,7 +198,7 @@ func (d *dialect) unquote(field string) (text string, wasQuoted bool) {
 		return field, false
 	}
 	text = strings.TrimLeft(field, " ")
-	if text == "" || text[0] != d.quote {
+	if text == "" || text[0] != d.quote || d.quote == 0 {
 		if d.spaced {
 			return text, false
 		}
