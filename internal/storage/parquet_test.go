@@ -171,7 +171,7 @@ func TestDamagedFiles(t *testing.T) {
 
 func TestDeepSchemaIsRefused(t *testing.T) {
 	for depth, want := range map[int]pgerr.Code{64: "", 65: pgerr.ProgramLimitExceeded} {
-		typ := arrow.DataType(arrow.PrimitiveTypes.Int32)
+		typ := arrow.PrimitiveTypes.Int32
 		for range depth {
 			typ = arrow.ListOf(typ)
 		}

@@ -152,7 +152,7 @@ func storedField(f types.Field, first *vector.Vector, isWhole bool) arrow.Field 
 // decimalFor gives text if no decimal holds the values. If their scales differ, it leaves room for longer ones to come.
 func decimalFor(v *vector.Vector, isWhole bool) arrow.DataType {
 	const digits, spareScale = decimal128.MaxPrecision, 4
-	least, scale, whole := int(digits), 0, 0
+	least, scale := int(digits), 0
 	var largest numeric.Numeric
 	for row := range v.Len() {
 		if v.IsNull(row) {
@@ -165,7 +165,8 @@ func decimalFor(v *vector.Vector, isWhole bool) arrow.DataType {
 			largest = n.Abs()
 		}
 	}
-	if whole = len(largest.Trunc(0).String()); whole+scale > digits {
+	whole := len(largest.Trunc(0).String())
+	if whole+scale > digits {
 		return arrow.BinaryTypes.String
 	}
 	if !isWhole && least != scale {
