@@ -4,6 +4,8 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/pgsparkd/pgsparkd/sql/types"
+
 	"github.com/pgsparkd/pgsparkd/exec/internal/order"
 	"github.com/pgsparkd/pgsparkd/sql/expr"
 	"github.com/pgsparkd/pgsparkd/sql/plan"
@@ -102,8 +104,10 @@ func (f *frame) topCandidates(n *plan.Sort, layout []*expr.Column, to sink) sink
 			if err := raise(pick(&keys, b, places).Columns...); err != nil {
 				return err
 			}
-			rows = sequence(rows, 0, b.Len)
-			if full {
+			if !full {
+				rows = sequence(rows, 0, b.Len)
+			} else {
+				rows = notAfter(rows, keys.Columns[0], best.Columns[0].At(n.Top-1), n.Keys[0].Descending)
 				rows = slices.DeleteFunc(rows, func(row int32) bool { return compareRows(n.Keys, &keys, int(row), best, n.Top-1) >= 0 })
 			}
 			if len(rows) == 0 {
@@ -119,6 +123,30 @@ func (f *frame) topCandidates(n *plan.Sort, layout []*expr.Column, to sink) sink
 			return push(gatherRows(&gathered, b, rows))
 		}
 	}
+}
+
+// notAfter leaves out rows that sort after the bound, where that is quick to tell.
+func notAfter(rows []int32, v *vector.Vector, bound vector.Ref, descending bool) []int32 {
+	of, _ := bound.Row()
+	_, scale, fixed := v.Fixed()
+	_, boundScale, boundFixed := of.Fixed()
+	switch kind := v.Type().Kind; {
+	case bound.IsNull() || v.Nulls() != nil:
+	case kind == types.KindInt || kind == types.KindNumeric && fixed && boundFixed && scale == boundScale:
+		return rowsUpTo(rows[:0], v.Ints(), bound.Int(), descending)
+	case kind == types.KindFloat:
+		return rowsUpTo(rows[:0], v.Floats(), bound.Float(), descending)
+	}
+	return sequence(rows, 0, v.Len())
+}
+
+func rowsUpTo[T int64 | float64](rows []int32, values []T, bound T, descending bool) []int32 {
+	for row, value := range values {
+		if isAfter := descending && value < bound || !descending && value > bound; !isAfter {
+			rows = append(rows, int32(row))
+		}
+	}
+	return rows
 }
 
 func compareRows(keys []plan.SortKey, a *vector.Batch, i int, b *vector.Batch, j int) int {

@@ -34,7 +34,7 @@ func (o *Optimizer) Optimize(root plan.Node, injected []extensions.Rule) (result
 	root = eachPlan(root, func(n plan.Node) plan.Node { return pushFilters(n, nil) })
 	root = o.OpenPartitions(root)
 	root = o.prune(root, plan.SetOf(columns...))
-	root = rewrite(root, o.stopIfCancelled, dropProject, mergeProjects, topN)
+	root = rewrite(root, o.stopIfCancelled, dropProject, mergeProjects, topN, splitDistinct)
 	root = eachPlan(root, o.orderJoins)
 	root = rewrite(root, o.indexRepeatedRuns)
 	return plan.Select(root, columns)

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/binary"
+	"math"
 	"slices"
 
 	"github.com/pgsparkd/pgsparkd/sql/expr"
@@ -69,6 +70,11 @@ func (c *column) prepare(s *sorter) {
 	case c.ints != nil || c.strings != nil:
 	case t.Kind == types.KindInt || t.Kind == types.KindNumeric && fixed:
 		c.ints = v.Ints()
+	case t.Kind == types.KindFloat:
+		c.ints = make([]int64, v.Len())
+		for row, f := range v.Floats() {
+			c.ints[row] = floatRank(f)
+		}
 	case t.Kind == types.KindBytes && t.Key == nil:
 		c.strings = v.Strings()
 	default:
@@ -86,6 +92,18 @@ func (c *column) prepare(s *sorter) {
 			c.strings[row] = all[ends[row]:ends[row+1]]
 		}
 	}
+}
+
+// floatRank orders as floats do in SQL: the zeros tie, and NaN is last.
+func floatRank(f float64) int64 {
+	magnitude := int64(math.Float64bits(math.Abs(f)))
+	switch {
+	case math.IsNaN(f):
+		return math.MaxInt64
+	case f < 0:
+		return -magnitude
+	}
+	return magnitude
 }
 
 // stopped counts work, and looks for a cancel after each so much.
