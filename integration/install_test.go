@@ -38,8 +38,9 @@ func TestInstalling(t *testing.T) {
 		"GOMODCACHE=" + filepath.Join(w.dir, "modules"), "GOFLAGS=-trimpath -modcacherw -buildvcs=false", "GOSUMDB=off", "GOPRIVATE=" + modulePath, "GOBIN=" + w.dir,
 		"GIT_ALLOW_PROTOCOL=file", "GIT_CONFIG_COUNT=1", "GIT_CONFIG_KEY_0=url.file://" + source + ".insteadOf", "GIT_CONFIG_VALUE_0=https://" + modulePath,
 	}
-	w.run(t, "..", "git", "archive", "--prefix=source/", "--output", archive, "HEAD")
-	w.run(t, w.dir, "tar", "-xzf", archive)
+	w.run(t, "..", "tar", "-czf", archive, "--exclude=./.git", "--exclude=./bench", "--exclude=./pgsparkd", ".")
+	w.run(t, w.dir, "mkdir", source)
+	w.run(t, source, "tar", "-xzf", archive)
 	w.run(t, source, "sh", "-ec", "git init -q; git add -A; git -c user.name=test -c user.email=test@localhost commit -qm source; git tag "+version)
 
 	serve := func(t *testing.T, binary string, arguments ...string) *process {

@@ -224,6 +224,20 @@ func TestWhatIsForSuperusers(t *testing.T) {
 	wantText(t, admin, seen, "SELECT 'private'|idle")
 }
 
+func TestAReaderCannotHoldWritersUp(t *testing.T) {
+	p := launch(t)
+	admin := p.connect(t)
+	wantText(t, admin, "CREATE TABLE t (n int); CREATE ROLE dashboard LOGIN IN ROLE pg_read_all_data; SET lock_timeout = '5s'", "")
+	dashboard := p.as(t, "dashboard", "")
+	for _, sql := range []string{
+		"SELECT * FROM t FOR SHARE", "LOCK t", "LOCK t IN ACCESS SHARE MODE", "MERGE INTO t USING (SELECT) s ON true WHEN MATCHED THEN DO NOTHING", "GRANT SELECT ON t TO PUBLIC",
+		"CREATE TEMP TABLE mine (n int); SELECT * FROM mine, t FOR UPDATE OF mine",
+	} {
+		textOf(t, dashboard, "ROLLBACK; BEGIN; SAVEPOINT s;"+sql)
+		wantText(t, admin, "INSERT INTO t VALUES (1) RETURNING n", "1")
+	}
+}
+
 func TestRevokeReachesPreparedAndCachedPlans(t *testing.T) {
 	p := launch(t, "examples/shop")
 	admin := p.connect(t)

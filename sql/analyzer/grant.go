@@ -126,19 +126,24 @@ func (a *analyzer) grant(n *pg.GrantStmt) (Command, error) {
 	if err != nil {
 		return nil, err
 	}
-	define, objects := &Define{}, slices.Concat(found...)
-	access, err := each(objects, func(o *catalog.Object) (catalog.Access, error) {
-		edited := *o
-		err := a.grantOn(&edited, g, define)
-		return edited.Access, err
-	})
-	define.Change = func(e *catalog.Editor) (err error) {
-		for i := 0; i < len(objects) && err == nil; i++ {
-			err = e.Alter(objects[i].OID, func(o *catalog.Object) { o.Access = access[i] })
+	var changed []*catalog.Object
+	define := &Define{Change: func(e *catalog.Editor) (err error) {
+		for i := 0; i < len(changed) && err == nil; i++ {
+			err = e.Alter(changed[i].OID, func(o *catalog.Object) { o.Access = changed[i].Access })
 		}
 		return err
+	}}
+	for _, o := range slices.Concat(found...) {
+		edited := *o
+		if err := a.grantOn(&edited, g, define); err != nil {
+			return nil, err
+		}
+		// Altering an object takes a turn among its writers, which a role that can grant nothing must not hold.
+		if _, grantable := a.rights().On(o, o.GrantedColumns()...); grantable != 0 {
+			changed = append(changed, &edited)
+		}
 	}
-	return define, err
+	return define, nil
 }
 
 func (a *analyzer) grantedObjects(n *pg.GrantStmt, name *pg.Node) (_ []*catalog.Object, err error) {

@@ -48,6 +48,10 @@ func acting(joined plan.Node, position *expr.Column, actions []action) change {
 }
 
 func (t *target) merge(s *scope, n *pg.MergeStmt) (*Modify, error) {
+	// Even one that does nothing takes a turn among the writers, which a reader must not be able to hold.
+	if err := t.needColumns(t.table, catalog.Insert|catalog.Update|catalog.Delete); err != nil {
+		return nil, err
+	}
 	scan, own, position, err := t.read()
 	if err != nil {
 		return nil, err
@@ -108,8 +112,6 @@ func (t *target) mergeAction(s *scope, n *pg.MergeWhenClause, old []expr.Expr) (
 			act.row, err = in.whole(act.row)
 		}
 		return act, err
-	default: // DO NOTHING takes a turn among the writers too
-		err = t.needColumns(t.table, catalog.Select)
 	}
 	return act, err
 }
