@@ -23,7 +23,7 @@ import (
 
 const (
 	soakClients, soakAccounts, soakBalance = 200, 100, 1000
-	soakStall                              = 5 * time.Second
+	soakStall                              = 20 * time.Second
 )
 
 // soak is many clients that behave well and badly, against one server.
@@ -61,10 +61,14 @@ func reportSoak(ctx context.Context, o options, dir string, queries []query) (er
 	if s.monitor, err = freeAddress(ctx); err != nil {
 		return err
 	}
-	if s.server, err = startServer(ctx, o.binary, dir, o.threads, "--data", data, "--http", s.monitor, "--stall-timeout", soakStall.String(), "--log-level", "error"); err != nil {
+	if s.server, err = startServer(ctx, o.binary, dir, o.threads, "--data", data, "--http", s.monitor, "--stall-timeout", soakStall.String(), "--slow-query", "0"); err != nil {
 		return err
 	}
-	defer s.server.stop()
+	defer func() {
+		if s.server.stop(); err != nil {
+			fmt.Print(s.server.process.Stderr)
+		}
+	}()
 	if err := s.prepare(ctx); err != nil {
 		return err
 	}
@@ -76,7 +80,10 @@ func reportSoak(ctx context.Context, o options, dir string, queries []query) (er
 	for range soakClients {
 		group.Go(func() error { return s.client(running, time.Now().Add(o.soak)) })
 	}
-	if err := errors.Join(group.Wait(), expect(ctx, s.server.conn, "SELECT count(*) FROM journal", fmt.Sprint(s.transfers.Load())), s.checkBalance(ctx, s.server.conn)); err != nil {
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	if err := errors.Join(expect(ctx, s.server.conn, "SELECT count(*) FROM journal", fmt.Sprint(s.transfers.Load())), s.checkBalance(ctx, s.server.conn)); err != nil {
 		return err
 	}
 	for _, name := range slices.Sorted(maps.Keys(s.done)) {

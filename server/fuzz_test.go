@@ -50,6 +50,9 @@ func checkInput(t *testing.T, of *types.Type, value types.Value, err error) {
 		t.Fatalf("%s is shown as %q", of, text)
 	}
 	again, err := of.Codec.ParseBinaryValue(of.Codec.AppendBinaryValue(nil, value))
+	if pgerr.Is(err, pgerr.InvalidTimeZoneDisplacementValue) { // as in PostgreSQL, a POSIX zone gives a timetz offsets that binary input refuses
+		return
+	}
 	if err != nil || string(of.Codec.AppendValue(nil, again, types.DefaultSettings())) != text {
 		t.Fatalf("the binary form of the %s %q reads back as %v, %v", of, text, again, err)
 	}

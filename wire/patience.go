@@ -24,8 +24,9 @@ func (w *stopwatch) stop()  { w.started.Store(0) }
 
 // exceeds is false while it is stopped, and for a limit of 0.
 func (w *stopwatch) exceeds(limit time.Duration) bool {
+	now := time.Since(epoch) // first, so that a pause between the two lines does not count
 	started := time.Duration(w.started.Load())
-	return limit > 0 && started != 0 && time.Since(epoch)-started > limit
+	return limit > 0 && started != 0 && now-started > limit
 }
 
 // timedSocket knows for how long the client has kept it waiting.
@@ -65,7 +66,7 @@ func (c *conn) overdue() error {
 	switch {
 	case c.loggingIn.exceeds(config.LoginTimeout):
 		return pgerr.New(pgerr.QueryCanceled, "canceling authentication due to timeout: the limit is %s", config.LoginTimeout)
-	case c.server.accepting.Err() != nil && (status == 'I' || c.loggingIn.exceeds(1)):
+	case c.server.accepting.Err() != nil && (status == 'I' || c.loggingIn.started.Load() != 0):
 		return errShutdown
 	case c.socket.writing.exceeds(config.StallTimeout), status == 0 && c.socket.reading.exceeds(config.StallTimeout) && c.resting.Load() == 0:
 		return pgerr.New(pgerr.ConnectionFailure, "terminating connection because the client has stalled for the limit of %s", config.StallTimeout)
