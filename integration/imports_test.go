@@ -58,7 +58,7 @@ func importFault(from, imported string) string {
 		return "it points up the layers"
 	case within(from, "wire") && !within(to, "wire", "internal/backend", "sql/pgerr"):
 		return "the protocol knows no SQL"
-	case strings.HasPrefix(to, sharedBodies) && !within(from, "cmd", "server", to):
+	case strings.HasPrefix(to, sharedBodies) && !within(from, "cmd", "server", to) && !within(to, "extensions/internal"):
 		return "only the server's assembly names a pack"
 	}
 	return ""

@@ -1,4 +1,4 @@
-// Command pgsparkd serves Parquet files to PostgreSQL clients.
+// Command pgsparkd serves files and lake tables to PostgreSQL clients.
 package main
 
 import (

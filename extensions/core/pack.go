@@ -3,7 +3,7 @@ package core
 
 import (
 	"github.com/pgsparkd/pgsparkd/extensions"
-	"github.com/pgsparkd/pgsparkd/internal/syntax"
+	"github.com/pgsparkd/pgsparkd/extensions/internal/syntax"
 )
 
 // Pack is the pack "core".

@@ -6,7 +6,7 @@ import (
 	"math/rand/v2"
 
 	ext "github.com/pgsparkd/pgsparkd/extensions"
-	"github.com/pgsparkd/pgsparkd/internal/arrays"
+	"github.com/pgsparkd/pgsparkd/extensions/internal/arrays"
 	"github.com/pgsparkd/pgsparkd/internal/kernel"
 	"github.com/pgsparkd/pgsparkd/sql/pgerr"
 	"github.com/pgsparkd/pgsparkd/sql/types"

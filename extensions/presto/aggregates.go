@@ -10,9 +10,9 @@ import (
 	"github.com/cespare/xxhash/v2"
 
 	ext "github.com/pgsparkd/pgsparkd/extensions"
-	"github.com/pgsparkd/pgsparkd/internal/aggregates"
-	"github.com/pgsparkd/pgsparkd/internal/collections"
-	"github.com/pgsparkd/pgsparkd/internal/scalars"
+	"github.com/pgsparkd/pgsparkd/extensions/internal/aggregates"
+	"github.com/pgsparkd/pgsparkd/extensions/internal/collections"
+	"github.com/pgsparkd/pgsparkd/extensions/internal/scalars"
 	"github.com/pgsparkd/pgsparkd/sql/expr"
 	"github.com/pgsparkd/pgsparkd/sql/pgerr"
 	"github.com/pgsparkd/pgsparkd/sql/types"

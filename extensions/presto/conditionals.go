@@ -7,8 +7,8 @@ import (
 	"unicode/utf8"
 
 	ext "github.com/pgsparkd/pgsparkd/extensions"
-	"github.com/pgsparkd/pgsparkd/internal/collections"
-	"github.com/pgsparkd/pgsparkd/internal/conditionals"
+	"github.com/pgsparkd/pgsparkd/extensions/internal/collections"
+	"github.com/pgsparkd/pgsparkd/extensions/internal/conditionals"
 	"github.com/pgsparkd/pgsparkd/internal/kernel"
 	"github.com/pgsparkd/pgsparkd/sql/expr"
 	"github.com/pgsparkd/pgsparkd/sql/types"

@@ -6,7 +6,7 @@ import (
 	"gonum.org/v1/gonum/mathext"
 
 	ext "github.com/pgsparkd/pgsparkd/extensions"
-	"github.com/pgsparkd/pgsparkd/internal/scalars"
+	"github.com/pgsparkd/pgsparkd/extensions/internal/scalars"
 )
 
 func injectDistributions(x *ext.Extensions) {

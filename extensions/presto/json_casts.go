@@ -9,8 +9,8 @@ import (
 	"strings"
 
 	ext "github.com/pgsparkd/pgsparkd/extensions"
-	"github.com/pgsparkd/pgsparkd/internal/scalars"
-	"github.com/pgsparkd/pgsparkd/internal/sqljson"
+	"github.com/pgsparkd/pgsparkd/extensions/internal/scalars"
+	"github.com/pgsparkd/pgsparkd/extensions/internal/sqljson"
 	"github.com/pgsparkd/pgsparkd/internal/values/jsontext"
 	"github.com/pgsparkd/pgsparkd/sql/types"
 	"github.com/pgsparkd/pgsparkd/vector"

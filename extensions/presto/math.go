@@ -8,7 +8,7 @@ import (
 	"strconv"
 
 	ext "github.com/pgsparkd/pgsparkd/extensions"
-	"github.com/pgsparkd/pgsparkd/internal/scalars"
+	"github.com/pgsparkd/pgsparkd/extensions/internal/scalars"
 	"github.com/pgsparkd/pgsparkd/internal/values/libm"
 	"github.com/pgsparkd/pgsparkd/sql/pgerr"
 	"github.com/pgsparkd/pgsparkd/sql/types"

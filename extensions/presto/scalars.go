@@ -2,7 +2,7 @@ package presto
 
 import (
 	ext "github.com/pgsparkd/pgsparkd/extensions"
-	"github.com/pgsparkd/pgsparkd/internal/scalars"
+	"github.com/pgsparkd/pgsparkd/extensions/internal/scalars"
 )
 
 func injectScalars(x *ext.Extensions) {

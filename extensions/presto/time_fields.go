@@ -4,7 +4,7 @@ import (
 	"strings"
 
 	ext "github.com/pgsparkd/pgsparkd/extensions"
-	"github.com/pgsparkd/pgsparkd/internal/scalars"
+	"github.com/pgsparkd/pgsparkd/extensions/internal/scalars"
 	"github.com/pgsparkd/pgsparkd/internal/values/datetime"
 	"github.com/pgsparkd/pgsparkd/internal/values/javatime"
 	"github.com/pgsparkd/pgsparkd/sql/types"

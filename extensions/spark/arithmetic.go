@@ -8,8 +8,8 @@ import (
 	"sync"
 
 	ext "github.com/pgsparkd/pgsparkd/extensions"
+	"github.com/pgsparkd/pgsparkd/extensions/internal/scalars"
 	"github.com/pgsparkd/pgsparkd/internal/kernel"
-	"github.com/pgsparkd/pgsparkd/internal/scalars"
 	"github.com/pgsparkd/pgsparkd/sql/expr"
 	"github.com/pgsparkd/pgsparkd/sql/pgerr"
 	"github.com/pgsparkd/pgsparkd/sql/types"

@@ -16,8 +16,8 @@ import (
 	"golang.org/x/text/encoding/unicode/utf32"
 
 	ext "github.com/pgsparkd/pgsparkd/extensions"
+	"github.com/pgsparkd/pgsparkd/extensions/internal/scalars"
 	"github.com/pgsparkd/pgsparkd/internal/kernel"
-	"github.com/pgsparkd/pgsparkd/internal/scalars"
 	"github.com/pgsparkd/pgsparkd/internal/values/text"
 	"github.com/pgsparkd/pgsparkd/sql/expr"
 	"github.com/pgsparkd/pgsparkd/sql/pgerr"

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	ext "github.com/pgsparkd/pgsparkd/extensions"
-	"github.com/pgsparkd/pgsparkd/internal/conditionals"
+	"github.com/pgsparkd/pgsparkd/extensions/internal/conditionals"
 	"github.com/pgsparkd/pgsparkd/internal/kernel"
 	"github.com/pgsparkd/pgsparkd/sql/expr"
 	"github.com/pgsparkd/pgsparkd/sql/pgerr"

@@ -2,7 +2,7 @@ package spark
 
 import (
 	ext "github.com/pgsparkd/pgsparkd/extensions"
-	"github.com/pgsparkd/pgsparkd/internal/syntax"
+	"github.com/pgsparkd/pgsparkd/extensions/internal/syntax"
 	"github.com/pgsparkd/pgsparkd/sql/types"
 )
 

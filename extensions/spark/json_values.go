@@ -10,8 +10,8 @@ import (
 	"strings"
 
 	ext "github.com/pgsparkd/pgsparkd/extensions"
-	"github.com/pgsparkd/pgsparkd/internal/scalars"
-	"github.com/pgsparkd/pgsparkd/internal/syntax"
+	"github.com/pgsparkd/pgsparkd/extensions/internal/scalars"
+	"github.com/pgsparkd/pgsparkd/extensions/internal/syntax"
 	"github.com/pgsparkd/pgsparkd/internal/values/javatime"
 	"github.com/pgsparkd/pgsparkd/internal/values/jsontext"
 	"github.com/pgsparkd/pgsparkd/internal/values/numeric"

@@ -2,10 +2,10 @@ package spark
 
 import (
 	ext "github.com/pgsparkd/pgsparkd/extensions"
-	"github.com/pgsparkd/pgsparkd/internal/collections"
+	"github.com/pgsparkd/pgsparkd/extensions/internal/collections"
+	"github.com/pgsparkd/pgsparkd/extensions/internal/scalars"
+	"github.com/pgsparkd/pgsparkd/extensions/internal/syntax"
 	"github.com/pgsparkd/pgsparkd/internal/kernel"
-	"github.com/pgsparkd/pgsparkd/internal/scalars"
-	"github.com/pgsparkd/pgsparkd/internal/syntax"
 	"github.com/pgsparkd/pgsparkd/sql/expr"
 	"github.com/pgsparkd/pgsparkd/sql/types"
 	"github.com/pgsparkd/pgsparkd/vector"

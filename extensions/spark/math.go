@@ -8,7 +8,7 @@ import (
 	"github.com/twmb/murmur3"
 
 	ext "github.com/pgsparkd/pgsparkd/extensions"
-	"github.com/pgsparkd/pgsparkd/internal/scalars"
+	"github.com/pgsparkd/pgsparkd/extensions/internal/scalars"
 	"github.com/pgsparkd/pgsparkd/internal/values/javaformat"
 	"github.com/pgsparkd/pgsparkd/internal/values/libm"
 	"github.com/pgsparkd/pgsparkd/internal/values/numeric"

@@ -4,9 +4,9 @@ package aggregates
 
 import (
 	ext "github.com/pgsparkd/pgsparkd/extensions"
-	"github.com/pgsparkd/pgsparkd/internal/collections"
+	"github.com/pgsparkd/pgsparkd/extensions/internal/collections"
+	"github.com/pgsparkd/pgsparkd/extensions/internal/scalars"
 	"github.com/pgsparkd/pgsparkd/internal/kernel"
-	"github.com/pgsparkd/pgsparkd/internal/scalars"
 	"github.com/pgsparkd/pgsparkd/internal/values/numeric"
 	"github.com/pgsparkd/pgsparkd/sql/expr"
 	"github.com/pgsparkd/pgsparkd/sql/types"

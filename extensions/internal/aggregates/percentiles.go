@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	ext "github.com/pgsparkd/pgsparkd/extensions"
-	"github.com/pgsparkd/pgsparkd/internal/scalars"
+	"github.com/pgsparkd/pgsparkd/extensions/internal/scalars"
 	"github.com/pgsparkd/pgsparkd/internal/values/numeric"
 	"github.com/pgsparkd/pgsparkd/sql/expr"
 	"github.com/pgsparkd/pgsparkd/sql/pgerr"

@@ -4,7 +4,7 @@ import (
 	"testing"
 
 	ext "github.com/pgsparkd/pgsparkd/extensions"
-	"github.com/pgsparkd/pgsparkd/internal/syntax"
+	"github.com/pgsparkd/pgsparkd/extensions/internal/syntax"
 	"github.com/pgsparkd/pgsparkd/sql/parser"
 )
 
