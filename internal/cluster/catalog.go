@@ -182,6 +182,9 @@ func (s *source) describe(ctx context.Context) (*table, error) {
 	t := &table{source: s, Table: sparksql.Table{Name: s.name, Columns: map[string]string{}}, description: fmt.Sprintf("%q", rows)}
 	for _, row := range rows {
 		field, sql := sparksql.Column(row[0], row[1])
+		if row[1] == "string" || row[1] == "array<string>" { // it may be a CHAR, and Spark pads what a bare one is compared with
+			sql = "CAST(" + sql + " AS " + row[1] + ")"
+		}
 		t.fields, t.Columns[field.Name] = append(t.fields, field), sql
 	}
 	s.mutex.Lock()

@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -26,14 +27,29 @@ type probe struct {
 	made  time.Time
 }
 
+// oddPartition matches all escapes but those of printable ASCII. Spark takes each byte for a character, so that Z%C3%BCrich is garbled.
+var oddPartition = regexp.MustCompile(`=/|%([^2-7]|.[^[:xdigit:]])`)
+
+// hasPlainFolders also wants each key in each path, since Spark silently leaves out a file that is in no partition.
+func hasPlainFolders(set plan.FileSet) bool {
+	return set.Partitions == nil || !slices.ContainsFunc(set.Paths, func(path string) bool {
+		below := "/" + strings.TrimPrefix(path, set.Root)
+		return oddPartition.MatchString(below) || slices.ContainsFunc(set.Partitions, func(key string) bool { return !strings.Contains(below, "/"+key+"=") })
+	})
+}
+
 // files says how Spark reads the files of a table, or why it does not.
 func (c *Cluster) files(ctx context.Context, set plan.FileSet, fields []types.Field) (sparksql.Table, error) {
 	const mostProbes, retryAfter = 256, time.Minute
 	switch {
-	case set.Format != "parquet":
+	case set.Format != "parquet" && set.Format != "delta": // whose log has been read here
 		return sparksql.Table{}, fmt.Errorf("Spark reads %s by other rules", set.Format) //nolint:staticcheck // it is a name
-	case !set.Plain || len(set.Paths) == 0:
-		return sparksql.Table{}, errors.New("they do not all have the table's columns")
+	case len(set.Paths) == 0:
+		return sparksql.Table{}, errors.New("there are none to read")
+	case !set.Plain:
+		return sparksql.Table{}, errors.New("some have other columns than the table, or deleted rows")
+	case !hasPlainFolders(set):
+		return sparksql.Table{}, errors.New("a partition's value is missing, or is escaped in a way that Spark reads differently")
 	}
 	key := fileSetKey(sha256.Sum256(fmt.Appendf(nil, "%q %d %v", set.Paths, set.Bytes, fields)))
 	c.mutex.Lock()
@@ -78,7 +94,9 @@ func (c *Cluster) probe(ctx context.Context, set plan.FileSet, fields []types.Fi
 	if !slices.Equal(found[0], []string{fmt.Sprint(len(set.Paths)), fmt.Sprint(set.Bytes)}) {
 		return table, errors.New("what Spark finds at their paths has another size")
 	}
-	view.Format = set.Format
+	if view.Format = "parquet"; set.Partitions != nil {
+		view.Options = map[string]string{"basePath": hadoopPath(set.Root)}
+	}
 	described, err := c.ask(ctx, "DESCRIBE QUERY SELECT * FROM "+view.Name, view)
 	if err != nil {
 		return table, err
@@ -90,7 +108,7 @@ func (c *Cluster) probe(ctx context.Context, set plan.FileSet, fields []types.Fi
 		if i := slices.IndexFunc(described, func(row []string) bool { return row[0] == field.Name }); i >= 0 {
 			sparkType = described[i][1]
 		}
-		if slices.Contains(set.Partitions, field.Name) {
+		if sparkType != "" && slices.Contains(set.Partitions, field.Name) { // one that Spark does not find would be NULL
 			sparkType = partitionTypes[field.Type]
 		}
 		theirs, sql := sparksql.Column(field.Name, sparkType)
@@ -103,9 +121,7 @@ func (c *Cluster) probe(ctx context.Context, set plan.FileSet, fields []types.Fi
 		}
 		table.Columns[field.Name], schema = sql, append(schema, sparksql.Identifier(field.Name)+" "+sparkType)
 	}
-	if view.Schema = strings.Join(schema, ", "); set.Partitions != nil {
-		view.Options = map[string]string{"basePath": hadoopPath(set.Root)}
-	}
+	view.Schema = strings.Join(schema, ", ")
 	return table, nil
 }
 

@@ -153,7 +153,7 @@ func (c *Client) explain(ctx context.Context, err error) error {
 		return context.Cause(ctx)
 	case chosen != nil:
 		return pgerr.New(pgerr.Code(chosen[1]), "%s", chosen[2])
-	case sqlState.MatchString(state):
+	case sqlState.MatchString(state) && !strings.HasPrefix(state, "08"):
 		return pgerr.New(pgerr.Code(state), "Spark: %s", strings.TrimSuffix(text, " SQLSTATE: "+state))
 	case s.Code() == codes.Unavailable:
 		// Not class 08, which drivers take to mean that their own connection is lost.

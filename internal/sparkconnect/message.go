@@ -2,6 +2,7 @@ package sparkconnect
 
 import (
 	"slices"
+	"strings"
 
 	"google.golang.org/protobuf/encoding/protowire"
 )
@@ -81,9 +82,12 @@ func (q Query) plan() message {
 	return nested(1, nested(withRelations, relations))
 }
 
+// Spark takes each path for a pattern.
+var globEscapes = strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, "]", `\]`, "{", `\{`, "}", `\}`)
+
 func (v View) dataSource() message {
 	const format, schema, options, paths = 1, 2, 3, 4
-	m := message{}.withText(format, v.Format).with(options, pair("__globPaths__", "false"))
+	m := message{}.withText(format, v.Format)
 	if v.Schema != "" {
 		m = m.withText(schema, v.Schema)
 	}
@@ -91,7 +95,7 @@ func (v View) dataSource() message {
 		m = m.with(options, pair(key, value))
 	}
 	for _, path := range v.Paths {
-		m = append(m, nested(paths, message(path))...)
+		m = append(m, nested(paths, message(globEscapes.Replace(path)))...)
 	}
 	return m
 }

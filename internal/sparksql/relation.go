@@ -15,7 +15,7 @@ import (
 )
 
 // Past these, Spark would take longer to plan a query than it is worth.
-const mostSteps, mostOperands, mostListedRows = 20_000, 2000, 1000
+const mostSteps, mostOperands, mostListedRows, longestQuery = 20_000, 2000, 1000, 8 << 20
 
 // relation is the FROM and WHERE of a SELECT that is being made.
 type relation struct {
@@ -66,6 +66,9 @@ func orderBy(before string, keys []orderKey) string {
 	}
 	return before + "ORDER BY " + strings.Join(mapped(keys, func(key orderKey) string { return key.sql }), ", ")
 }
+
+// breakInName stands for a line break in a quoted name until the query is whole, so that it is not indented. No text has a NUL.
+const breakInName = "\x00"
 
 func subquery(sql string) string { return "(" + strings.ReplaceAll(sql, "\n", "\n  ") + ")" }
 
@@ -178,7 +181,7 @@ func (t *translator) scan(n *plan.Scan) *relation {
 			r.columns[n.Out[i].ID] = list.add(n.Out[i], t.stored(sql, n.Table, field))
 		}
 	}
-	r.from = "(" + list.String() + " FROM " + table.Name + ")"
+	r.from = strings.ReplaceAll("("+list.String()+" FROM "+table.Name+")", "\n", breakInName)
 	return r
 }
 

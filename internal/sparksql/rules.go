@@ -38,6 +38,13 @@ func (t *translator) byRule(call *expr.Call) value {
 		return v
 	case "cast":
 		return t.cast(call)
+	case "varchar":
+		const lengthBias = 4
+		typmod, _ := constantOf[int64](call.Args[1])
+		if isExplicit, _ := constantOf[bool](call.Args[2]); isExplicit && typmod >= lengthBias {
+			args := t.values(call.Args[:1])
+			return from(args, "left(%s, %d)", args[0].sql, typmod-lengthBias)
+		}
 	case "extreme":
 		return t.extreme(call)
 	case "array":
@@ -46,7 +53,7 @@ func (t *translator) byRule(call *expr.Call) value {
 		}
 	case "subscript":
 		if args := t.values(call.Args); len(args) == 2 && TypeName(call.Args[0].Type()) != "" {
-			v := from(args, "IF(%s > 0, get(%s, %[1]s - 1), NULL)", args[1].sql, args[0].sql)
+			v := from(args, "get(%s, greatest(%s, 0) - 1)", args[0].sql, args[1].sql)
 			v.bound = largest(call.T)
 			return v
 		}
@@ -88,7 +95,7 @@ func (t *translator) like(call *expr.Call, operator string) value {
 		return escaped[1:]
 	})
 	if !known {
-		return t.refuse("the pattern of LIKE is not a constant")
+		return t.refuse("the pattern of LIKE is not a constant, or ends in its escape")
 	}
 	args := t.values(call.Args[:1])
 	return from(args, "(%s %s %s)", args[0].sql, operator, quoted(pattern))

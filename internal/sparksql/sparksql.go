@@ -27,6 +27,7 @@ var Settings = map[string]string{
 	"spark.sql.orderByOrdinal":                       "false",
 	"spark.sql.variable.substitute":                  "false",
 	"spark.sql.parser.escapedStringLiterals":         "false",
+	"spark.sql.parser.quotedRegexColumnNames":        "false",
 	"spark.sql.files.ignoreCorruptFiles":             "false",
 	"spark.sql.files.ignoreMissingFiles":             "false",
 	"spark.sql.legacy.parquet.nanosAsLong":           "true", // so that the other columns of such a file can be read
@@ -183,7 +184,10 @@ func (t *translator) finish(r *relation, columns []*expr.Column) *Fragment {
 		return here(e)
 	})
 	pending := mapped(r.pending, here)
-	f.Query.SQL = list.String() + r.body() + r.orderBy()
+	f.Query.SQL = strings.ReplaceAll(list.String()+r.body()+r.orderBy(), breakInName, "\n")
+	if len(f.Query.SQL) > longestQuery {
+		t.refuse("the plan is too large")
+	}
 	if pending == nil && slices.Equal(exprs, plan.AsExprs(f.Out)) {
 		f.Out, f.Finish = columns, func(result plan.Node) plan.Node { return result }
 		return f

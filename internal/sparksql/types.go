@@ -167,18 +167,22 @@ func (t *translator) stored(sql string, table plan.Table, column int) value {
 	if v.bound = largest(field.Type); field.Type == types.Numeric {
 		v.bound, v.scale = largestDecimal(precision, scale), scale
 	}
-	seen := 0.0
+	seen, isBounded := 0.0, true
 	for _, segment := range table.Segments() {
 		stats := segment.Stats(column)
 		if stats.Min == nil {
-			v.assumed = field.Type != types.Numeric || precision <= widestAssumed
-			return v
+			isBounded = false
+			continue
 		}
 		if !isMoment(field.Type, stats.Min) || !isMoment(field.Type, stats.Max) {
 			return t.refuse("the column %s has values that Spark's %s has not", field.Name, field.Type)
 		}
 		seen = max(seen, magnitude(stats.Min), magnitude(stats.Max))
 	}
-	v.bound = min(v.bound, seen)
+	if isBounded {
+		v.bound = min(v.bound, seen)
+	} else {
+		v.assumed = field.Type != types.Numeric || precision <= widestAssumed
+	}
 	return v
 }

@@ -54,6 +54,27 @@ func partitionFolders(root, file string) []string {
 	return names[:len(names)-1]
 }
 
+// isInItsFolder reports that the path of a lake's part gives the partition that the log does, as is usual but not required.
+func (p *part) isInItsFolder() bool {
+	t := p.table
+	if len(t.partitions) == 0 {
+		return true
+	}
+	below, isBelow := strings.CutPrefix(p.Path, t.roots[0])
+	folders := strings.Split(strings.TrimPrefix(below, "/"), "/")
+	return isBelow && slices.EqualFunc(folders[:len(folders)-1], t.partitions, func(folder string, column int) bool {
+		field, want := t.fields[column], hiveNull
+		if value, _ := p.Value(column); value != nil {
+			if want = string(field.Type.Codec.AppendValue(nil, value, folderSettings)); want == hiveNull {
+				return false
+			}
+		}
+		return unescape(folder) == field.Name+"="+want
+	})
+}
+
+var folderSettings = types.DefaultSettings()
+
 func unescape(text string) string {
 	if plain, err := url.PathUnescape(text); err == nil {
 		text = plain

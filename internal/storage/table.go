@@ -142,8 +142,9 @@ func (t *table) rowsOf(ctx context.Context, files []opened) (*rows, error) {
 
 // Files implements [plan.FileTable].
 func (r *rows) Files() plan.FileSet {
-	set := plan.FileSet{Format: r.format.Name, Root: r.roots[0], Options: r.options, Plain: r.plain && r.format.Marker == ""}
+	set := plan.FileSet{Format: r.format.Name, Root: r.roots[0], Options: r.options, Plain: r.plain}
 	for _, p := range r.kept {
+		set.Plain = set.Plain && (r.format.Marker == "" || p.isInItsFolder())
 		set.Paths, set.Bytes = append(set.Paths, p.Path), set.Bytes+p.Size
 	}
 	for _, column := range r.partitions {
