@@ -25,14 +25,14 @@ const (
 
 type options struct {
 	suite, mode, binary, queries   string
-	sparkPython, catalog           string
+	spark, sparkPython, catalog    string
 	scale                          float64
 	threads, runs                  int
 	seed                           uint64
 	soak, latency                  time.Duration
 	timeout                        time.Duration
 	postgres                       string
-	dataOnly, files                bool
+	dataOnly, files, stream        bool
 	memoryLimit, protocol, figures string
 	clients                        int
 }
@@ -55,7 +55,9 @@ func main() {
 	flag.IntVar(&o.clients, "clients", 0, "time so many clients that each run all the queries, at once")
 	flag.StringVar(&o.protocol, "protocol", "", "measure short queries, large results and cancels, beside the PostgreSQL at this `URL`")
 	flag.StringVar(&o.figures, "figures", "", "measure the main figures and draw ../docs/performance.svg, with Spark and the PostgreSQL at this `URL`")
-	flag.StringVar(&o.sparkPython, "spark-python", "python3", "a Python that has pyspark, for -suite vectors and -figures")
+	flag.StringVar(&o.spark, "spark", "", "run the suite on the Spark Connect server at this `URL`, through pgsparkd and straight")
+	flag.BoolVar(&o.stream, "stream", false, "with -spark, measure the server's memory while it passes on large results")
+	flag.StringVar(&o.sparkPython, "spark-python", "python3", "a Python that has pyspark, for -spark, -suite vectors and -figures")
 	flag.BoolVar(&o.files, "files", false, "measure the first query on a CSV file of 1 GB, and on one partition of 10,000 files")
 	flag.DurationVar(&o.soak, "soak", 0, "run 200 clients that query, write, cancel, stall and vanish for this `long`, and look for leaks")
 	flag.DurationVar(&o.latency, "latency", 0, "time SELECT 1 for this `long`, while -clients (default 4) fill the cores")
@@ -117,6 +119,10 @@ func run(ctx context.Context, o options) (err error) {
 		return reportSoak(ctx, o, dir, queries)
 	case o.latency > 0:
 		return reportLatency(ctx, o, dir, queries)
+	case o.spark != "" && o.stream:
+		return reportStreaming(ctx, o, dir)
+	case o.spark != "":
+		return reportCluster(ctx, o, dir, queries)
 	case o.protocol != "":
 		return reportProtocol(ctx, o, dir)
 	case o.figures != "":
