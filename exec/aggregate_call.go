@@ -54,9 +54,7 @@ func (a *aggregation) newDeferral(s *callState) *spool {
 	for _, place := range s.inputs {
 		layout = append(layout, expr.NewColumn(a.layout[place].T, ""))
 	}
-	rows := a.file.newSpool(append(layout, expr.NewColumn(types.Int4, "group")))
-	rows.tail = emptyBatch(rows.layout)
-	return rows
+	return a.file.newSpool(append(layout, expr.NewColumn(types.Int4, "group")))
 }
 
 func (s *callState) size() (bytes int64) {
@@ -68,7 +66,7 @@ func (s *callState) size() (bytes int64) {
 	}
 	for _, rows := range []*spool{s.unseen, s.unsorted} {
 		if rows != nil {
-			bytes += batchSize(rows.tail)
+			bytes += rows.heldBytes
 		}
 	}
 	return bytes
@@ -80,13 +78,12 @@ func (s *callState) spill(a *aggregation) error {
 		s.unseen = a.newDeferral(s)
 	}
 	for _, rows := range []*spool{s.unseen, s.unsorted} {
-		if rows == nil || rows.tail.Len < a.BatchSize && batchSize(rows.tail) < blockBytes {
+		if rows == nil {
 			continue
 		}
-		if err := rows.write(0, rows.tail); err != nil {
+		if err := rows.writeHeld(); err != nil {
 			return err
 		}
-		rows.tail = emptyBatch(rows.layout)
 	}
 	return nil
 }
@@ -106,7 +103,7 @@ func (s *callState) add(b *vector.Batch, numbers []int32) (err error) {
 		inputs, numbers = s.narrow(1, inputs, numbers, s.firstSeen(inputs, numbers))
 	}
 	if s.unseen != nil {
-		appendBatch(s.unseen.tail, s.withGroup(inputs.Columns, numbers))
+		s.unseen.hold(s.withGroup(inputs.Columns, numbers))
 		return nil
 	}
 	return s.addDistinct(inputs.Columns, numbers)
@@ -130,7 +127,7 @@ func (s *callState) firstSeen(inputs *vector.Batch, numbers []int32) []int32 {
 
 func (s *callState) addDistinct(inputs []*vector.Vector, numbers []int32) error {
 	if s.unsorted != nil {
-		appendBatch(s.unsorted.tail, s.withGroup(inputs, numbers))
+		s.unsorted.hold(s.withGroup(inputs, numbers))
 		return nil
 	}
 	return s.accumulate(inputs, numbers)

@@ -21,7 +21,7 @@ func (f *frame) with(n *plan.With, want request, to sink) error {
 	err := f.defining(n.CTE, sync.OnceValues(func() (_ *spool, err error) {
 		c := &collection{frame: f, layout: rows.layout, spill: func(_ int, pieces []piece) error { return rows.writeAll(pieces) }}
 		if r, err = c.gather(func(to sink) error { return f.run(n.Definition, request{columns: rows.layout}, to) }); r != nil {
-			rows.tail = &r.Batch
+			rows.held = []*vector.Batch{&r.Batch}
 		}
 		rows.putInOrder()
 		return rows, err
@@ -74,7 +74,7 @@ func (f *frame) recursive(n *plan.Recursive, want request, to sink) error {
 	var picked, gathered vector.Batch
 	return f.single(to, func(push consumer) error {
 		for round, node := f, n.Seed; ; node = n.Step {
-			work := &spool{layout: n.Out, tail: emptyBatch(n.Out)}
+			work := &spool{layout: n.Out}
 			err := round.serial(node, request{columns: node.Columns()}, func(b *vector.Batch) error {
 				if err := raise(b.Columns...); err != nil {
 					return err
@@ -86,13 +86,13 @@ func (f *frame) recursive(n *plan.Recursive, want request, to sink) error {
 					}
 					b = gatherRows(&gathered, b, fresh)
 				}
-				appendBatch(work.tail, b)
-				if err := memory.set(seen.Size() + 2*batchSize(work.tail)); err != nil {
+				work.hold(b)
+				if err := memory.set(seen.Size() + 2*work.heldBytes); err != nil {
 					return err
 				}
 				return push(pick(&picked, b, places))
 			})
-			if err != nil || work.tail.Len == 0 {
+			if err != nil || work.held == nil {
 				return err
 			}
 			round = f.defining(n.Work, func() (*spool, error) { return work, nil })

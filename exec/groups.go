@@ -45,9 +45,12 @@ func (g *groups) add(b *vector.Batch) (err error) {
 		return err
 	}
 	var numbers []int32
-	if !g.full {
-		numbers, _ = g.keys.Add(columns, b.Len)
-	} else if b, numbers, err = g.addKnown(b, columns); err != nil {
+	if g.full {
+		b, numbers, err = g.addKnown(b, columns)
+	} else {
+		numbers, err = g.addKeys(columns, b.Len)
+	}
+	if err != nil {
 		return err
 	}
 	for _, s := range g.states {
@@ -69,6 +72,13 @@ func (g *groups) add(b *vector.Batch) (err error) {
 	return err
 }
 
+func (g *groups) addKeys(columns []*vector.Vector, n int) (numbers []int32, err error) {
+	if err = g.keys.MakeRoom(n, g.betweenBatches); err == nil {
+		numbers, _ = g.keys.Add(columns, n)
+	}
+	return numbers, err
+}
+
 func (g *groups) charge() error {
 	const bytesPerState = 32
 	bytes := g.keys.Size()
@@ -87,7 +97,10 @@ func (g *groups) absorb(list []someGroups) error {
 	for _, other := range list {
 		pick(&all, &vector.Batch{Columns: other.table.keys.Columns}, positions(g.set, other.table.set))
 		for from := range slices.Chunk(other.numbers, vector.BatchSize) {
-			into, _ := g.keys.Add(gatherRows(&some, &all, from).Columns, len(from))
+			into, err := g.addKeys(gatherRows(&some, &all, from).Columns, len(from))
+			if err != nil {
+				return err
+			}
 			for i, s := range g.states {
 				s.accumulator.Grow(g.keys.Len())
 				if err := s.accumulator.Merge(other.table.states[i].accumulator, from, into); err != nil {

@@ -2,6 +2,7 @@ package exec
 
 import (
 	"github.com/pgsparkd/pgsparkd/exec/internal/keys"
+	"github.com/pgsparkd/pgsparkd/internal/memory"
 	"github.com/pgsparkd/pgsparkd/sql/expr"
 	"github.com/pgsparkd/pgsparkd/sql/plan"
 	"github.com/pgsparkd/pgsparkd/sql/types"
@@ -40,7 +41,7 @@ func (f *frame) indexOf(r *relation, keyColumns []*expr.Column) (*index, error) 
 	if err := r.set(size); err != nil {
 		return nil, err
 	}
-	numbers, inOrder := make([]int32, r.Len), true
+	numbers, inOrder := memory.Make[int32](r.Len), true
 	var view vector.Batch
 	for start := 0; start < r.Len && f.ctx.Err() == nil; start += vector.BatchSize {
 		sliceRows(&view, all, start, min(start+vector.BatchSize, r.Len))
@@ -60,14 +61,14 @@ func (f *frame) indexOf(r *relation, keyColumns []*expr.Column) (*index, error) 
 }
 
 func (x *index) groupRows(numbers []int32) {
-	starts := make([]int32, x.table.Len()+2)
+	starts := memory.Make[int32](x.table.Len() + 2)
 	for _, number := range numbers {
 		starts[number+2]++
 	}
 	for k := 2; k < len(starts); k++ {
 		starts[k] += starts[k-1]
 	}
-	x.rows = make([]int32, len(numbers))
+	x.rows = memory.Make[int32](len(numbers))
 	for row, number := range numbers {
 		x.rows[starts[number+1]] = int32(row)
 		starts[number+1]++

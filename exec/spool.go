@@ -30,7 +30,7 @@ func (s *spillFile) close() {
 	s.Close()
 }
 
-// spool is rows that an operator has set aside: blocks on disk, and then a tail
+// spool is rows that an operator has set aside: blocks on disk, and then batches
 // in memory. Many workers may write it, and afterwards it can be run as a plan.
 type spool struct {
 	layout []*expr.Column
@@ -38,7 +38,9 @@ type spool struct {
 
 	mutex  sync.Mutex
 	blocks []block
-	tail   *vector.Batch
+
+	held      []*vector.Batch
+	heldBytes int64
 }
 
 // block is up to a batch of rows, whose columns are encoded one after another.
@@ -70,6 +72,35 @@ func (s *spool) rows() (rows int) {
 		rows += b.rows
 	}
 	return rows
+}
+
+// hold keeps a copy of b in memory. Its batches are bounded, so that no step takes long to grow one.
+func (s *spool) hold(b *vector.Batch) {
+	if b.Len == 0 {
+		return
+	}
+	if len(s.held) == 0 || s.held[len(s.held)-1].Len >= 8*morselRows {
+		s.held = append(s.held, emptyBatch(s.layout))
+	} else {
+		s.heldBytes -= batchSize(s.held[len(s.held)-1])
+	}
+	last := s.held[len(s.held)-1]
+	appendBatch(last, b)
+	s.heldBytes += batchSize(last)
+}
+
+// writeHeld moves the rows in memory to disk, if there are enough for a block.
+func (s *spool) writeHeld() error {
+	if len(s.held) == 0 || s.held[0].Len < s.file.query.BatchSize && s.heldBytes < blockBytes {
+		return nil
+	}
+	for _, b := range s.held {
+		if err := s.write(0, b); err != nil {
+			return err
+		}
+	}
+	s.held, s.heldBytes = nil, 0
+	return nil
 }
 
 var blockBuffers = sync.Pool{New: func() any { return new([]byte) }}
@@ -188,8 +219,10 @@ func (f *frame) scanSpool(s *spool, columns []*expr.Column, to sink) error {
 			return err
 		}
 	}
-	if s.tail == nil {
-		return nil
+	for _, b := range s.held {
+		if err := f.emit(pick(&vector.Batch{}, b, places), to); err != nil {
+			return err
+		}
 	}
-	return f.emit(pick(&vector.Batch{}, s.tail, places), to)
+	return nil
 }

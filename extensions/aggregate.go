@@ -3,6 +3,7 @@ package extensions
 import (
 	"slices"
 
+	"github.com/pgsparkd/pgsparkd/internal/memory"
 	"github.com/pgsparkd/pgsparkd/sql/expr"
 	"github.com/pgsparkd/pgsparkd/vector"
 )
@@ -40,7 +41,7 @@ func aggregate[S, R any](s *signature, merge func(into, from *S) error, finish f
 }
 
 func (a *accumulator[S, R]) Grow(groups int) {
-	a.states = append(a.states, make([]S, max(groups-len(a.states), 0))...)
+	a.states = memory.Extend(a.states, max(groups, len(a.states)))
 }
 
 func (a *accumulator[S, R]) Add(groups []int32, args []*vector.Vector) error {

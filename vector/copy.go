@@ -4,6 +4,7 @@ import (
 	"slices"
 	"unsafe"
 
+	"github.com/pgsparkd/pgsparkd/internal/memory"
 	"github.com/pgsparkd/pgsparkd/sql/types"
 )
 
@@ -176,46 +177,39 @@ func (v *Vector) Relabel(src *Vector, t *types.Type) {
 	v.typ = t
 }
 
-func grown[T any](s []T, n int) []T {
-	if n > cap(s) {
-		s = slices.Grow(s, max(n, 2*cap(s))-len(s))
-	}
-	return s[:n]
-}
-
 // Grow adds n rows whose values are to be set, and returns the index of the first.
 func (v *Vector) Grow(n int) (first int) {
 	first, v.n, v.constant, v.stable = v.n, v.n+n, false, false
 	if v.nulls != nil {
-		v.nullBuffer = grown(v.nulls, v.n)
+		v.nullBuffer = memory.Extend(v.nulls, v.n)
 		v.nulls = v.nullBuffer
 		clear(v.nulls[first:])
 	}
 	if v.marks != nil {
-		v.marks = grown(v.marks, v.n)
+		v.marks = memory.Extend(v.marks, v.n)
 	}
 	switch v.typ.Kind {
 	case types.KindBool:
-		v.bools = grown(v.bools, v.n)
+		v.bools = memory.Extend(v.bools, v.n)
 	case types.KindInt:
-		v.ints = grown(v.ints, v.n)
+		v.ints = memory.Extend(v.ints, v.n)
 	case types.KindFloat:
-		v.floats = grown(v.floats, v.n)
+		v.floats = memory.Extend(v.floats, v.n)
 	case types.KindInterval:
-		v.intervals = grown(v.intervals, v.n)
+		v.intervals = memory.Extend(v.intervals, v.n)
 	case types.KindBytes:
-		v.strings = grown(v.strings, v.n)
+		v.strings = memory.Extend(v.strings, v.n)
 	case types.KindNumeric:
 		if v.hasFixed {
-			v.ints, v.hasNumerics = grown(v.ints, v.n), false
+			v.ints, v.hasNumerics = memory.Extend(v.ints, v.n), false
 		} else {
-			v.numerics = grown(v.numerics, v.n)
+			v.numerics = memory.Extend(v.numerics, v.n)
 		}
 	case types.KindArray:
-		v.spans = grown(v.spans, v.n)
+		v.spans = memory.Extend(v.spans, v.n)
 		clear(v.spans[first:])
 		if v.dims != nil {
-			v.dims = grown(v.dims, v.n)
+			v.dims = memory.Extend(v.dims, v.n)
 		}
 	case types.KindRecord:
 		for _, field := range v.fields {

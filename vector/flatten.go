@@ -1,5 +1,7 @@
 package vector
 
+import "github.com/pgsparkd/pgsparkd/internal/memory"
+
 // Flattened is the elements of a vector's arrays, in order. It reuses its buffers.
 type Flattened struct {
 	// Values are valid for as long as the arrays are. Owners has the row of each one's array.
@@ -34,7 +36,7 @@ func (f *Flattened) Of(arrays *Vector) (ok bool) {
 		f.view.Slice(arrays.child, first, first+total)
 		return true
 	}
-	f.rows = grown(f.rows[:0], total)
+	f.rows = memory.Extend(f.rows[:0], total)
 	for i, owner := range f.Owners {
 		f.rows[i] = int32(i) + f.shifts[owner]
 	}
@@ -45,7 +47,7 @@ func (f *Flattened) Of(arrays *Vector) (ok bool) {
 
 // findOwners notes at the end of each array the row that comes next, and carries that forward.
 func (f *Flattened) findOwners(arrays *Vector, total int) {
-	owners, end := grown(f.Owners[:0], total+1), int32(0)
+	owners, end := memory.Extend(f.Owners[:0], total+1), int32(0)
 	clear(owners)
 	for row, s := range arrays.spans {
 		if !arrays.IsNull(row) {

@@ -3,6 +3,7 @@
 package vector
 
 import (
+	"github.com/pgsparkd/pgsparkd/internal/memory"
 	"github.com/pgsparkd/pgsparkd/internal/values/numeric"
 	"github.com/pgsparkd/pgsparkd/sql/types"
 )
@@ -85,7 +86,7 @@ func sized[T any](s []T, n int) []T {
 	if n <= cap(s) {
 		return s[:n]
 	}
-	return make([]T, n, max(n, min(2*cap(s), BatchSize)))
+	return memory.Make[T](max(n, min(2*cap(s), BatchSize)))[:n]
 }
 
 // Reset makes v like New(t, n), and keeps its buffers.

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/pgsparkd/pgsparkd/extensions"
+	"github.com/pgsparkd/pgsparkd/internal/memory"
 	"github.com/pgsparkd/pgsparkd/internal/simd"
 	"github.com/pgsparkd/pgsparkd/internal/values/numeric"
 	"github.com/pgsparkd/pgsparkd/sql/expr"
@@ -13,12 +14,7 @@ import (
 )
 
 // grow extends states with zeros, and doubles their room when it runs out.
-func grow[T any](states []T, n int) []T {
-	if n > cap(states) {
-		states = slices.Grow(states, max(n, 2*cap(states))-len(states))
-	}
-	return states[:max(n, len(states))]
-}
+func grow[T any](states []T, n int) []T { return memory.Extend(states, max(n, len(states))) }
 
 // Count returns count(*), or count of the parameter if there is one.
 func Count(params ...*types.Type) *extensions.Function {

@@ -3,6 +3,7 @@ package keys
 import (
 	"math"
 
+	"github.com/pgsparkd/pgsparkd/internal/memory"
 	"github.com/pgsparkd/pgsparkd/vector"
 )
 
@@ -56,7 +57,7 @@ func (d *denseIndex) cover(v *vector.Vector, keys int) bool {
 	if high > end {
 		high += spare
 	}
-	numbers := make([]int32, high-low)
+	numbers := memory.Make[int32](int(high - low))
 	copy(numbers[d.base-low:], d.numbers)
 	d.base, d.numbers = low, numbers
 	return true

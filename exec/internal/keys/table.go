@@ -5,6 +5,7 @@ import (
 	"math/bits"
 	"slices"
 
+	"github.com/pgsparkd/pgsparkd/internal/memory"
 	"github.com/pgsparkd/pgsparkd/sql/types"
 	"github.com/pgsparkd/pgsparkd/vector"
 )
@@ -160,14 +161,36 @@ func (t *Table) hashAll() {
 	})
 }
 
-// reserve keeps the slots at most half full with that many keys. A batch of rows counts, so a small table is sparse.
-func (t *Table) reserve(keys int) {
+// MakeRoom lets the table grow before n rows are added, which may take long. If pause, which
+// it calls now and then, fails, the table is of no more use.
+func (t *Table) MakeRoom(n int, pause func() error) error {
+	if t.slots == nil {
+		return nil
+	}
+	for some := range slices.Chunk(t.enlarge(t.n+n), 1<<16) {
+		if err := pause(); err != nil {
+			return err
+		}
+		t.placeAll(some)
+	}
+	return nil
+}
+
+func (t *Table) reserve(keys int) { t.placeAll(t.enlarge(keys)) }
+
+// enlarge keeps the slots at most half full with that many keys, and returns those that are to be placed again.
+// A batch of rows counts, so a small table is sparse.
+func (t *Table) enlarge(keys int) (old []uint64) {
 	if 2*keys < len(t.slots) {
-		return
+		return nil
 	}
 	old, width := t.slots, bits.Len(uint(2*keys+1))
-	t.slots, t.shift = make([]uint64, 1<<width), 64-width
-	for _, slot := range old {
+	t.slots, t.shift = memory.Make[uint64](1<<width), 64-width
+	return old
+}
+
+func (t *Table) placeAll(slots []uint64) {
+	for _, slot := range slots {
 		if slot != 0 {
 			t.place(slot)
 		}

@@ -9,6 +9,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/pgsparkd/pgsparkd/internal/memory"
 	"github.com/pgsparkd/pgsparkd/sql/expr"
 	"github.com/pgsparkd/pgsparkd/sql/types"
 	"github.com/pgsparkd/pgsparkd/vector"
@@ -46,17 +47,17 @@ type sorter struct {
 
 // Rows returns the row numbers below n in the order of the keys. Rows that tie keep their order.
 func Rows(ctx context.Context, keys []Key, n int) ([]int32, error) {
-	s, entries := &sorter{ctx: ctx, spare: make([]entry, n)}, make([]entry, n)
+	s, entries := &sorter{ctx: ctx, spare: memory.Make[entry](n)}, memory.Make[entry](n)
 	for _, key := range keys {
 		s.columns = append(s.columns, column{Key: key})
 	}
-	for row := range entries {
+	for row := 0; row < n && !s.stopped(1); row++ {
 		entries[row].row = int32(row)
 	}
 	if s.byKey(entries, 0); ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}
-	rows := make([]int32, n)
+	rows := memory.Make[int32](n)
 	for i, e := range entries {
 		rows[i] = e.row
 	}
@@ -71,7 +72,7 @@ func (c *column) prepare(s *sorter) {
 	case t.Kind == types.KindInt || t.Kind == types.KindNumeric && fixed:
 		c.ints = v.Ints()
 	case t.Kind == types.KindFloat:
-		c.ints = make([]int64, v.Len())
+		c.ints = memory.Make[int64](v.Len())
 		for row, f := range v.Floats() {
 			c.ints[row] = floatRank(f)
 		}
@@ -118,7 +119,7 @@ func (s *sorter) stopped(work int) bool {
 const chunk = 1 << 16
 
 func (s *sorter) byKey(entries []entry, key int) {
-	if len(entries) < 2 || key == len(s.columns) {
+	if len(entries) < 2 || key == len(s.columns) || s.cancelled {
 		return
 	}
 	c := &s.columns[key]
