@@ -112,7 +112,7 @@ func injectPowers(x *ext.Extensions) {
 		natural = "The natural logarithm."
 		decimal = "The logarithm to base 10."
 	)
-	sqrt := ext.Func1("dsqrt", floatSqrt).Loop(kernel.SqrtLoop).Doc(root)
+	sqrt := ext.Func1("dsqrt", floatSqrt).Loop(kernel.FloatLoop("|/")).Doc(root)
 	cbrt := totalFloatFunction("dcbrt", libm.Cbrt).Doc("The cube root.")
 	floatPower := ext.Func2("dpow", floatPow).Doc("Raises to a power.")
 	numericPower := ext.Func2("numeric_power", numeric.Numeric.Pow).Doc("Raises to a power.")

@@ -57,19 +57,18 @@ func (m *moments) add(x float64) error {
 	before := m.sum
 	distance, divisor := m.push(x)
 	m.squares += distance * distance / divisor
+	if m.isSmall() {
+		return nil
+	}
 	return m.checkOverflow(before, x)
 }
+
+// isSmall is a quick way to tell that nothing has overflowed.
+func (m *moments) isSmall() bool { return math.Abs(m.sum)+m.squares < math.MaxFloat64 }
 
 // checkOverflow follows the addition of two sums. If neither was infinite, the
 // results must not be.
 func (m *moments) checkOverflow(a, b float64) error {
-	if math.Abs(m.sum)+m.squares < math.MaxFloat64 {
-		return nil
-	}
-	return m.checkLarge(a, b)
-}
-
-func (m *moments) checkLarge(a, b float64) error {
 	if !math.IsInf(m.sum, 0) && !math.IsInf(m.squares, 0) {
 		return nil
 	}

@@ -1,6 +1,7 @@
 package postgres
 
 import (
+	"cmp"
 	"math"
 
 	ext "github.com/pgsparkd/pgsparkd/extensions"
@@ -21,10 +22,10 @@ func (p *pairMoments) add(y, x float64) error {
 	p.x.squares += float64(dx * dx * weight)
 	p.y.squares += float64(dy * dy * weight)
 	p.products += float64(dx * dy * weight)
-	if err := p.x.checkOverflow(xBefore, x); err != nil {
-		return err
+	if p.x.isSmall() && p.y.isSmall() {
+		return nil
 	}
-	return p.y.checkOverflow(yBefore, y)
+	return cmp.Or(p.x.checkOverflow(xBefore, x), p.y.checkOverflow(yBefore, y))
 }
 
 func (p *pairMoments) merge(other *pairMoments) error {

@@ -43,6 +43,14 @@ var textTo = map[reflect.Type]*expr.Function{
 	reflect.TypeFor[*types.Codec[string]]():             fromText[string](),
 }
 
+// AsCastOfText returns the string that e reads as a type that is held as a string.
+func AsCastOfText(e expr.Expr) (text expr.Expr, ok bool) {
+	if call, ok := e.(*expr.Call); ok && call.Fn == textTo[reflect.TypeFor[*types.Codec[string]]()] {
+		return call.Args[0], true
+	}
+	return nil, false
+}
+
 // CastViaText builds the cast that prints a value and reads it as another type.
 func CastViaText(e expr.Expr, to *types.Type) expr.Expr {
 	fn := viaText

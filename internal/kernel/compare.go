@@ -89,7 +89,7 @@ func compareKernel(op expr.Op) expr.Kernel {
 				result[row] = (x[row] == y[row]) == holds[1]
 			}
 		case t.Kind == types.KindFloat:
-			compareFloats(holds, a.Floats(), b.Floats(), result)
+			compareBy(simd.EqualFloats, simd.LessFloats, holds, a.Floats(), b.Floats(), result)
 		default:
 			for row := range result {
 				result[row] = !out.IsNull(row) && holds[vector.Compare(a.At(row), b.At(row))+1]
@@ -99,13 +99,17 @@ func compareKernel(op expr.Op) expr.Kernel {
 }
 
 func compareInts(holds comparison, a, b []int64, out []bool) {
+	compareBy(simd.Equal, simd.Less, holds, a, b, out)
+}
+
+func compareBy[T any](equal, less func(dst []bool, a, b []T, negate bool), holds comparison, a, b []T, out []bool) {
 	switch holds[0] {
 	case holds[2]: // = or <>
-		simd.Equal(out, a, b, holds[0])
+		equal(out, a, b, holds[0])
 	case holds[1]: // <= or >
-		simd.Less(out, b, a, holds[0])
+		less(out, b, a, holds[0])
 	default:
-		simd.Less(out, a, b, holds[2])
+		less(out, a, b, holds[2])
 	}
 }
 

@@ -1,8 +1,6 @@
 package kernel
 
 import (
-	"math"
-
 	"github.com/pgsparkd/pgsparkd/extensions"
 	"github.com/pgsparkd/pgsparkd/internal/simd"
 	"github.com/pgsparkd/pgsparkd/sql/expr"
@@ -10,53 +8,23 @@ import (
 	"github.com/pgsparkd/pgsparkd/vector"
 )
 
-// FloatLoop returns the loop of + - * or / on doubles, which gives up where a result may be an error.
+var floatOps = map[string]simd.FloatOp{"+": simd.Add, "-": simd.Subtract, "*": simd.Times, "/": simd.Divide, "|/": simd.SquareRoot}
+
+// FloatLoop returns the loop of + - * / or |/ on doubles, which gives up where a result may be an error.
 func FloatLoop(symbol string) extensions.Loop {
+	op := floatOps[symbol]
 	return func(args []*vector.Vector, out *vector.Vector) bool {
-		results := out.Floats()
-		a, b, zeros := args[0].Floats()[:len(results)], args[1].Floats()[:len(results)], 0
-		switch symbol {
-		case "+":
-			for row := range results {
-				results[row] = a[row] + b[row]
-			}
-		case "-":
-			for row := range results {
-				results[row] = a[row] - b[row]
-			}
-		case "*":
-			for row := range results {
-				if results[row] = a[row] * b[row]; results[row] == 0 && a[row] != 0 && b[row] != 0 {
-					zeros++
-				}
-			}
-		default:
-			for row := range results {
-				if results[row] = a[row] / b[row]; results[row] == 0 && a[row] != 0 {
-					zeros++
-				}
+		results, a, b := out.Floats(), args[0].Floats(), args[len(args)-1].Floats()
+		if simd.Floats(op, results, a, b) {
+			return true
+		}
+		for row, result := range results {
+			if op.OutOfRange(result, a[row], b[row]) && !out.IsNull(row) {
+				return false
 			}
 		}
-		return zeros == 0 && allFinite(out)
+		return true
 	}
-}
-
-func allFinite(v *vector.Vector) bool {
-	for row, f := range v.Floats() {
-		if f-f != 0 && !v.IsNull(row) { //nolint:gocritic,staticcheck // it is NaN unless f is finite
-			return false
-		}
-	}
-	return true
-}
-
-// SqrtLoop is the loop of sqrt on doubles.
-func SqrtLoop(args []*vector.Vector, out *vector.Vector) bool {
-	results := out.Floats()
-	for row, f := range args[0].Floats()[:len(results)] {
-		results[row] = math.Sqrt(f)
-	}
-	return allFinite(out)
 }
 
 // IntegerToFloat returns the cast of an integer type to double precision.
@@ -70,14 +38,4 @@ func IntegerToFloat(from *types.Type) *extensions.Function {
 			}
 		}),
 	})
-}
-
-func compareFloats(holds comparison, a, b []float64, out []bool) {
-	a, b = a[:len(out)], b[:len(out)]
-	for row := range out {
-		x, y := a[row], b[row]
-		if out[row] = holds[1+simd.Bit(x > y)-simd.Bit(x < y)]; math.IsNaN(x + y) {
-			out[row] = holds[vector.CompareFloats(x, y)+1]
-		}
-	}
 }

@@ -78,3 +78,24 @@ func sumAVX2(values *int64, n int) int64
 
 //go:noescape
 func magnitudeAVX2(values *int64, n int) uint64
+
+//go:noescape
+func equalFloatsAVX2(dst *bool, a *float64, b *float64, n int, negate uint64)
+
+//go:noescape
+func lessFloatsAVX2(dst *bool, a *float64, b *float64, n int, negate uint64)
+
+//go:noescape
+func addFloatsAVX2(dst *float64, a *float64, b *float64, n int) uint64
+
+//go:noescape
+func subtractFloatsAVX2(dst *float64, a *float64, b *float64, n int) uint64
+
+//go:noescape
+func multiplyFloatsAVX2(dst *float64, a *float64, b *float64, n int) uint64
+
+//go:noescape
+func divideFloatsAVX2(dst *float64, a *float64, b *float64, n int) uint64
+
+//go:noescape
+func squareRootsAVX2(dst *float64, a *float64, b *float64, n int) uint64

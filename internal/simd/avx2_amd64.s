@@ -572,28 +572,36 @@ TEXT ·equalAVX2(SB), NOSPLIT, $0-40
 
 block:
 	VMOVDQU   (CX), Y2
-	VPCMPEQQ  (DX), Y2, Y2
+	VMOVDQU   (DX), Y3
+	VPCMPEQQ  Y3, Y2, Y2
 	VMOVDQU   32(CX), Y3
-	VPCMPEQQ  32(DX), Y3, Y3
+	VMOVDQU   32(DX), Y4
+	VPCMPEQQ  Y4, Y3, Y3
 	VPACKSSDW Y3, Y2, Y2
 	VPERMQ    $0xd8, Y2, Y2
 	VMOVDQU   64(CX), Y3
-	VPCMPEQQ  64(DX), Y3, Y3
+	VMOVDQU   64(DX), Y4
+	VPCMPEQQ  Y4, Y3, Y3
 	VMOVDQU   96(CX), Y4
-	VPCMPEQQ  96(DX), Y4, Y4
+	VMOVDQU   96(DX), Y5
+	VPCMPEQQ  Y5, Y4, Y4
 	VPACKSSDW Y4, Y3, Y3
 	VPERMQ    $0xd8, Y3, Y3
 	VPACKSSDW Y3, Y2, Y2
 	VMOVDQU   128(CX), Y3
-	VPCMPEQQ  128(DX), Y3, Y3
+	VMOVDQU   128(DX), Y4
+	VPCMPEQQ  Y4, Y3, Y3
 	VMOVDQU   160(CX), Y4
-	VPCMPEQQ  160(DX), Y4, Y4
+	VMOVDQU   160(DX), Y5
+	VPCMPEQQ  Y5, Y4, Y4
 	VPACKSSDW Y4, Y3, Y3
 	VPERMQ    $0xd8, Y3, Y3
 	VMOVDQU   192(CX), Y4
-	VPCMPEQQ  192(DX), Y4, Y4
+	VMOVDQU   192(DX), Y5
+	VPCMPEQQ  Y5, Y4, Y4
 	VMOVDQU   224(CX), Y5
-	VPCMPEQQ  224(DX), Y5, Y5
+	VMOVDQU   224(DX), Y6
+	VPCMPEQQ  Y6, Y5, Y5
 	VPACKSSDW Y5, Y4, Y4
 	VPERMQ    $0xd8, Y4, Y4
 	VPACKSSDW Y4, Y3, Y3
@@ -626,28 +634,36 @@ TEXT ·greaterAVX2(SB), NOSPLIT, $0-40
 
 block:
 	VMOVDQU   (CX), Y2
-	VPCMPGTQ  (DX), Y2, Y2
+	VMOVDQU   (DX), Y3
+	VPCMPGTQ  Y3, Y2, Y2
 	VMOVDQU   32(CX), Y3
-	VPCMPGTQ  32(DX), Y3, Y3
+	VMOVDQU   32(DX), Y4
+	VPCMPGTQ  Y4, Y3, Y3
 	VPACKSSDW Y3, Y2, Y2
 	VPERMQ    $0xd8, Y2, Y2
 	VMOVDQU   64(CX), Y3
-	VPCMPGTQ  64(DX), Y3, Y3
+	VMOVDQU   64(DX), Y4
+	VPCMPGTQ  Y4, Y3, Y3
 	VMOVDQU   96(CX), Y4
-	VPCMPGTQ  96(DX), Y4, Y4
+	VMOVDQU   96(DX), Y5
+	VPCMPGTQ  Y5, Y4, Y4
 	VPACKSSDW Y4, Y3, Y3
 	VPERMQ    $0xd8, Y3, Y3
 	VPACKSSDW Y3, Y2, Y2
 	VMOVDQU   128(CX), Y3
-	VPCMPGTQ  128(DX), Y3, Y3
+	VMOVDQU   128(DX), Y4
+	VPCMPGTQ  Y4, Y3, Y3
 	VMOVDQU   160(CX), Y4
-	VPCMPGTQ  160(DX), Y4, Y4
+	VMOVDQU   160(DX), Y5
+	VPCMPGTQ  Y5, Y4, Y4
 	VPACKSSDW Y4, Y3, Y3
 	VPERMQ    $0xd8, Y3, Y3
 	VMOVDQU   192(CX), Y4
-	VPCMPGTQ  192(DX), Y4, Y4
+	VMOVDQU   192(DX), Y5
+	VPCMPGTQ  Y5, Y4, Y4
 	VMOVDQU   224(CX), Y5
-	VPCMPGTQ  224(DX), Y5, Y5
+	VMOVDQU   224(DX), Y6
+	VPCMPGTQ  Y6, Y5, Y5
 	VPACKSSDW Y5, Y4, Y4
 	VPERMQ    $0xd8, Y4, Y4
 	VPACKSSDW Y4, Y3, Y3
@@ -1176,5 +1192,638 @@ block:
 	VPOR         X1, X0, X0
 	VMOVQ        X0, AX
 	MOVQ         AX, ret+16(FP)
+	VZEROUPPER
+	RET
+
+// func equalFloatsAVX2(dst *bool, a *float64, b *float64, n int, negate uint64)
+// Requires: AVX, AVX2
+TEXT ·equalFloatsAVX2(SB), NOSPLIT, $0-40
+	MOVQ         dst+0(FP), AX
+	MOVQ         a+8(FP), CX
+	MOVQ         b+16(FP), DX
+	MOVQ         $0x0703060205010400, BX
+	VMOVQ        BX, X0
+	VPMOVZXBD    X0, Y0
+	MOVQ         negate+32(FP), BX
+	VMOVQ        BX, X1
+	VPBROADCASTB X1, Y1
+	MOVQ         n+24(FP), BX
+
+block:
+	VMOVDQU   (CX), Y2
+	VMOVDQU   (DX), Y3
+	VCMPPD    $0x00, Y3, Y2, Y4
+	VCMPPD    $0x03, Y2, Y2, Y2
+	VCMPPD    $0x03, Y3, Y3, Y3
+	VPAND     Y3, Y2, Y2
+	VPOR      Y2, Y4, Y2
+	VMOVDQU   32(CX), Y3
+	VMOVDQU   32(DX), Y4
+	VCMPPD    $0x00, Y4, Y3, Y5
+	VCMPPD    $0x03, Y3, Y3, Y3
+	VCMPPD    $0x03, Y4, Y4, Y4
+	VPAND     Y4, Y3, Y3
+	VPOR      Y3, Y5, Y3
+	VPACKSSDW Y3, Y2, Y2
+	VPERMQ    $0xd8, Y2, Y2
+	VMOVDQU   64(CX), Y3
+	VMOVDQU   64(DX), Y4
+	VCMPPD    $0x00, Y4, Y3, Y5
+	VCMPPD    $0x03, Y3, Y3, Y3
+	VCMPPD    $0x03, Y4, Y4, Y4
+	VPAND     Y4, Y3, Y3
+	VPOR      Y3, Y5, Y3
+	VMOVDQU   96(CX), Y4
+	VMOVDQU   96(DX), Y5
+	VCMPPD    $0x00, Y5, Y4, Y6
+	VCMPPD    $0x03, Y4, Y4, Y4
+	VCMPPD    $0x03, Y5, Y5, Y5
+	VPAND     Y5, Y4, Y4
+	VPOR      Y4, Y6, Y4
+	VPACKSSDW Y4, Y3, Y3
+	VPERMQ    $0xd8, Y3, Y3
+	VPACKSSDW Y3, Y2, Y2
+	VMOVDQU   128(CX), Y3
+	VMOVDQU   128(DX), Y4
+	VCMPPD    $0x00, Y4, Y3, Y5
+	VCMPPD    $0x03, Y3, Y3, Y3
+	VCMPPD    $0x03, Y4, Y4, Y4
+	VPAND     Y4, Y3, Y3
+	VPOR      Y3, Y5, Y3
+	VMOVDQU   160(CX), Y4
+	VMOVDQU   160(DX), Y5
+	VCMPPD    $0x00, Y5, Y4, Y6
+	VCMPPD    $0x03, Y4, Y4, Y4
+	VCMPPD    $0x03, Y5, Y5, Y5
+	VPAND     Y5, Y4, Y4
+	VPOR      Y4, Y6, Y4
+	VPACKSSDW Y4, Y3, Y3
+	VPERMQ    $0xd8, Y3, Y3
+	VMOVDQU   192(CX), Y4
+	VMOVDQU   192(DX), Y5
+	VCMPPD    $0x00, Y5, Y4, Y6
+	VCMPPD    $0x03, Y4, Y4, Y4
+	VCMPPD    $0x03, Y5, Y5, Y5
+	VPAND     Y5, Y4, Y4
+	VPOR      Y4, Y6, Y4
+	VMOVDQU   224(CX), Y5
+	VMOVDQU   224(DX), Y6
+	VCMPPD    $0x00, Y6, Y5, Y7
+	VCMPPD    $0x03, Y5, Y5, Y5
+	VCMPPD    $0x03, Y6, Y6, Y6
+	VPAND     Y6, Y5, Y5
+	VPOR      Y5, Y7, Y5
+	VPACKSSDW Y5, Y4, Y4
+	VPERMQ    $0xd8, Y4, Y4
+	VPACKSSDW Y4, Y3, Y3
+	VPACKSSWB Y3, Y2, Y2
+	VPERMD    Y2, Y0, Y2
+	VPABSB    Y2, Y2
+	VPXOR     Y1, Y2, Y2
+	VMOVDQU   Y2, (AX)
+	ADDQ      $0x00000020, AX
+	ADDQ      $0x00000100, CX
+	ADDQ      $0x00000100, DX
+	SUBQ      $0x20, BX
+	JG        block
+	VZEROUPPER
+	RET
+
+// func lessFloatsAVX2(dst *bool, a *float64, b *float64, n int, negate uint64)
+// Requires: AVX, AVX2
+TEXT ·lessFloatsAVX2(SB), NOSPLIT, $0-40
+	MOVQ         dst+0(FP), AX
+	MOVQ         a+8(FP), CX
+	MOVQ         b+16(FP), DX
+	MOVQ         $0x0703060205010400, BX
+	VMOVQ        BX, X0
+	VPMOVZXBD    X0, Y0
+	MOVQ         negate+32(FP), BX
+	VMOVQ        BX, X1
+	VPBROADCASTB X1, Y1
+	MOVQ         n+24(FP), BX
+
+block:
+	VMOVDQU   (CX), Y2
+	VMOVDQU   (DX), Y3
+	VCMPPD    $0x09, Y3, Y2, Y3
+	VCMPPD    $0x07, Y2, Y2, Y2
+	VPAND     Y2, Y3, Y2
+	VMOVDQU   32(CX), Y3
+	VMOVDQU   32(DX), Y4
+	VCMPPD    $0x09, Y4, Y3, Y4
+	VCMPPD    $0x07, Y3, Y3, Y3
+	VPAND     Y3, Y4, Y3
+	VPACKSSDW Y3, Y2, Y2
+	VPERMQ    $0xd8, Y2, Y2
+	VMOVDQU   64(CX), Y3
+	VMOVDQU   64(DX), Y4
+	VCMPPD    $0x09, Y4, Y3, Y4
+	VCMPPD    $0x07, Y3, Y3, Y3
+	VPAND     Y3, Y4, Y3
+	VMOVDQU   96(CX), Y4
+	VMOVDQU   96(DX), Y5
+	VCMPPD    $0x09, Y5, Y4, Y5
+	VCMPPD    $0x07, Y4, Y4, Y4
+	VPAND     Y4, Y5, Y4
+	VPACKSSDW Y4, Y3, Y3
+	VPERMQ    $0xd8, Y3, Y3
+	VPACKSSDW Y3, Y2, Y2
+	VMOVDQU   128(CX), Y3
+	VMOVDQU   128(DX), Y4
+	VCMPPD    $0x09, Y4, Y3, Y4
+	VCMPPD    $0x07, Y3, Y3, Y3
+	VPAND     Y3, Y4, Y3
+	VMOVDQU   160(CX), Y4
+	VMOVDQU   160(DX), Y5
+	VCMPPD    $0x09, Y5, Y4, Y5
+	VCMPPD    $0x07, Y4, Y4, Y4
+	VPAND     Y4, Y5, Y4
+	VPACKSSDW Y4, Y3, Y3
+	VPERMQ    $0xd8, Y3, Y3
+	VMOVDQU   192(CX), Y4
+	VMOVDQU   192(DX), Y5
+	VCMPPD    $0x09, Y5, Y4, Y5
+	VCMPPD    $0x07, Y4, Y4, Y4
+	VPAND     Y4, Y5, Y4
+	VMOVDQU   224(CX), Y5
+	VMOVDQU   224(DX), Y6
+	VCMPPD    $0x09, Y6, Y5, Y6
+	VCMPPD    $0x07, Y5, Y5, Y5
+	VPAND     Y5, Y6, Y5
+	VPACKSSDW Y5, Y4, Y4
+	VPERMQ    $0xd8, Y4, Y4
+	VPACKSSDW Y4, Y3, Y3
+	VPACKSSWB Y3, Y2, Y2
+	VPERMD    Y2, Y0, Y2
+	VPABSB    Y2, Y2
+	VPXOR     Y1, Y2, Y2
+	VMOVDQU   Y2, (AX)
+	ADDQ      $0x00000020, AX
+	ADDQ      $0x00000100, CX
+	ADDQ      $0x00000100, DX
+	SUBQ      $0x20, BX
+	JG        block
+	VZEROUPPER
+	RET
+
+// func addFloatsAVX2(dst *float64, a *float64, b *float64, n int) uint64
+// Requires: AVX, AVX2
+TEXT ·addFloatsAVX2(SB), NOSPLIT, $0-40
+	VPXOR Y0, Y0, Y0
+	VPXOR Y0, Y0, Y0
+	MOVQ  dst+0(FP), AX
+	MOVQ  a+8(FP), CX
+	MOVQ  b+16(FP), DX
+	MOVQ  n+24(FP), BX
+
+block:
+	VMOVDQU      (CX), Y1
+	VMOVDQU      (DX), Y2
+	VADDPD       Y2, Y1, Y1
+	VSUBPD       Y1, Y1, Y2
+	VPOR         Y2, Y0, Y0
+	VMOVDQU      Y1, (AX)
+	VMOVDQU      32(CX), Y1
+	VMOVDQU      32(DX), Y2
+	VADDPD       Y2, Y1, Y1
+	VSUBPD       Y1, Y1, Y2
+	VPOR         Y2, Y0, Y0
+	VMOVDQU      Y1, 32(AX)
+	VMOVDQU      64(CX), Y1
+	VMOVDQU      64(DX), Y2
+	VADDPD       Y2, Y1, Y1
+	VSUBPD       Y1, Y1, Y2
+	VPOR         Y2, Y0, Y0
+	VMOVDQU      Y1, 64(AX)
+	VMOVDQU      96(CX), Y1
+	VMOVDQU      96(DX), Y2
+	VADDPD       Y2, Y1, Y1
+	VSUBPD       Y1, Y1, Y2
+	VPOR         Y2, Y0, Y0
+	VMOVDQU      Y1, 96(AX)
+	VMOVDQU      128(CX), Y1
+	VMOVDQU      128(DX), Y2
+	VADDPD       Y2, Y1, Y1
+	VSUBPD       Y1, Y1, Y2
+	VPOR         Y2, Y0, Y0
+	VMOVDQU      Y1, 128(AX)
+	VMOVDQU      160(CX), Y1
+	VMOVDQU      160(DX), Y2
+	VADDPD       Y2, Y1, Y1
+	VSUBPD       Y1, Y1, Y2
+	VPOR         Y2, Y0, Y0
+	VMOVDQU      Y1, 160(AX)
+	VMOVDQU      192(CX), Y1
+	VMOVDQU      192(DX), Y2
+	VADDPD       Y2, Y1, Y1
+	VSUBPD       Y1, Y1, Y2
+	VPOR         Y2, Y0, Y0
+	VMOVDQU      Y1, 192(AX)
+	VMOVDQU      224(CX), Y1
+	VMOVDQU      224(DX), Y2
+	VADDPD       Y2, Y1, Y1
+	VSUBPD       Y1, Y1, Y2
+	VPOR         Y2, Y0, Y0
+	VMOVDQU      Y1, 224(AX)
+	ADDQ         $0x00000100, AX
+	ADDQ         $0x00000100, CX
+	ADDQ         $0x00000100, DX
+	SUBQ         $0x20, BX
+	JG           block
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X1, X0, X0
+	VPSRLDQ      $0x08, X0, X1
+	VPOR         X1, X0, X0
+	VMOVQ        X0, AX
+	MOVQ         AX, ret+32(FP)
+	VZEROUPPER
+	RET
+
+// func subtractFloatsAVX2(dst *float64, a *float64, b *float64, n int) uint64
+// Requires: AVX, AVX2
+TEXT ·subtractFloatsAVX2(SB), NOSPLIT, $0-40
+	VPXOR Y0, Y0, Y0
+	VPXOR Y0, Y0, Y0
+	MOVQ  dst+0(FP), AX
+	MOVQ  a+8(FP), CX
+	MOVQ  b+16(FP), DX
+	MOVQ  n+24(FP), BX
+
+block:
+	VMOVDQU      (CX), Y1
+	VMOVDQU      (DX), Y2
+	VSUBPD       Y2, Y1, Y1
+	VSUBPD       Y1, Y1, Y2
+	VPOR         Y2, Y0, Y0
+	VMOVDQU      Y1, (AX)
+	VMOVDQU      32(CX), Y1
+	VMOVDQU      32(DX), Y2
+	VSUBPD       Y2, Y1, Y1
+	VSUBPD       Y1, Y1, Y2
+	VPOR         Y2, Y0, Y0
+	VMOVDQU      Y1, 32(AX)
+	VMOVDQU      64(CX), Y1
+	VMOVDQU      64(DX), Y2
+	VSUBPD       Y2, Y1, Y1
+	VSUBPD       Y1, Y1, Y2
+	VPOR         Y2, Y0, Y0
+	VMOVDQU      Y1, 64(AX)
+	VMOVDQU      96(CX), Y1
+	VMOVDQU      96(DX), Y2
+	VSUBPD       Y2, Y1, Y1
+	VSUBPD       Y1, Y1, Y2
+	VPOR         Y2, Y0, Y0
+	VMOVDQU      Y1, 96(AX)
+	VMOVDQU      128(CX), Y1
+	VMOVDQU      128(DX), Y2
+	VSUBPD       Y2, Y1, Y1
+	VSUBPD       Y1, Y1, Y2
+	VPOR         Y2, Y0, Y0
+	VMOVDQU      Y1, 128(AX)
+	VMOVDQU      160(CX), Y1
+	VMOVDQU      160(DX), Y2
+	VSUBPD       Y2, Y1, Y1
+	VSUBPD       Y1, Y1, Y2
+	VPOR         Y2, Y0, Y0
+	VMOVDQU      Y1, 160(AX)
+	VMOVDQU      192(CX), Y1
+	VMOVDQU      192(DX), Y2
+	VSUBPD       Y2, Y1, Y1
+	VSUBPD       Y1, Y1, Y2
+	VPOR         Y2, Y0, Y0
+	VMOVDQU      Y1, 192(AX)
+	VMOVDQU      224(CX), Y1
+	VMOVDQU      224(DX), Y2
+	VSUBPD       Y2, Y1, Y1
+	VSUBPD       Y1, Y1, Y2
+	VPOR         Y2, Y0, Y0
+	VMOVDQU      Y1, 224(AX)
+	ADDQ         $0x00000100, AX
+	ADDQ         $0x00000100, CX
+	ADDQ         $0x00000100, DX
+	SUBQ         $0x20, BX
+	JG           block
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X1, X0, X0
+	VPSRLDQ      $0x08, X0, X1
+	VPOR         X1, X0, X0
+	VMOVQ        X0, AX
+	MOVQ         AX, ret+32(FP)
+	VZEROUPPER
+	RET
+
+// func multiplyFloatsAVX2(dst *float64, a *float64, b *float64, n int) uint64
+// Requires: AVX, AVX2
+TEXT ·multiplyFloatsAVX2(SB), NOSPLIT, $0-40
+	VPXOR Y0, Y0, Y0
+	VPXOR Y1, Y1, Y1
+	MOVQ  dst+0(FP), AX
+	MOVQ  a+8(FP), CX
+	MOVQ  b+16(FP), DX
+	MOVQ  n+24(FP), BX
+
+block:
+	VMOVDQU      (CX), Y2
+	VMOVDQU      (DX), Y3
+	VMULPD       Y3, Y2, Y4
+	VSUBPD       Y4, Y4, Y5
+	VPOR         Y5, Y1, Y1
+	VCMPPD       $0x04, Y0, Y2, Y2
+	VCMPPD       $0x04, Y0, Y3, Y3
+	VPAND        Y3, Y2, Y2
+	VCMPPD       $0x00, Y0, Y4, Y3
+	VPAND        Y2, Y3, Y2
+	VPOR         Y2, Y1, Y1
+	VMOVDQU      Y4, (AX)
+	VMOVDQU      32(CX), Y2
+	VMOVDQU      32(DX), Y3
+	VMULPD       Y3, Y2, Y4
+	VSUBPD       Y4, Y4, Y5
+	VPOR         Y5, Y1, Y1
+	VCMPPD       $0x04, Y0, Y2, Y2
+	VCMPPD       $0x04, Y0, Y3, Y3
+	VPAND        Y3, Y2, Y2
+	VCMPPD       $0x00, Y0, Y4, Y3
+	VPAND        Y2, Y3, Y2
+	VPOR         Y2, Y1, Y1
+	VMOVDQU      Y4, 32(AX)
+	VMOVDQU      64(CX), Y2
+	VMOVDQU      64(DX), Y3
+	VMULPD       Y3, Y2, Y4
+	VSUBPD       Y4, Y4, Y5
+	VPOR         Y5, Y1, Y1
+	VCMPPD       $0x04, Y0, Y2, Y2
+	VCMPPD       $0x04, Y0, Y3, Y3
+	VPAND        Y3, Y2, Y2
+	VCMPPD       $0x00, Y0, Y4, Y3
+	VPAND        Y2, Y3, Y2
+	VPOR         Y2, Y1, Y1
+	VMOVDQU      Y4, 64(AX)
+	VMOVDQU      96(CX), Y2
+	VMOVDQU      96(DX), Y3
+	VMULPD       Y3, Y2, Y4
+	VSUBPD       Y4, Y4, Y5
+	VPOR         Y5, Y1, Y1
+	VCMPPD       $0x04, Y0, Y2, Y2
+	VCMPPD       $0x04, Y0, Y3, Y3
+	VPAND        Y3, Y2, Y2
+	VCMPPD       $0x00, Y0, Y4, Y3
+	VPAND        Y2, Y3, Y2
+	VPOR         Y2, Y1, Y1
+	VMOVDQU      Y4, 96(AX)
+	VMOVDQU      128(CX), Y2
+	VMOVDQU      128(DX), Y3
+	VMULPD       Y3, Y2, Y4
+	VSUBPD       Y4, Y4, Y5
+	VPOR         Y5, Y1, Y1
+	VCMPPD       $0x04, Y0, Y2, Y2
+	VCMPPD       $0x04, Y0, Y3, Y3
+	VPAND        Y3, Y2, Y2
+	VCMPPD       $0x00, Y0, Y4, Y3
+	VPAND        Y2, Y3, Y2
+	VPOR         Y2, Y1, Y1
+	VMOVDQU      Y4, 128(AX)
+	VMOVDQU      160(CX), Y2
+	VMOVDQU      160(DX), Y3
+	VMULPD       Y3, Y2, Y4
+	VSUBPD       Y4, Y4, Y5
+	VPOR         Y5, Y1, Y1
+	VCMPPD       $0x04, Y0, Y2, Y2
+	VCMPPD       $0x04, Y0, Y3, Y3
+	VPAND        Y3, Y2, Y2
+	VCMPPD       $0x00, Y0, Y4, Y3
+	VPAND        Y2, Y3, Y2
+	VPOR         Y2, Y1, Y1
+	VMOVDQU      Y4, 160(AX)
+	VMOVDQU      192(CX), Y2
+	VMOVDQU      192(DX), Y3
+	VMULPD       Y3, Y2, Y4
+	VSUBPD       Y4, Y4, Y5
+	VPOR         Y5, Y1, Y1
+	VCMPPD       $0x04, Y0, Y2, Y2
+	VCMPPD       $0x04, Y0, Y3, Y3
+	VPAND        Y3, Y2, Y2
+	VCMPPD       $0x00, Y0, Y4, Y3
+	VPAND        Y2, Y3, Y2
+	VPOR         Y2, Y1, Y1
+	VMOVDQU      Y4, 192(AX)
+	VMOVDQU      224(CX), Y2
+	VMOVDQU      224(DX), Y3
+	VMULPD       Y3, Y2, Y4
+	VSUBPD       Y4, Y4, Y5
+	VPOR         Y5, Y1, Y1
+	VCMPPD       $0x04, Y0, Y2, Y2
+	VCMPPD       $0x04, Y0, Y3, Y3
+	VPAND        Y3, Y2, Y2
+	VCMPPD       $0x00, Y0, Y4, Y3
+	VPAND        Y2, Y3, Y2
+	VPOR         Y2, Y1, Y1
+	VMOVDQU      Y4, 224(AX)
+	ADDQ         $0x00000100, AX
+	ADDQ         $0x00000100, CX
+	ADDQ         $0x00000100, DX
+	SUBQ         $0x20, BX
+	JG           block
+	VEXTRACTI128 $0x01, Y1, X0
+	VPOR         X0, X1, X1
+	VPSRLDQ      $0x08, X1, X0
+	VPOR         X0, X1, X1
+	VMOVQ        X1, AX
+	MOVQ         AX, ret+32(FP)
+	VZEROUPPER
+	RET
+
+// func divideFloatsAVX2(dst *float64, a *float64, b *float64, n int) uint64
+// Requires: AVX, AVX2
+TEXT ·divideFloatsAVX2(SB), NOSPLIT, $0-40
+	VPXOR Y0, Y0, Y0
+	VPXOR Y1, Y1, Y1
+	MOVQ  dst+0(FP), AX
+	MOVQ  a+8(FP), CX
+	MOVQ  b+16(FP), DX
+	MOVQ  n+24(FP), BX
+
+block:
+	VMOVDQU      (CX), Y2
+	VMOVDQU      (DX), Y3
+	VDIVPD       Y3, Y2, Y4
+	VSUBPD       Y4, Y4, Y5
+	VPOR         Y5, Y1, Y1
+	VCMPPD       $0x04, Y0, Y2, Y2
+	VCMPPD       $0x04, Y0, Y3, Y3
+	VPAND        Y3, Y2, Y2
+	VCMPPD       $0x00, Y0, Y4, Y3
+	VPAND        Y2, Y3, Y2
+	VPOR         Y2, Y1, Y1
+	VMOVDQU      Y4, (AX)
+	VMOVDQU      32(CX), Y2
+	VMOVDQU      32(DX), Y3
+	VDIVPD       Y3, Y2, Y4
+	VSUBPD       Y4, Y4, Y5
+	VPOR         Y5, Y1, Y1
+	VCMPPD       $0x04, Y0, Y2, Y2
+	VCMPPD       $0x04, Y0, Y3, Y3
+	VPAND        Y3, Y2, Y2
+	VCMPPD       $0x00, Y0, Y4, Y3
+	VPAND        Y2, Y3, Y2
+	VPOR         Y2, Y1, Y1
+	VMOVDQU      Y4, 32(AX)
+	VMOVDQU      64(CX), Y2
+	VMOVDQU      64(DX), Y3
+	VDIVPD       Y3, Y2, Y4
+	VSUBPD       Y4, Y4, Y5
+	VPOR         Y5, Y1, Y1
+	VCMPPD       $0x04, Y0, Y2, Y2
+	VCMPPD       $0x04, Y0, Y3, Y3
+	VPAND        Y3, Y2, Y2
+	VCMPPD       $0x00, Y0, Y4, Y3
+	VPAND        Y2, Y3, Y2
+	VPOR         Y2, Y1, Y1
+	VMOVDQU      Y4, 64(AX)
+	VMOVDQU      96(CX), Y2
+	VMOVDQU      96(DX), Y3
+	VDIVPD       Y3, Y2, Y4
+	VSUBPD       Y4, Y4, Y5
+	VPOR         Y5, Y1, Y1
+	VCMPPD       $0x04, Y0, Y2, Y2
+	VCMPPD       $0x04, Y0, Y3, Y3
+	VPAND        Y3, Y2, Y2
+	VCMPPD       $0x00, Y0, Y4, Y3
+	VPAND        Y2, Y3, Y2
+	VPOR         Y2, Y1, Y1
+	VMOVDQU      Y4, 96(AX)
+	VMOVDQU      128(CX), Y2
+	VMOVDQU      128(DX), Y3
+	VDIVPD       Y3, Y2, Y4
+	VSUBPD       Y4, Y4, Y5
+	VPOR         Y5, Y1, Y1
+	VCMPPD       $0x04, Y0, Y2, Y2
+	VCMPPD       $0x04, Y0, Y3, Y3
+	VPAND        Y3, Y2, Y2
+	VCMPPD       $0x00, Y0, Y4, Y3
+	VPAND        Y2, Y3, Y2
+	VPOR         Y2, Y1, Y1
+	VMOVDQU      Y4, 128(AX)
+	VMOVDQU      160(CX), Y2
+	VMOVDQU      160(DX), Y3
+	VDIVPD       Y3, Y2, Y4
+	VSUBPD       Y4, Y4, Y5
+	VPOR         Y5, Y1, Y1
+	VCMPPD       $0x04, Y0, Y2, Y2
+	VCMPPD       $0x04, Y0, Y3, Y3
+	VPAND        Y3, Y2, Y2
+	VCMPPD       $0x00, Y0, Y4, Y3
+	VPAND        Y2, Y3, Y2
+	VPOR         Y2, Y1, Y1
+	VMOVDQU      Y4, 160(AX)
+	VMOVDQU      192(CX), Y2
+	VMOVDQU      192(DX), Y3
+	VDIVPD       Y3, Y2, Y4
+	VSUBPD       Y4, Y4, Y5
+	VPOR         Y5, Y1, Y1
+	VCMPPD       $0x04, Y0, Y2, Y2
+	VCMPPD       $0x04, Y0, Y3, Y3
+	VPAND        Y3, Y2, Y2
+	VCMPPD       $0x00, Y0, Y4, Y3
+	VPAND        Y2, Y3, Y2
+	VPOR         Y2, Y1, Y1
+	VMOVDQU      Y4, 192(AX)
+	VMOVDQU      224(CX), Y2
+	VMOVDQU      224(DX), Y3
+	VDIVPD       Y3, Y2, Y4
+	VSUBPD       Y4, Y4, Y5
+	VPOR         Y5, Y1, Y1
+	VCMPPD       $0x04, Y0, Y2, Y2
+	VCMPPD       $0x04, Y0, Y3, Y3
+	VPAND        Y3, Y2, Y2
+	VCMPPD       $0x00, Y0, Y4, Y3
+	VPAND        Y2, Y3, Y2
+	VPOR         Y2, Y1, Y1
+	VMOVDQU      Y4, 224(AX)
+	ADDQ         $0x00000100, AX
+	ADDQ         $0x00000100, CX
+	ADDQ         $0x00000100, DX
+	SUBQ         $0x20, BX
+	JG           block
+	VEXTRACTI128 $0x01, Y1, X0
+	VPOR         X0, X1, X1
+	VPSRLDQ      $0x08, X1, X0
+	VPOR         X0, X1, X1
+	VMOVQ        X1, AX
+	MOVQ         AX, ret+32(FP)
+	VZEROUPPER
+	RET
+
+// func squareRootsAVX2(dst *float64, a *float64, b *float64, n int) uint64
+// Requires: AVX, AVX2
+TEXT ·squareRootsAVX2(SB), NOSPLIT, $0-40
+	VPXOR Y0, Y0, Y0
+	VPXOR Y0, Y0, Y0
+	MOVQ  dst+0(FP), AX
+	MOVQ  a+8(FP), CX
+	MOVQ  b+16(FP), DX
+	MOVQ  n+24(FP), BX
+
+block:
+	VMOVDQU      (CX), Y1
+	VMOVDQU      (DX), Y2
+	VSQRTPD      Y1, Y1
+	VSUBPD       Y1, Y1, Y2
+	VPOR         Y2, Y0, Y0
+	VMOVDQU      Y1, (AX)
+	VMOVDQU      32(CX), Y1
+	VMOVDQU      32(DX), Y2
+	VSQRTPD      Y1, Y1
+	VSUBPD       Y1, Y1, Y2
+	VPOR         Y2, Y0, Y0
+	VMOVDQU      Y1, 32(AX)
+	VMOVDQU      64(CX), Y1
+	VMOVDQU      64(DX), Y2
+	VSQRTPD      Y1, Y1
+	VSUBPD       Y1, Y1, Y2
+	VPOR         Y2, Y0, Y0
+	VMOVDQU      Y1, 64(AX)
+	VMOVDQU      96(CX), Y1
+	VMOVDQU      96(DX), Y2
+	VSQRTPD      Y1, Y1
+	VSUBPD       Y1, Y1, Y2
+	VPOR         Y2, Y0, Y0
+	VMOVDQU      Y1, 96(AX)
+	VMOVDQU      128(CX), Y1
+	VMOVDQU      128(DX), Y2
+	VSQRTPD      Y1, Y1
+	VSUBPD       Y1, Y1, Y2
+	VPOR         Y2, Y0, Y0
+	VMOVDQU      Y1, 128(AX)
+	VMOVDQU      160(CX), Y1
+	VMOVDQU      160(DX), Y2
+	VSQRTPD      Y1, Y1
+	VSUBPD       Y1, Y1, Y2
+	VPOR         Y2, Y0, Y0
+	VMOVDQU      Y1, 160(AX)
+	VMOVDQU      192(CX), Y1
+	VMOVDQU      192(DX), Y2
+	VSQRTPD      Y1, Y1
+	VSUBPD       Y1, Y1, Y2
+	VPOR         Y2, Y0, Y0
+	VMOVDQU      Y1, 192(AX)
+	VMOVDQU      224(CX), Y1
+	VMOVDQU      224(DX), Y2
+	VSQRTPD      Y1, Y1
+	VSUBPD       Y1, Y1, Y2
+	VPOR         Y2, Y0, Y0
+	VMOVDQU      Y1, 224(AX)
+	ADDQ         $0x00000100, AX
+	ADDQ         $0x00000100, CX
+	ADDQ         $0x00000100, DX
+	SUBQ         $0x20, BX
+	JG           block
+	VEXTRACTI128 $0x01, Y0, X1
+	VPOR         X1, X0, X0
+	VPSRLDQ      $0x08, X0, X1
+	VPOR         X1, X0, X0
+	VMOVQ        X0, AX
+	MOVQ         AX, ret+32(FP)
 	VZEROUPPER
 	RET

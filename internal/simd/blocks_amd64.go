@@ -172,3 +172,28 @@ func sumBlocks(values []int64) (sum int64, n int) {
 	}
 	return sum, n
 }
+
+func floatsBlocks(op FloatOp, dst, a, b []float64) (faults uint64, n int) {
+	if n = inBlocks(dst); n > 0 {
+		faults = floatLoops[op](&dst[0], &a[0], &b[0], n)
+	}
+	return faults, n
+}
+
+var floatLoops = [...]func(dst, a, b *float64, n int) uint64{
+	Add: addFloatsAVX2, Subtract: subtractFloatsAVX2, Times: multiplyFloatsAVX2, Divide: divideFloatsAVX2, SquareRoot: squareRootsAVX2,
+}
+
+func equalFloatsBlocks(dst []bool, a, b []float64, negate bool) (n int) {
+	if n = inBlocks(dst); n > 0 {
+		equalFloatsAVX2(&dst[0], &a[0], &b[0], n, uint64(Bit(negate)))
+	}
+	return n
+}
+
+func lessFloatsBlocks(dst []bool, a, b []float64, negate bool) (n int) {
+	if n = inBlocks(dst); n > 0 {
+		lessFloatsAVX2(&dst[0], &a[0], &b[0], n, uint64(Bit(negate)))
+	}
+	return n
+}

@@ -16,3 +16,7 @@ func magnitudeBlocks([]int64) (bits uint64, n int)   { return 0, 0 }
 func combineBlocks(_, _, _ []int64, _, _ int64) int  { return 0 }
 func multiplyBlocks(_, _, _ []int64) int             { return 0 }
 func sumBlocks([]int64) (sum int64, n int)           { return 0, 0 }
+
+func floatsBlocks(_ FloatOp, _, _, _ []float64) (faults uint64, n int) { return 0, 0 }
+func equalFloatsBlocks(_ []bool, _, _ []float64, _ bool) int           { return 0 }
+func lessFloatsBlocks(_ []bool, _, _ []float64, _ bool) int            { return 0 }

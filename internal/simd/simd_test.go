@@ -61,6 +61,38 @@ func pair[F any](name string, fast, portable F, call func(F, *operands)) twins {
 	return twins{name, func(o *operands) { call(fast, o) }, func(o *operands) { call(portable, o) }}
 }
 
+// floats makes doubles of integers. With negate they are ordinary but for one, so that a single result out of range shows.
+func (o *operands) floats(from []int64) (values []float64) {
+	special := []float64{0, math.Copysign(0, -1), 1e-300, -1e-300, 1e300, math.MaxFloat64, math.Inf(1), math.Inf(-1), math.NaN(), 1.5, -2}
+	for i, n := range from[:o.n] {
+		if o.negate && i != int(uint64(o.x)%uint64(o.n)) {
+			values = append(values, float64(uint16(n))+1)
+		} else {
+			values = append(values, special[uint64(n)%uint64(len(special))])
+		}
+	}
+	return values
+}
+
+func floatTwins() []twins {
+	compare := func(f func([]bool, []float64, []float64, bool), o *operands) {
+		f(o.keep[:o.n], o.floats(o.a), o.floats(o.b), o.y%2 == 0)
+	}
+	list := []twins{pair("EqualFloats", EqualFloats, equalFloatsPortable, compare), pair("LessFloats", LessFloats, lessFloatsPortable, compare)}
+	for op := range SquareRoot + 1 {
+		list = append(list, pair(fmt.Sprint("Floats_", op), Floats, floatsPortable, func(f func(FloatOp, []float64, []float64, []float64) bool, o *operands) {
+			results := make([]float64, o.n)
+			o.result = int64(Bit(f(op, results, o.floats(o.a), o.floats(o.b))))
+			for i, result := range results {
+				if o.out[i] = int64(math.Float64bits(result)); math.IsNaN(result) {
+					o.out[i] = -1
+				}
+			}
+		}))
+	}
+	return list
+}
+
 func packedTwins[U Unsigned](source func(*operands) []U) []twins {
 	name := fmt.Sprintf("%T", U(0))
 	return []twins{
@@ -91,6 +123,7 @@ func allTwins() []twins {
 		pair("Multiply", Multiply, multiplyPortable, func(f func(dst, a, b []int64), o *operands) { f(o.out[:o.n], o.a, o.b) }),
 		pair("MultiplyInPlace", Multiply, multiplyPortable, func(f func(dst, a, b []int64), o *operands) { f(o.a[:o.n], o.a, o.b) }),
 	}
+	list = append(list, floatTwins()...)
 	factors := []int64{1, -1, 100, -1e18}
 	for _, x := range factors {
 		for _, y := range factors {

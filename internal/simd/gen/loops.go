@@ -96,8 +96,8 @@ func indexes() {
 }
 
 func integerLoops() {
-	comparison("equal", avo.VPCMPEQQ)
-	comparison("greater", avo.VPCMPGTQ)
+	comparison("equal", "int64", func(a, b vector) vector { return apply(avo.VPCMPEQQ, a, b) })
+	comparison("greater", "int64", func(a, b vector) vector { return apply(avo.VPCMPGTQ, a, b) })
 	arithmetic("add", func(a, b vector) vector { return apply(avo.VPADDQ, a, b) })
 	arithmetic("subtract", func(a, b vector) vector { return apply(avo.VPSUBQ, a, b) })
 	arithmetic("multiply", func(a, b vector) vector { return product(a, b, highHalves(b)) })
@@ -109,12 +109,12 @@ func integerLoops() {
 	})
 }
 
-func comparison(name string, op instruction) {
-	function(name, "(dst *bool, a, b *int64, n int, negate uint64)")
+func comparison(name, element string, compare func(a, b vector) vector) {
+	function(name, "(dst *bool, a, b *"+element+", n int, negate uint64)")
 	dst, a, b, bytes := slice("dst", 1), slice("a", 8), slice("b", 8), newNarrower(8)
 	negate := broadcast(argument("negate"), 1)
 	forEachBlock(func() {
-		holds := bytes.narrow(func(i int) vector { return apply(op, a.load(i), b.at(i)) })
+		holds := bytes.narrow(func(i int) vector { return compare(a.load(i), b.load(i)) })
 		avo.VPABSB(holds, holds)
 		avo.VMOVDQU(apply(fixed(avo.VPXOR), holds, negate), dst.at(0))
 	}, dst, a, b)
@@ -124,6 +124,7 @@ func comparison(name string, op instruction) {
 func arithmetic(name string, compute func(a, b vector) vector) {
 	function(name, "(dst, a, b *int64, n int)")
 	elementwise(compute)
+	finish()
 }
 
 func scaleAnd(name string, op instruction) {
@@ -131,6 +132,7 @@ func scaleAnd(name string, op instruction) {
 	factor := broadcast(argument("aFactor"), 8)
 	high := highHalves(factor)
 	elementwise(func(a, b vector) vector { return apply(op, product(a, factor, high), b) })
+	finish()
 }
 
 func elementwise(compute func(a, b vector) vector) {
@@ -140,7 +142,6 @@ func elementwise(compute func(a, b vector) vector) {
 			avo.VMOVDQU(compute(a.load(i), b.load(i)), dst.at(i))
 		}
 	}, dst, a, b)
-	finish()
 }
 
 func highHalves(v vector) vector { return apply(avo.VPSRLQ, v, operand.U8(32)) }

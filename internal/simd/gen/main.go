@@ -20,6 +20,7 @@ func main() {
 	packedLoops()
 	flagLoops()
 	integerLoops()
+	floatLoops()
 	avo.Generate()
 }
 

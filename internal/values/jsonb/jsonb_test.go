@@ -17,6 +17,7 @@ func FuzzParse(f *testing.F) {
 		` [ ] `, `-0`, `01`, `1.`, `[1,]`, `{"a" 1}`, `"\x"`, `"a`, `"a\`, "\"\t\"", `nul`, `truex`, `{"]": "}\\"}`,
 		// Positions take one, two or four bytes, by the size of the container.
 		`["` + strings.Repeat("x", 253) + `", 1]`, `{"k": "` + strings.Repeat("x", 70000) + `", "a": [2]}`,
+		`{"a": {"b": 1}, "a": {"\u0062": [2]}}`,
 	} {
 		f.Add(seed)
 	}
@@ -26,6 +27,15 @@ func FuzzParse(f *testing.F) {
 		}
 		if valid := jsontext.Validate(text) == nil; valid != json.Valid([]byte(text)) {
 			t.Fatalf("%q: valid is %t", text, valid)
+		}
+		if found, err := jsontext.ValidateAndFind(text, []string{"a", "b"}); err == nil {
+			inner, ok := jsontext.Of(text).Field("a")
+			if ok {
+				inner, _ = inner.Field("b")
+			}
+			if found != inner {
+				t.Fatalf("%q: one pass finds %q, and steps find %q", text, found, inner)
+			}
 		}
 		var want, got any
 		v, err := Parse(text)
