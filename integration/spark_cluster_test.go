@@ -49,7 +49,8 @@ func (c *sparkCluster) start(t *testing.T, arguments ...string) {
 	script, _ := filepath.Abs("../examples/spark/start")
 	const quickStart = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
 	c.driver = exec.Command(script, append(arguments, "--driver-java-options", quickStart, "--conf", "spark.executor.extraJavaOptions="+quickStart,
-		"--conf", "spark.sql.shuffle.partitions=2", "--conf", "spark.connect.authenticate.token="+sparkToken)...)
+		"--conf", "spark.sql.shuffle.partitions=2", "--conf", "spark.connect.execute.reattachable.senderMaxStreamDuration=1s",
+		"--conf", "spark.connect.authenticate.token="+sparkToken)...)
 	log := &lockedBuffer{}
 	_, port, _ := net.SplitHostPort(c.address)
 	c.driver.Env = append(os.Environ(), "SPARK_HOME="+home, "PORT="+port, "SPARK_LOCAL_DIRS="+c.dir)

@@ -36,6 +36,8 @@ type library struct {
 	types      []*types.Type
 	// untested are the signatures that PostgreSQL has no function for, or whose types have no values here.
 	untested []string
+	// beside is more of each call's FROM.
+	beside string
 }
 
 func newLibrary(packs []extensions.Pack, inPostgres func(name string) bool) *library {
@@ -210,7 +212,7 @@ func (l *library) call(r random, s signature) (_ *node, rowParts []*part) {
 		rows = append(rows, optional("(", strings.Join(append([]string{strconv.Itoa(i)}, row...), ", "), ")"))
 		rowParts = append(rowParts, rows[i].needs[0])
 	}
-	from := sql(" FROM (VALUES ", commas(rows), ") v(", strings.Join(names, ", "), ")")
+	from := sql(" FROM (VALUES ", commas(rows), ") v(", strings.Join(names, ", "), ")", l.beside)
 	q := s.query(r, args, direct, from)
 	if answerIsOpen(s.fn) {
 		q = sql("SELECT * FROM (", q, ") q LIMIT 0")

@@ -42,6 +42,11 @@ func (r *runner) checkCall(ctx context.Context, number int, random random, s sig
 	r.report.called[s.String()] = true
 	query, rows := r.library.call(random, s)
 	t := trial{number, query, &s}
+	if r.SparkURL != "" {
+		if rows = r.rowsThatAreSent(ctx, t, rows); rows == nil {
+			return
+		}
+	}
 	keepOnly := func(kept ...*part) {
 		for _, row := range rows {
 			row.gone = !slices.Contains(kept, row)
@@ -97,7 +102,7 @@ func (r *runner) judge(ctx context.Context, t trial, comparison string, usual an
 func (r *runner) check(ctx context.Context, t trial) {
 	usual := r.round.usual.ask(ctx, t.query.String())
 	for _, comparison := range r.Comparisons {
-		if t.call != nil && (comparison == "parquet" || comparison == onSpark) {
+		if t.call != nil && comparison == "parquet" {
 			continue // a call reads no table
 		}
 		if comparison == onSpark {

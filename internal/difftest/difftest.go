@@ -114,6 +114,9 @@ func (r *runner) loadLibrary(ctx context.Context) error {
 	if r.Only != "relational" && r.Only != "calls" && r.Only != onlyWrites {
 		list = slices.DeleteFunc(list, func(s signature) bool { return !strings.Contains(s.String(), r.Only) })
 	}
+	if r.SparkURL != "" {
+		list, r.library.beside = slices.DeleteFunc(list, staysLocal), oneRowOfAFile
+	}
 	if len(list) == 0 {
 		return fmt.Errorf("no signature contains %q", r.Only)
 	}

@@ -79,7 +79,7 @@ func (r *round) open(ctx context.Context, config Config, query int) error {
 	var setZone string
 	r.tables, setZone = roundData(config.Seed, query)
 	r.sessions = map[string]*connection{}
-	if config.Only != "" && config.Only != "relational" {
+	if config.Only != "" && config.Only != "relational" && config.SparkURL == "" {
 		r.tables = nil
 	}
 	setUp := creating(r.tables)

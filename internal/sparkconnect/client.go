@@ -39,6 +39,8 @@ type Client struct {
 
 	mutex     sync.Mutex
 	sessionID string
+	// configured is Spark's own ID of the last session that was given the settings.
+	configured string
 }
 
 // New does not connect. Every query will run under the settings.
@@ -97,25 +99,36 @@ func (c *Client) Ping(ctx context.Context) error {
 // configure comes before each query, since a Spark that has restarted makes a blank session under the old ID.
 // The second ID is Spark's own. A request that carries it fails if that has happened since.
 func (c *Client) configure(ctx context.Context) (sessionID, theirID string, err error) {
-	const operation, set, serverSideSessionID = 3, 1, 4
-	var pairs message
-	for key, value := range c.settings {
-		pairs = pairs.with(1, pair(key, value))
-	}
-	for retried := false; ; retried = true {
+	c.mutex.Lock()
+	sessionID, configured := c.sessionID, c.configured
+	c.mutex.Unlock()
+	theirID, err = c.set(ctx, sessionID, nil)
+	if strings.HasPrefix(errorInfo(err)["errorClass"], "INVALID_HANDLE.SESSION") { // it was idle for too long
 		c.mutex.Lock()
-		sessionID = c.sessionID
-		c.mutex.Unlock()
-		response, err := c.call(ctx, "Config", c.request(sessionID).with(operation, nested(set, pairs)))
-		if retried || !strings.HasPrefix(errorInfo(err)["errorClass"], "INVALID_HANDLE.SESSION") {
-			return sessionID, string(response.field(serverSideSessionID)), err
-		}
-		c.mutex.Lock()
-		if c.sessionID == sessionID { // it was idle for too long
+		if c.sessionID == sessionID {
 			c.sessionID = uuid.NewString()
 		}
+		sessionID = c.sessionID
+		c.mutex.Unlock()
+	} else if err != nil || theirID == configured && theirID != "" {
+		return sessionID, theirID, err
+	}
+	if theirID, err = c.set(ctx, sessionID, c.settings); err == nil {
+		c.mutex.Lock()
+		c.configured = theirID
 		c.mutex.Unlock()
 	}
+	return sessionID, theirID, err
+}
+
+func (c *Client) set(ctx context.Context, sessionID string, settings map[string]string) (theirID string, err error) {
+	const operation, set, serverSideSessionID = 3, 1, 4
+	var pairs message
+	for key, value := range settings {
+		pairs = pairs.with(1, pair(key, value))
+	}
+	response, err := c.call(ctx, "Config", c.request(sessionID).with(operation, nested(set, pairs)))
+	return string(response.field(serverSideSessionID)), err
 }
 
 func errorInfo(err error) map[string]string {

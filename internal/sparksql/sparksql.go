@@ -34,6 +34,7 @@ var Settings = map[string]string{
 	"spark.sql.parquet.datetimeRebaseModeInRead":     "CORRECTED",
 	"spark.sql.parquet.int96RebaseModeInRead":        "CORRECTED",
 	"spark.sql.execution.arrow.useLargeVarTypes":     "false",
+	"spark.sql.execution.arrow.compression.codec":    "zstd", // since Spark holds whole partitions of a result in memory
 	"spark.sql.parquet.inferTimestampNTZ.enabled":    "true",
 	"spark.sql.jsonGenerator.ignoreNullFields":       "false",
 }
