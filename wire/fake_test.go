@@ -29,14 +29,16 @@ type countingRows struct{ length, panicAt int }
 
 func (r countingRows) Len() int { return r.length }
 func (countingRows) Width() int { return 2 }
-func (r countingRows) AppendValue(dst []byte, row, column int) ([]byte, bool) {
-	if row == r.panicAt && column == 1 {
-		panic("broken encoder")
+func (r countingRows) Encoder(column int) backend.Encoder {
+	return func(dst []byte, row int) ([]byte, bool) {
+		if row == r.panicAt && column == 1 {
+			panic("broken encoder")
+		}
+		if column == 1 {
+			return dst, true
+		}
+		return strconv.AppendInt(dst, int64(row), 10), false
 	}
-	if column == 1 {
-		return dst, true
-	}
-	return strconv.AppendInt(dst, int64(row), 10), false
 }
 
 func (s *fakeSession) run(ctx context.Context, sql string) error {

@@ -186,7 +186,7 @@ func TestLargeMessagesAndResults(t *testing.T) {
 
 func TestRowsDoNotAllocate(t *testing.T) {
 	w, rows := &writer{to: io.Discard}, &countingRows{20000, -1}
-	if allocations := testing.AllocsPerRun(5, func() { _ = w.Rows(rows) }); allocations > 0 {
+	if allocations := testing.AllocsPerRun(5, func() { _ = w.Rows(rows) }); allocations > float64(rows.Width()) {
 		t.Errorf("%v allocations a batch", allocations)
 	}
 }

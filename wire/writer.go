@@ -21,6 +21,8 @@ type writer struct {
 	to     io.Writer
 	buffer []byte
 	err    error
+
+	encoders []backend.Encoder // of the batch that is being written
 }
 
 func (w *writer) send(message pgproto3.BackendMessage) {
@@ -62,19 +64,24 @@ func (w *writer) Describe(columns []backend.Column) error {
 }
 
 // Rows has each value encoded straight into the buffer. A row joins the buffer
-// only when it is whole, so a panic in AppendValue leaves the stream in step.
+// only when it is whole, so a panic in an encoder leaves the stream in step.
 func (w *writer) Rows(rows backend.Rows) error {
 	width := rows.Width()
+	w.encoders = w.encoders[:0]
+	for column := range width {
+		w.encoders = append(w.encoders, rows.Encoder(column))
+	}
+	defer clear(w.encoders) // or an idle connection would hold its last batch
 	for row := range rows.Len() {
 		if w.err != nil {
 			break
 		}
 		start := len(w.buffer) + 1
 		b := append(w.buffer, 'D', 0, 0, 0, 0, byte(width>>8), byte(width))
-		for column := range width {
+		for _, encode := range w.encoders {
 			value := len(b) + 4
 			var null bool
-			if b, null = rows.AppendValue(append(b, 0xff, 0xff, 0xff, 0xff), row, column); !null {
+			if b, null = encode(append(b, 0xff, 0xff, 0xff, 0xff), row); !null {
 				binary.BigEndian.PutUint32(b[value-4:], uint32(len(b)-value))
 			}
 		}

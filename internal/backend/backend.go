@@ -92,6 +92,8 @@ type Column struct {
 type Rows interface {
 	Len() int
 	Width() int
-	// AppendValue appends one value in the format that the client asked for.
-	AppendValue(dst []byte, row, column int) (_ []byte, null bool)
+	Encoder(column int) Encoder
 }
+
+// Encoder appends the values of one column, in the format that the client asked for.
+type Encoder func(dst []byte, row int) (_ []byte, null bool)

@@ -3,6 +3,7 @@ package session
 import (
 	"slices"
 
+	"github.com/pgsparkd/pgsparkd/internal/backend"
 	"github.com/pgsparkd/pgsparkd/sql/pgerr"
 	"github.com/pgsparkd/pgsparkd/sql/types"
 	"github.com/pgsparkd/pgsparkd/vector"
@@ -56,13 +57,38 @@ type rows struct {
 func (r *rows) Len() int   { return r.batch.Len }
 func (r *rows) Width() int { return len(r.batch.Columns) }
 
-func (r *rows) AppendValue(dst []byte, row, column int) (_ []byte, null bool) {
-	switch value := r.batch.Columns[column].At(row); {
-	case value.IsNull():
-		return dst, true
-	case r.formats != nil && r.formats[column] == binaryFormat:
-		return value.AppendBinary(dst), false
-	default:
-		return value.AppendText(dst, r.settings), false
+// Encoder settles a column's type and format once, so that a value costs only its formatting.
+func (r *rows) Encoder(column int) backend.Encoder {
+	v, binary := r.batch.Columns[column], r.formats != nil && r.formats[column] == binaryFormat
+	switch codec := v.Type().Codec.(type) {
+	case *types.Codec[int64]:
+		return sliceEncoder(v.Ints(), v.Nulls(), codec, binary, r.settings)
+	case *types.Codec[float64]:
+		return sliceEncoder(v.Floats(), v.Nulls(), codec, binary, r.settings)
+	case *types.Codec[types.IntervalValue]:
+		return sliceEncoder(v.Intervals(), v.Nulls(), codec, binary, r.settings)
+	}
+	return func(dst []byte, row int) ([]byte, bool) {
+		switch value := v.At(row); {
+		case value.IsNull():
+			return dst, true
+		case binary:
+			return value.AppendBinary(dst), false
+		default:
+			return value.AppendText(dst, r.settings), false
+		}
+	}
+}
+
+func sliceEncoder[T any](values []T, nulls []bool, codec *types.Codec[T], binary bool, s *types.Settings) backend.Encoder {
+	return func(dst []byte, row int) ([]byte, bool) {
+		switch {
+		case nulls != nil && nulls[row]:
+			return dst, true
+		case binary:
+			return codec.AppendBinary(dst, values[row]), false
+		default:
+			return codec.Append(dst, values[row], s), false
+		}
 	}
 }

@@ -197,7 +197,7 @@ func (u *user) Rows(rows backend.Rows) error {
 	for row := range rows.Len() {
 		var line []byte
 		for column := range rows.Width() {
-			line, _ = rows.AppendValue(append(line, '|'), row, column)
+			line, _ = rows.Encoder(column)(append(line, '|'), row)
 		}
 		u.lines = append(u.lines, string(line[1:]))
 	}
