@@ -4,7 +4,6 @@ import (
 	"fmt"
 
 	ext "github.com/pgsparkd/pgsparkd/extensions"
-	"github.com/pgsparkd/pgsparkd/internal/kernel"
 	"github.com/pgsparkd/pgsparkd/sql/expr"
 	"github.com/pgsparkd/pgsparkd/sql/pgerr"
 	"github.com/pgsparkd/pgsparkd/sql/types"
@@ -19,9 +18,7 @@ func injectTypeInquiries(x *ext.Extensions) {
 		x.InjectCast(ext.Assignment, throughOID(t, types.Int4), throughOID(t, types.Int8))
 	}
 	for _, text := range []*types.Type{types.Text, types.Varchar} {
-		x.InjectCast(ext.Implicit, ext.Builder("regclass", func(_ expr.Binder, args []expr.Expr) (expr.Expr, error) {
-			return kernel.CastViaText(args[0], types.RegClass), nil
-		}).Signature(types.RegClass, text))
+		x.InjectCast(ext.Implicit, ext.Func2("regclass", relationNamed).Signature(types.RegClass, text).Stable())
 	}
 	x.InjectFunction(
 		ext.Builder("pg_typeof", func(_ expr.Binder, args []expr.Expr) (expr.Expr, error) {
@@ -46,6 +43,12 @@ func throughOID(from, to *types.Type) *ext.Function {
 		}
 		return b.Cast(oid, to)
 	}).Signature(to, from)
+}
+
+// relationNamed differs from the type's input, which takes digits for an OID.
+func relationNamed(c *ext.Context, name string) (int64, error) {
+	oid, err := c.Settings().Objects.ObjectOID(types.RegClass.Name, name)
+	return int64(oid), err
 }
 
 func formatType(c *ext.Context, oid int64, typmod ext.Nullable[int32]) (string, error) {

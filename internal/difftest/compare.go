@@ -41,7 +41,8 @@ type leeway struct {
 
 // failsOnRow reports whether the error comes of a value, and not of the query's text.
 func (a answer) failsOnRow() bool {
-	return strings.HasPrefix(a.state, "22") || a.state == "21000"
+	notFinite := a.state == stateRefused && strings.HasPrefix(a.message, "cannot convert ")
+	return strings.HasPrefix(a.state, "22") || a.state == "21000" || notFinite
 }
 
 func compare(want, got answer, l leeway) outcome {
@@ -50,7 +51,7 @@ func compare(want, got answer, l leeway) outcome {
 		return tooSlow
 	case want.state != "" && want.state == got.state && got.state != stateLost:
 		return sameError
-	case got.state == stateRefused:
+	case got.state == stateRefused && !got.failsOnRow():
 		return refused
 	case l.discards && want.failsOnRow() && got.state == "",
 		l.manyErrors && want.failsOnRow() && got.failsOnRow(),

@@ -22,8 +22,8 @@ var knownDifferences = []knownDifference{
 	{"a NULL argument gives NULL without a look at the others", `^date_part\(text, date`, `NULL::text, '5874897`, `^22008/`},
 	{"a NULL argument gives NULL without a look at the others", `^substring\(text, text, text`, `NULL::text`, `^(22025|2200C)/`},
 	{"a negative interval has no ISO day of the year, and the numbers made up for it differ", `^to_char\(interval`, `'-.*IDDD|IDDD.*'-`, `^/$`},
-	{"regtype and its like have names only for the objects that exist here", `^(int[248]|oid|text)::_?reg[a-z]+$`, `\d`, `^/$`},
-	{"text cast to regclass is read as a literal is, so a missing schema is a missing relation", `^text::regclass$`, `\.`, `^3F000/42P01$`},
+	{"regtype and its like have names only for the objects that exist here", `^(int[248]|oid|text|varchar)::_?reg[a-z]+$`, `\d`, `^/$`},
+	{"text cast to regclass is looked up as a literal is, so a missing schema is a missing relation", `^(text|varchar)::regclass$`, `\.`, `^3F000/42P01$`},
 	{"an IPv4 address inside an IPv6 one needs all four numbers", `^text::_?(inet|cidr)$`, `:\d*\.`, `^/22P02$`},
 }
 

@@ -1,5 +1,7 @@
 package types
 
+import "strings"
+
 // These are OIDs that read and print as the names of what they stand for.
 var (
 	RegType  = objectReference("regtype", 2206, 2211)
@@ -24,8 +26,8 @@ func objectReference(class string, oid, arrayOID uint32) *Type {
 		if text == none {
 			return 0, nil
 		}
-		if n, err := number.Parse(text, s); err == nil || s.Objects == nil {
-			return n, err
+		if s.Objects == nil || text != "" && strings.Trim(text, "0123456789") == "" {
+			return number.Parse(text, s)
 		}
 		n, err := s.Objects.ObjectOID(class, text)
 		return int64(n), err

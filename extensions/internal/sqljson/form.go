@@ -84,13 +84,39 @@ type Texts interface {
 // Follow returns the value at a path, or ext.ErrNull.
 func Follow[P Texts, D Document, V Node[V]](f Form[D, V], d D, path P) (V, error) {
 	v, err := f.Open(d)
-	for i := 0; err == nil && i < path.Len(); i++ {
-		if path.At(i).IsNull() {
-			return v, ext.ErrNull
-		}
-		v, err = OrNull(v.Step(path.At(i).Bytes()))
+	if err != nil {
+		return v, err
 	}
-	return v, err
+	return OrNull(follow(v, path, 0))
+}
+
+func follow[P Texts, V Node[V]](v V, path P, depth int) (found V, ok bool) {
+	if depth == path.Len() || path.At(depth).IsNull() {
+		return v, depth == path.Len()
+	}
+	step := path.At(depth).Bytes()
+	last, hasStep := v.Step(step)
+	if !hasStep {
+		return found, false
+	}
+	text, isText := any(v).(jsontext.Value)
+	if found, ok = follow(last, path, depth+1); ok || !isText || !text.IsObject() {
+		return found, ok
+	}
+	// A key of json may repeat, and an earlier member may have the rest of the path.
+	var earlier V
+	for key, member := range v.Members() {
+		if key != step {
+			continue
+		}
+		if earlier != "" {
+			if within, isWithin := follow(earlier, path, depth+1); isWithin {
+				found, ok = within, true
+			}
+		}
+		earlier = member
+	}
+	return found, ok
 }
 
 // OrNull makes what was not found a NULL result.

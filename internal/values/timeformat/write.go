@@ -131,7 +131,7 @@ func (m *moment) shownYear(year int) int {
 
 func (m *moment) yearDay() int {
 	if m.isInterval {
-		return (m.year*12+m.month)*30 + m.day
+		return int(int32((m.year*12+m.month)*30 + m.day)) // it wraps in PostgreSQL
 	}
 	return m.date.YearDay()
 }
