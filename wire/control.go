@@ -11,8 +11,10 @@ const watchInterval = 100 * time.Millisecond
 
 var errClientGone = pgerr.New(pgerr.QueryCanceled, "canceling statement because the client has gone")
 
-// Peer implements backend.Connection.
-func (c *conn) Peer() string { return c.socket.RemoteAddr().String() }
+// Addresses implements backend.Connection.
+func (c *conn) Addresses() (client, server string) {
+	return c.socket.RemoteAddr().String(), c.socket.LocalAddr().String()
+}
 
 // Cancel implements backend.Connection.
 func (c *conn) Cancel() { c.statement.cancel() }

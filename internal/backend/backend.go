@@ -64,8 +64,8 @@ type Client interface {
 
 // Connection is a [Client] that other sessions can see and stop. These methods are safe for concurrent use.
 type Connection interface {
-	// Peer returns the client's host and port.
-	Peer() string
+	// Addresses returns the host and port of each end.
+	Addresses() (client, server string)
 	// Cancel stops the running statement, if there is one.
 	Cancel()
 	// Terminate ends the session, and tells the client so.

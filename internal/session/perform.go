@@ -54,7 +54,7 @@ func (s *Session) perform(ctx context.Context, p *portal) (r result, err error) 
 		r.tag, err = s.control(ctx, c)
 		return r, err
 	case *analyzer.Prepare:
-		return result{tag: "PREPARE"}, s.prepare(ctx, c.Name, c.Statement, c.Types)
+		return result{tag: "PREPARE"}, s.prepare(ctx, c.Name, c.Statement, c.Types, p.text)
 	case *analyzer.Execute:
 		inner, err := s.bindArguments(p, c)
 		if err != nil {
@@ -64,7 +64,7 @@ func (s *Session) perform(ctx context.Context, p *portal) (r result, err error) 
 	case *analyzer.Deallocate:
 		return s.deallocate(c.Name)
 	case *analyzer.Declare:
-		return result{tag: "DECLARE CURSOR"}, s.declare(ctx, c)
+		return result{tag: "DECLARE CURSOR"}, s.declare(ctx, c, p.text)
 	case *analyzer.Fetch:
 		return s.fetch(p, c)
 	case *analyzer.Close:
@@ -152,7 +152,7 @@ func (s *Session) deallocate(name string) (result, error) {
 	return result{tag: "DEALLOCATE"}, err
 }
 
-func (s *Session) declare(ctx context.Context, c *analyzer.Declare) error {
+func (s *Session) declare(ctx context.Context, c *analyzer.Declare, text string) error {
 	// Without SCROLL or NO SCROLL, a cursor can go back over this many bytes of rows.
 	const usualHistory = 16 << 20
 	history := int64(usualHistory)
@@ -167,6 +167,7 @@ func (s *Session) declare(ctx context.Context, c *analyzer.Declare) error {
 		history = 0
 	}
 	p := s.blankPortal(ctx)
+	p.text, p.binary, p.created = text, c.Binary, time.Now()
 	p.command, p.fields, p.started, p.held, p.result = c.Query, c.Query.Fields, true, c.Hold, s.query(p, c.Query.Plan)
 	if p.cursor, s.portals[c.Name] = newCursor(p.result.rows, s.engine.config.Budget, history), p; c.Binary {
 		p.formats = slices.Repeat([]int16{binaryFormat}, len(p.fields))

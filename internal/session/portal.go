@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"time"
 
 	"github.com/pgsparkd/pgsparkd/internal/backend"
 	"github.com/pgsparkd/pgsparkd/internal/storage"
@@ -33,7 +34,10 @@ type portal struct {
 	result           result
 	cursor           *cursor
 	// held means that it is a cursor WITH HOLD, which outlives its transaction.
-	held     bool
+	held bool
+	// binary and created are only shown, in pg_cursors.
+	binary   bool
+	created  time.Time
 	warnings fileWarnings
 }
 
@@ -132,6 +136,7 @@ func (s *Session) fieldsOf(command analyzer.Command) (fields []types.Field, err 
 var errStale = &pgerr.Error{Code: pgerr.FeatureNotSupported, Message: "cached plan must not change result type", Routine: "RevalidateCachedQuery"}
 
 func (s *Session) bind(ctx context.Context, prepared *prepared, values []types.Value) (*portal, error) {
+	prepared.runs++
 	p, err := s.newPortal(ctx, prepared.statement, &analyzer.Params{Types: prepared.params, Values: values})
 	if err == nil && !slices.EqualFunc(p.fields, prepared.fields, func(a, b types.Field) bool { return types.Same(a.Type, b.Type) && a.Typmod == b.Typmod }) {
 		p.close()

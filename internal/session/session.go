@@ -49,6 +49,9 @@ type prepared struct {
 	statement parser.Statement // without a Node if it is empty
 	params    []*types.Type
 	fields    []types.Field
+	command   string // the PREPARE that made it, if any
+	at        time.Time
+	runs      int64
 }
 
 var errTimeout = pgerr.New(pgerr.QueryCanceled, "canceling statement due to statement timeout")
@@ -130,10 +133,10 @@ func (s *Session) Parse(ctx context.Context, name, sql string, parameterOIDs []u
 			return pgerr.New(pgerr.UndefinedObject, "type with OID %d does not exist", oid)
 		}
 	}
-	return s.prepare(ctx, name, append(slices.Clip(statements), parser.Statement{})[0], declared)
+	return s.prepare(ctx, name, append(slices.Clip(statements), parser.Statement{})[0], declared, "")
 }
 
-func (s *Session) prepare(ctx context.Context, name string, statement parser.Statement, declared []*types.Type) error {
+func (s *Session) prepare(ctx context.Context, name string, statement parser.Statement, declared []*types.Type, command string) error {
 	if name != "" && s.prepared[name] != nil {
 		return pgerr.New(pgerr.DuplicatePreparedStatement, `prepared statement "%s" already exists`, name)
 	}
@@ -141,7 +144,7 @@ func (s *Session) prepare(ctx context.Context, name string, statement parser.Sta
 	p, err := s.newPortal(ctx, statement, params)
 	if err == nil {
 		p.close()
-		s.prepared[name] = &prepared{statement, params.Types, p.fields}
+		s.prepared[name] = &prepared{statement: statement, params: params.Types, fields: p.fields, command: command, at: time.Now()}
 	}
 	return err
 }
@@ -184,7 +187,9 @@ func (s *Session) Bind(ctx context.Context, name, statement string, formats []in
 	p, err := s.bind(ctx, prepared, values)
 	if err == nil {
 		s.ClosePortal(name)
-		p.formats, s.portals[name] = resultFormats, p
+		if p.formats, s.portals[name] = resultFormats, p; name != "" {
+			p.created = time.Now()
+		}
 	}
 	return err
 }

@@ -1,6 +1,7 @@
 package session
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/pgsparkd/pgsparkd/catalog"
@@ -30,7 +31,7 @@ func (e *env) Snapshot() *syscat.Snapshot {
 	}
 	engine := e.session.engine
 	s := syscat.NewSnapshot(syscat.State{
-		Context: e.names(nil), Settings: e.values, Initial: e.session.initial, Transaction: e.transactionNumber, Sessions: engine.activity, Cache: &engine.described,
+		Context: e.names(nil), Settings: e.values, Initial: e.session.initial, Transaction: e.transactionNumber, Sessions: engine.activity, Own: e.session, Cache: &engine.described,
 		Rows: func(resolver catalog.Resolver, o *catalog.Object) (plan.Table, error) {
 			fields, err := resolver.Fields(o)
 			return engine.store.Table(o, fields), err
@@ -55,4 +56,24 @@ func (e *env) ObjectName(class string, oid uint32) string { return e.Snapshot().
 // ObjectOID implements [types.Objects].
 func (e *env) ObjectOID(class, name string) (uint32, error) {
 	return e.Snapshot().ObjectOID(class, name)
+}
+
+// Statements implements [syscat.Session].
+func (s *Session) Statements(yield func(string, syscat.Statement) bool) {
+	for name, p := range s.prepared {
+		listed := syscat.Statement{Text: cmp.Or(p.command, p.statement.Text), Prepared: p.at, Params: p.params, Fields: p.fields, FromSQL: p.command != "", Runs: p.runs}
+		if name != "" && !yield(name, listed) {
+			return
+		}
+	}
+}
+
+// Cursors implements [syscat.Session].
+func (s *Session) Cursors(yield func(string, syscat.Cursor) bool) {
+	for name, p := range s.portals {
+		listed := syscat.Cursor{Text: p.text, Created: p.created, Held: p.held, Binary: p.binary, Scrolls: p.cursor != nil && p.cursor.history > 0}
+		if name != "" && !yield(name, listed) {
+			return
+		}
+	}
 }

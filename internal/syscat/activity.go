@@ -50,13 +50,20 @@ func (s *Sessions) Open(processID uint32, role *catalog.Object, database string,
 	if connection != nil {
 		version, cipher := connection.Encryption()
 		a.identity.with(row{"ssl": version != "", "version": when(version != "", version), "cipher": when(cipher != "", cipher)})
-		if peer, err := netip.ParseAddrPort(a.connection.Peer()); err == nil {
-			address, err := types.Inet.Codec.ParseValue(peer.Addr().Unmap().WithZone("").String(), nil)
-			a.identity.with(row{"client_addr": when(err == nil, address), "client_port": peer.Port()})
-		}
+		client, server := connection.Addresses()
+		a.identity.with(addressCells("client", client)).with(addressCells("server", server))
 	}
 	s.open.Store(processID, a)
 	return a
+}
+
+func addressCells(end, hostAndPort string) row {
+	at, err := netip.ParseAddrPort(hostAndPort)
+	if err != nil {
+		return nil
+	}
+	address, err := types.Inet.Codec.ParseValue(at.Addr().Unmap().WithZone("").String(), nil)
+	return row{end + "_addr": when(err == nil, address), end + "_port": at.Port()}
 }
 
 // Close takes the session off the list.

@@ -167,6 +167,7 @@ func (f functions) server() {
 	for _, own := range [][3]string{
 		{"current_query() text", "query", "The text of the running statement, up to 1,023 bytes."},
 		{"inet_client_addr() inet", "client_addr", "The client's address."}, {"inet_client_port() int4", "client_port", "The client's port."},
+		{"inet_server_addr() inet", "server_addr", "The address that the client reached."}, {"inet_server_port() int4", "server_port", "The port that the client reached."},
 	} {
 		f.plain(own[0], own[2], func(s *Snapshot, _ values) any {
 			if a, found := s.Sessions.open.Load(s.Env.Session().ProcessID); found {

@@ -24,6 +24,7 @@ type State struct {
 	// Transaction returns the number of the current one.
 	Transaction func() int64
 	Sessions    *Sessions
+	Own         Session
 	Cache       *Cache
 }
 
@@ -126,6 +127,7 @@ func init() { // a function's body leads back to this list
 		"pg_settings": settingRows, "pg_timezone_names": zoneRows, "pg_timezone_abbrevs": abbreviationRows, "pg_stat_activity": activityRows,
 		"pg_opfamily": operatorClassRows, "pg_stat_database": databaseStatisticsRows, "pg_available_extension_versions": availableRows,
 		"pg_views": viewListRows('v'), "pg_matviews": viewListRows('m'), "pg_indexes": indexListRows, "pg_sequences": sequenceListRows,
+		"pg_prepared_statements": statementRows, "pg_cursors": cursorRows,
 		"pg_stat_ssl": activityRows, "queries": runningRows, "packs": packRows, "functions": functionRows,
 
 		"schemata": schemataRows, "tables": standardTableRows, "columns": standardColumnRows, "views": standardViewRows, "sequences": standardSequenceRows,

@@ -45,6 +45,11 @@ func (a *analyzer) alteration(table *catalog.Object, n *pg.AlterTableCmd) (Comma
 		return a.alterAddColumn(table, n)
 	case pg.AlterTableType_AT_AddConstraint:
 		return a.script("", constrain(table.OID, columnConstraint{Constraint: n.Def.GetConstraint()}), validating(table.OID)), nil
+	case pg.AlterTableType_AT_ValidateConstraint: // every one was checked when it was added
+		if !slices.ContainsFunc(table.Constraints, func(c catalog.Constraint) bool { return c.Name == n.Name }) {
+			return nil, pgerr.New(pgerr.UndefinedObject, `constraint "%s" of relation "%s" does not exist`, n.Name, table.Name)
+		}
+		return nil, nil
 	case pg.AlterTableType_AT_DropConstraint:
 		return a.dropConstraint(table, n.Name, n.MissingOk, n.Behavior)
 	case pg.AlterTableType_AT_DropColumn, pg.AlterTableType_AT_ColumnDefault, pg.AlterTableType_AT_SetNotNull, pg.AlterTableType_AT_DropNotNull,
