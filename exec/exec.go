@@ -83,8 +83,7 @@ type frame struct {
 	*query
 	parent  *frame
 	threads int
-	// outer has the values of the row that a subquery or a lateral join is running for.
-	outer map[expr.ColumnID]expr.Expr
+	outer   *outerRow // nil outside a subquery or a lateral join
 
 	// A frame may define a CTE. It, or else the outermost frame, keeps the shared results of what reads it.
 	cte    *plan.CTE
@@ -158,27 +157,22 @@ func (f *frame) run(node plan.Node, want request, to sink) error {
 	return fmt.Errorf("cannot run a %T", node)
 }
 
-// bind puts the outer row's values into e.
-func (f *frame) bind(e expr.Expr) expr.Expr {
-	if f.outer == nil {
-		return e
-	}
-	return expr.Substitute(e, f.outer)
-}
-
 func (f *frame) source(inputs []*expr.Column, exprs []expr.Expr) program.Source {
-	source := program.Source{Env: f.Env, Inputs: inputs, Subquery: f.subqueryCall}
-	for _, e := range exprs {
-		source.Exprs = append(source.Exprs, f.bind(e))
-	}
-	return source
+	return program.Source{Env: f.Env, Inputs: inputs, Exprs: exprs, Subquery: f.subqueryCall}
 }
 
-func (f *frame) evaluator(inputs []*expr.Column, exprs ...expr.Expr) program.Evaluator {
+func (f *frame) compile(inputs []*expr.Column, exprs []expr.Expr) program.Evaluator {
 	if f.Interpret {
 		return program.Interpret(f.source(inputs, exprs))
 	}
 	return program.Compile(f.source(inputs, exprs))
+}
+
+func (f *frame) evaluator(inputs []*expr.Column, exprs ...expr.Expr) program.Evaluator {
+	if f.outer != nil {
+		return f.outer.evaluator(f, inputs, exprs)
+	}
+	return f.compile(inputs, exprs)
 }
 
 // constant evaluates an expression that uses no row.

@@ -98,7 +98,7 @@ func (f *frame) lookup(n *plan.Lookup, want request, to sink) error {
 	}
 	key := make([]*vector.Vector, len(n.Values))
 	for i, e := range n.Values {
-		value, err := f.constant(f.bind(e))
+		value, err := f.constant(e)
 		if err != nil || value.IsNull() {
 			return err
 		}

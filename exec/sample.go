@@ -4,7 +4,6 @@ import (
 	"sync"
 
 	"github.com/pgsparkd/pgsparkd/internal/simd"
-	"github.com/pgsparkd/pgsparkd/sql/expr"
 	"github.com/pgsparkd/pgsparkd/sql/plan"
 	"github.com/pgsparkd/pgsparkd/vector"
 )
@@ -15,7 +14,7 @@ func Sample(n *plan.Scan, options Options) float64 {
 	const segmentsTried, rowsTried = 3, 1024
 	f := &frame{query: &query{Options: options, ctx: options.Env.Context()}, threads: 1, shared: &sync.Map{}}
 	defer f.leave()
-	filter := splitScanFilter(n, expr.Conjuncts(n.Filter), nil)
+	filter := f.splitScanFilter(n, nil)
 	filter.early = append(filter.early, filter.last...)
 	segments, total := candidateSegments(n, filter)
 	candidates, seen, passed := 0.0, 0.0, 0.0

@@ -21,7 +21,7 @@ type scanMorsel struct {
 
 // scan narrows rows down on packed columns first, and reads the others only for the rows that are left.
 func (f *frame) scan(n *plan.Scan, want request, to sink) error {
-	filter := splitScanFilter(n, expr.Conjuncts(f.bind(n.Filter)), hintsOn(want.hints, n.Out))
+	filter := f.splitScanFilter(n, hintsOn(want.hints, n.Out))
 	outputs := want.columns
 	if filter.last != nil {
 		outputs = needed(n, want.columns, filter.last...)
@@ -36,7 +36,11 @@ func (f *frame) scan(n *plan.Scan, want request, to sink) error {
 	if f.Progress != nil {
 		f.Progress.RowsToScan.Add(rowsIn(morsels))
 	}
-	return f.parallel(len(morsels), to, func(push consumer) func(int) error {
+	scheduled := *f
+	if len(morsels) <= 16 && rowsIn(morsels) <= int64(f.BatchSize) { // waking a worker would take longer
+		scheduled.threads = 1
+	}
+	return scheduled.parallel(len(morsels), to, func(push consumer) func(int) error {
 		s := f.newScanner(n, filter, outputs, push)
 		return func(i int) error { return s.scanMorsel(morsels[i]) }
 	})
@@ -64,13 +68,17 @@ func candidateSegments(n *plan.Scan, filter *scanFilter) (whole []scanMorsel, fi
 func (f *frame) scanMorsels(n *plan.Scan, filter *scanFilter) (morsels []scanMorsel) {
 	whole, _ := candidateSegments(n, filter)
 	size := morselRows / vector.BatchSize * f.BatchSize
+	large := 0
+	for _, m := range whole {
+		large += min(m.end/morselRows, 1)
+	}
 	for i, m := range whole {
-		if i < len(whole)-2*f.threads {
+		// Updates leave small segments with keys from all over, beside the large one that has a key.
+		if len(whole) <= 2 || large <= 2 && m.end >= morselRows {
+			m = f.narrowed(n, m, filter)
+		} else if i < len(whole)-2*f.threads {
 			morsels = append(morsels, m)
 			continue
-		}
-		if len(whole) <= 2 {
-			m = f.narrowed(n, m, filter)
 		}
 		for end := m.end; m.start < end; m.start += size {
 			m.end = min(m.start+size, end)
@@ -177,15 +185,13 @@ func (sel selection) row(i int) int32 {
 
 func (s *scanner) applyMasks(start, n int) selection {
 	sel := selection{start: start, n: n}
-	var deleted []bool
-	if segment, ok := s.morsel.segment.(plan.PartlyDeleted); ok {
-		deleted = segment.Deleted()
-	}
-	if s.rows = slices.Grow(s.rows[:0], n); len(s.masks) > 0 || deleted != nil {
+	partly, hasDeleted := s.morsel.segment.(plan.PartlyDeleted)
+	hasDeleted = hasDeleted && partly.DeletedRows() > 0
+	if s.rows = slices.Grow(s.rows[:0], n); len(s.masks) > 0 || hasDeleted {
 		s.keep = slices.Grow(s.keep[:0], n)[:n]
 		simd.Fill(s.keep)
-		if deleted != nil {
-			simd.AndNot(s.keep, deleted[start:])
+		if hasDeleted {
+			partly.MaskDeleted(s.keep, start)
 		}
 		for _, mask := range s.masks {
 			mask.packed.MaskRange(s.keep, start, mask.low, mask.high)

@@ -32,15 +32,18 @@ type columnRange struct {
 	conjunct expr.Expr // nil for a hint's
 }
 
-func splitScanFilter(n *plan.Scan, conjuncts []expr.Expr, hints []hint) *scanFilter {
+func (f *frame) splitScanFilter(n *plan.Scan, hints []hint) *scanFilter {
 	filter := &scanFilter{hints: hints}
-	for _, conjunct := range conjuncts {
+	for _, conjunct := range expr.Conjuncts(n.Filter) {
 		if expr.CanFail(conjunct) || expr.IsVolatile(conjunct) {
 			filter.last = append(filter.last, conjunct)
 			continue
 		}
 		filter.early = append(filter.early, conjunct)
-		if op, column, value, ok := kernel.AsColumnComparison(conjunct); ok && op != expr.OpNotEqual && value.Value != nil {
+		if !expr.Is[*expr.Call](conjunct) {
+			continue
+		}
+		if op, column, value, ok := kernel.AsColumnComparison(f.bind(conjunct)); ok && op != expr.OpNotEqual && value.Value != nil {
 			filter.ranges = append(filter.ranges, columnRange{position(column, n.Out), op, vector.Of(value.T, value.Value).At(0), conjunct})
 		}
 	}

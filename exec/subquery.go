@@ -12,18 +12,6 @@ import (
 	"github.com/pgsparkd/pgsparkd/vector"
 )
 
-// forRow returns the frame in which a plan runs for one row of the columns.
-func (f *frame) forRow(columns []*expr.Column, values []*vector.Vector, row int) *frame {
-	inner := &frame{query: f.query, parent: f, threads: 1, outer: make(map[expr.ColumnID]expr.Expr, len(f.outer)+len(columns))}
-	for id, value := range f.outer {
-		inner.outer[id] = value
-	}
-	for i, c := range columns {
-		inner.outer[c.ID] = &expr.Const{T: c.T, Value: values[i].At(row).Value()}
-	}
-	return inner
-}
-
 // subquery is one worker's means of running a subquery that no join could stand for.
 type subquery struct {
 	*frame
@@ -31,6 +19,7 @@ type subquery struct {
 	root plan.Node
 	// outer lists the parameters that the relation uses. It runs once for each of their values.
 	outer  []int
+	row    outerRow
 	memo   map[string]*subqueryResult
 	bytes  int64
 	key    []byte
@@ -133,7 +122,7 @@ func (s *subquery) resultFor(args []*vector.Vector, row int) *subqueryResult {
 	if len(s.outer) == 0 {
 		result.relation, result.err = shared(s.frame, s.Relation, s.root, s.fetch)
 	} else {
-		result.relation, result.err = s.fetch(s.forRow(s.Params, args, row))
+		result.relation, result.err = s.fetch(s.forRow(&s.row, s.Params, args, row))
 	}
 	const mostRemembered, entryBytes = 32 << 20, 1 << 10
 	if s.bytes += entryBytes; result.err == nil && len(s.outer) > 0 {
@@ -206,6 +195,7 @@ func (f *frame) lateral(n *plan.Join, want request, to sink) error {
 	return f.run(n.Left, request{left, want.hints}, func(w *worker) consumer {
 		push := to(w)
 		var values, repeated, out vector.Batch
+		var current outerRow
 		return func(b *vector.Batch) error {
 			pick(&values, b, outerPlaces)
 			for row := range b.Len {
@@ -219,7 +209,7 @@ func (f *frame) lateral(n *plan.Join, want request, to sink) error {
 				}
 				err := raise(sliceRows(&vector.Batch{}, &values, row, row+1).Columns...)
 				if err == nil {
-					err = f.forRow(outer, values.Columns, row).serial(right, request{columns: inner}, give)
+					err = f.forRow(&current, outer, values.Columns, row).serial(right, request{columns: inner}, give)
 				}
 				if err == nil && !matched && n.Kind == plan.LeftJoin {
 					err = give(nullRows(inner, 1))

@@ -63,6 +63,8 @@ func (r *rows) Encoder(column int) backend.Encoder {
 	switch codec := v.Type().Codec.(type) {
 	case *types.Codec[int64]:
 		return sliceEncoder(v.Ints(), v.Nulls(), codec, binary, r.settings)
+	case *types.Codec[string]:
+		return sliceEncoder(v.Strings(), v.Nulls(), codec, binary, r.settings)
 	case *types.Codec[float64]:
 		return sliceEncoder(v.Floats(), v.Nulls(), codec, binary, r.settings)
 	case *types.Codec[types.IntervalValue]:

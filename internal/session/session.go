@@ -34,6 +34,8 @@ type Session struct {
 	mutex             sync.Mutex
 	settings          settingsState
 	initial, reported *settings.Values
+	// atDefaultModes are the last settings under which a new transaction had no mode to change.
+	atDefaultModes *settings.Values
 
 	taken    takenValues
 	tx       *transaction

@@ -55,7 +55,12 @@ func (s *Session) begin() *transaction {
 		committed := s.engine.store.Lasting()
 		s.tx = &transaction{started: datetime.FromTime(time.Now()), base: committed, catalog: committed.Catalog}
 		s.addSavepoint("")
-		s.setModes(transactionModes(s.current(), "default_"))
+		if s.current() != s.atDefaultModes {
+			before := s.current()
+			if s.setModes(transactionModes(before, "default_")); s.current() == before {
+				s.atDefaultModes = before
+			}
+		}
 	}
 	return s.tx
 }
@@ -184,7 +189,7 @@ func (s *Session) commit(ctx context.Context) (err error) {
 	}
 	tx := s.tx
 	changes := slices.Concat(tx.changes, s.onCommit(), s.taken.storeMoved())
-	if transactionModes(s.current(), "")[0] == "serializable" && len(tx.changes) > 0 {
+	if len(tx.changes) > 0 && transactionModes(s.current(), "")[0] == "serializable" {
 		changes = slices.Insert(changes, 0, tx.unchanged)
 	}
 	if err == nil && len(changes) > 0 {

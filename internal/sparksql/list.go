@@ -71,12 +71,12 @@ func listed(n *plan.Scan) *plan.Values {
 				rows[row] = append(rows[row], &expr.Const{T: n.Out[i].T, Value: column.At(row).Value()})
 			}
 		}
-		var deleted []bool
+		keep := slices.Repeat([]bool{true}, len(rows))
 		if partly, ok := segment.(plan.PartlyDeleted); ok {
-			deleted = partly.Deleted()
+			partly.MaskDeleted(keep, 0)
 		}
 		for i, row := range rows {
-			if deleted == nil || !deleted[i] {
+			if keep[i] {
 				values.Rows = append(values.Rows, row)
 			}
 		}

@@ -7,6 +7,7 @@ import (
 	"sort"
 
 	"github.com/pgsparkd/pgsparkd/extensions"
+	"github.com/pgsparkd/pgsparkd/internal/simd"
 	"github.com/pgsparkd/pgsparkd/internal/storage/store"
 	"github.com/pgsparkd/pgsparkd/internal/values/numeric"
 	"github.com/pgsparkd/pgsparkd/sql/pgerr"
@@ -114,7 +115,9 @@ func (b *binding) markDeleted(ctx context.Context, segments []segment) error {
 		if s.deleted == nil {
 			s.deleted = make([]bool, s.Rows())
 		}
-		s.deleted[s.Rows()-int(ends[i]-position)] = true
+		if row := s.Rows() - int(ends[i]-position); !s.deleted[row] {
+			s.deleted[row], s.deletedRows = true, s.deletedRows+1
+		}
 	}
 	return nil
 }
@@ -123,12 +126,20 @@ func (b *binding) markDeleted(ctx context.Context, segments []segment) error {
 type segment struct {
 	*binding
 	plan.Segment
-	number  int
-	deleted []bool
+	number      int
+	deleted     []bool
+	deletedRows int
 }
 
-// Deleted implements [plan.PartlyDeleted].
-func (s *segment) Deleted() []bool { return s.deleted }
+// DeletedRows implements [plan.PartlyDeleted].
+func (s *segment) DeletedRows() int { return s.deletedRows }
+
+// MaskDeleted implements [plan.PartlyDeleted].
+func (s *segment) MaskDeleted(keep []bool, start int) {
+	if s.deleted != nil {
+		simd.AndNot(keep, s.deleted[start:])
+	}
+}
 
 func (s *segment) Stats(column int) plan.Stats {
 	c := s.columns[column]

@@ -27,9 +27,7 @@ func (r *relation) rowCount() (count int64) {
 	for _, segment := range r.open().Segments() {
 		count += int64(segment.Rows())
 		if partly, ok := segment.(plan.PartlyDeleted); ok {
-			for _, deleted := range partly.Deleted() {
-				count -= either[int64](deleted, 1, 0)
-			}
+			count -= int64(partly.DeletedRows())
 		}
 	}
 	return count

@@ -4,8 +4,9 @@ package write
 import (
 	"cmp"
 	"context"
-	"math/bits"
 	"slices"
+
+	"github.com/RoaringBitmap/roaring/v2/roaring64"
 
 	"github.com/pgsparkd/pgsparkd/catalog"
 	"github.com/pgsparkd/pgsparkd/internal/storage/managed"
@@ -50,8 +51,7 @@ type writer struct {
 	added, returned *managed.Writer
 	count           int
 
-	// removed has a bit for each position.
-	removed  []uint64
+	removed  *roaring64.Bitmap // positions
 	arbiters []*arbiter
 	parents  []*parentKey
 
@@ -61,7 +61,7 @@ type writer struct {
 
 // Apply runs a statement's plan, and changes its table. Keys are checked once all its rows are in place.
 func Apply(tx Transaction, m *analyzer.Modify) (r Result, err error) {
-	w := &writer{Transaction: tx, Modify: m, width: len(m.Table.Columns), returned: tx.Scratch(m.Returning).NewWriter()}
+	w := &writer{Transaction: tx, Modify: m, width: len(m.Table.Columns), removed: roaring64.New(), returned: tx.Scratch(m.Returning).NewWriter()}
 	if w.before, err = tx.Open(tx.Catalog().Object(m.Table.OID)); err != nil {
 		return r, err
 	}
@@ -114,12 +114,8 @@ func (w *writer) counts(b *vector.Batch, positions *vector.Vector, row int) (boo
 		repeats, err := w.repeatsArbiter(b, row)
 		return !repeats, err
 	}
-	word, bit := int(positions.Ints()[row]/64), uint64(1)<<(positions.Ints()[row]%64)
-	if word >= len(w.removed) {
-		w.removed = append(w.removed, make([]uint64, word+1-len(w.removed))...)
-	}
-	again := w.removed[word]&bit != 0
-	if w.removed[word] |= bit; again && w.OnceOnly != "" {
+	again := !w.removed.CheckedAdd(uint64(positions.Ints()[row]))
+	if again && w.OnceOnly != "" {
 		return false, w.secondTime()
 	}
 	return !again, nil
@@ -147,13 +143,7 @@ func (w *writer) write(to *managed.Writer, columns []*vector.Vector, n int, rows
 }
 
 func (w *writer) finish(added *managed.Table) error {
-	var positions []int64
-	for i, word := range w.removed {
-		for ; word != 0; word &= word - 1 {
-			positions = append(positions, int64(64*i+bits.TrailingZeros64(word)))
-		}
-	}
-	after := w.before.Delete(positions).Append(added)
+	after := w.before.Delete(w.removed.ToArray()).Append(added)
 	for _, key := range w.Table.Constraints {
 		if key.IsKey() && !key.Deferrable {
 			if err := w.checkUnique(key, added, after); err != nil {

@@ -3,6 +3,7 @@ package expr
 import (
 	"cmp"
 	"fmt"
+	"sync"
 
 	"github.com/pgsparkd/pgsparkd/sql/types"
 	"github.com/pgsparkd/pgsparkd/vector"
@@ -19,6 +20,9 @@ type Interpreter struct {
 
 	kernels map[Expr]boundKernel
 }
+
+// scratchVectors hold a call's result and arguments. They would be most of what a short query allocates.
+var scratchVectors = sync.Pool{New: func() any { return new([]*vector.Vector) }}
 
 type boundKernel struct {
 	call   *Call
@@ -70,10 +74,16 @@ func (in *Interpreter) with(id ColumnID, value types.Value, body Expr) (types.Va
 }
 
 func (in *Interpreter) call(e Expr) (types.Value, error) {
-	args := make([]*vector.Vector, len(e.Children()))
+	scratch := scratchVectors.Get().(*[]*vector.Vector)
+	defer scratchVectors.Put(scratch)
+	for len(*scratch) <= len(e.Children()) {
+		*scratch = append(*scratch, &vector.Vector{})
+	}
+	out, args := (*scratch)[0], (*scratch)[1:][:len(e.Children())]
 	for i, arg := range e.Children() {
 		value, err := in.Eval(arg)
-		if args[i] = vector.Of(arg.Type(), value); err != nil {
+		args[i].Reset(arg.Type(), 1)
+		if args[i].Set(0, value); err != nil {
 			if _, catches := AsOp(e, OpTry); !catches {
 				return nil, err
 			}
@@ -90,8 +100,7 @@ func (in *Interpreter) call(e Expr) (types.Value, error) {
 		}
 		in.kernels[e] = bound
 	}
-	var out vector.Vector
-	bound.kernel.Apply(bound.call, args, &out, 1)
+	bound.kernel.Apply(bound.call, args, out, 1)
 	return out.At(0).Value(), out.Err(0)
 }
 

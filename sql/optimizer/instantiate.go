@@ -1,6 +1,8 @@
 package optimizer
 
 import (
+	"slices"
+
 	"github.com/pgsparkd/pgsparkd/sql/expr"
 	"github.com/pgsparkd/pgsparkd/sql/plan"
 	"github.com/pgsparkd/pgsparkd/sql/types"
@@ -19,7 +21,19 @@ func Instantiate(env expr.Env, root plan.Node, params []*types.Type, values []ty
 	var visit func(plan.Node) plan.Node
 	visit = func(n plan.Node) plan.Node {
 		n, _ = topN(n.Map(visit, func(e expr.Expr) expr.Expr { return expr.Rewrite(e, simplify) }))
-		return n
+		return constantRow(n)
 	}
 	return visit(root)
+}
+
+// constantRow lists a SELECT without FROM that has been folded, which then needs no program.
+func constantRow(n plan.Node) plan.Node {
+	project, ok := n.(*plan.Project)
+	if !ok || slices.ContainsFunc(project.Exprs, func(e expr.Expr) bool { return !expr.Is[*expr.Const](e) }) {
+		return n
+	}
+	if from, ok := project.Input.(*plan.Values); ok && len(from.Rows) == 1 && len(from.Out) == 0 {
+		return &plan.Values{Out: project.Out, Rows: [][]expr.Expr{project.Exprs}}
+	}
+	return n
 }

@@ -36,8 +36,10 @@ type Segment interface {
 
 // PartlyDeleted is a [Segment] whose table no longer has some of its rows.
 type PartlyDeleted interface {
-	// Deleted flags those rows, or is nil.
-	Deleted() []bool
+	// DeletedRows counts them.
+	DeletedRows() int
+	// MaskDeleted clears their flags in keep, which has one for each row from start on.
+	MaskDeleted(keep []bool, start int)
 }
 
 // Stats describes one column of a segment. The zero value knows nothing.

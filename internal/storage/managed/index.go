@@ -102,7 +102,7 @@ func (f *Finder) Count(keys []*vector.Vector, row, most int) (count int, err err
 			return 0, err
 		}
 		for at := *x.head(hash) - 1; at >= 0; at = x.next[at] - 1 {
-			if x.salts[at] != uint32(hash) || p.deleted != nil && p.deleted.flags[at] {
+			if x.salts[at] != uint32(hash) || p.deleted.has(int(at)) {
 				continue
 			}
 			if same, err := f.matches(p, int(at)); err != nil {

@@ -32,7 +32,8 @@ func (l *logInMemory) WriteAt(data []byte, offset int64) (int, error) {
 // FuzzLog damages a log. It must then be refused, or give records as they were written: all of them, if a later one that is whole says that they were synced.
 // Whatever a record holds, replaying it must not panic.
 func FuzzLog(f *testing.F) {
-	const table = `{"LastOID":16390,"Objects":[{"OID":16387,"Kind":"table","Schema":"public","Name":"t","Parts":[[1,2]]}],"Segments":[{"ID":1}],"Deletions":[{"ID":2,"Rows":3,"Bits":"BQ=="}]}`
+	const table = `{"LastOID":16390,"Objects":[{"OID":16387,"Kind":"table","Schema":"public","Name":"t","Parts":[[1,3]]}],"Segments":[{"ID":1,"Rows":3}],` +
+		`"Deletions":[{"ID":2,"Rows":3,"Bits":"AQ=="},{"ID":3,"Rows":3,"Base":2,"Added":[2]}]}`
 	f.Add([]byte(table), uint16(0), []byte{}, uint16(0))
 	f.Add([]byte(table), uint16(70), []byte(frameMark), uint16(0))
 	f.Add([]byte(`{"Dropped":[2200]}`), uint16(3), []byte("9"), uint16(5))

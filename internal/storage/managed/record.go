@@ -26,15 +26,8 @@ type storedObject struct {
 	Parts [][2]uint64 `json:",omitempty"`
 }
 
-// storedDeletions has a bit for each row, the lowest first.
-type storedDeletions struct {
-	ID   uint64
-	Rows int
-	Bits []byte
-}
-
-// newRecord describes objects of a catalog, with the rows that the log of that generation does not have yet.
-func newRecord(c *catalog.Catalog, oids []catalog.OID, generation int) *record {
+// newRecord describes objects of a catalog, with the rows that the log of that generation does not have yet. It has those of before.
+func newRecord(before, c *catalog.Catalog, oids []catalog.OID, generation int) *record {
 	r := &record{LastOID: c.LastOID()}
 	for _, oid := range oids {
 		o := c.Object(oid)
@@ -42,7 +35,7 @@ func newRecord(c *catalog.Catalog, oids []catalog.OID, generation int) *record {
 			r.Dropped = append(r.Dropped, oid)
 			continue
 		}
-		stored := storedObject{Object: o}
+		stored, earlier := storedObject{Object: o}, version{partsOf(before.Object(oid))}
 		for _, p := range partsOf(o) {
 			ids := [2]uint64{p.ID}
 			if p.generation != generation {
@@ -50,7 +43,7 @@ func newRecord(c *catalog.Catalog, oids []catalog.OID, generation int) *record {
 			}
 			if d := p.deleted; d != nil {
 				if ids[1] = d.ID; d.generation != generation {
-					r.Deletions, r.fresh = append(r.Deletions, d.stored()), append(r.fresh, &d.logged)
+					r.Deletions, r.fresh = append(r.Deletions, d.stored(earlier.deletionsOf(p.segment, generation))), append(r.fresh, &d.logged)
 				}
 			}
 			stored.Parts = append(stored.Parts, ids)
@@ -65,32 +58,12 @@ func wholeRecord(c *catalog.Catalog, generation int) *record {
 	for _, o := range c.All(func(o *catalog.Object) bool { return !o.IsTemporary() }) {
 		oids = append(oids, o.OID)
 	}
-	return newRecord(c, oids, generation)
-}
-
-func (d *deletions) stored() storedDeletions {
-	s := storedDeletions{d.ID, len(d.flags), make([]byte, (len(d.flags)+7)/8)}
-	for row, gone := range d.flags {
-		if gone {
-			s.Bits[row/8] |= 1 << (row % 8)
-		}
-	}
-	return s
-}
-
-func (s storedDeletions) unpacked(generation int) *deletions {
-	d := &deletions{logged: logged{s.ID, generation}, flags: make([]bool, s.Rows)}
-	for row := range d.flags {
-		if d.flags[row] = s.Bits[row/8]>>(row%8)&1 != 0; d.flags[row] {
-			d.count++
-		}
-	}
-	return d
+	return newRecord(c, c, oids, generation)
 }
 
 func (r *record) isWhole() bool {
 	return !slices.Contains(r.Segments, nil) && !slices.ContainsFunc(r.Objects, func(o storedObject) bool { return o.Object == nil }) &&
-		!slices.ContainsFunc(r.Deletions, func(d storedDeletions) bool { return d.Rows < 0 || d.Rows > 8*len(d.Bits) })
+		!slices.ContainsFunc(r.Deletions, storedDeletions.isDamaged)
 }
 
 // replay returns the catalog that the records come to, and the highest ID in them.
@@ -128,7 +101,9 @@ func replay(payloads [][]byte, generation int) (_ *catalog.Catalog, lastID uint6
 				return nil, 0, damaged(logName, "a table has a segment that is not described")
 			}
 			if ids[1] != 0 {
-				p.deleted = deleted[ids[1]].unpacked(generation)
+				if p.deleted = unpackDeletions(deleted, logged{ids[1], generation}, p.Rows); p.deleted == nil {
+					return nil, 0, damaged(logName, "a segment has deletions that are not described")
+				}
 			}
 			v.parts, o.Rows = append(v.parts, p), v
 		}

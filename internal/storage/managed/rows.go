@@ -19,13 +19,6 @@ type part struct {
 	deleted *deletions // nil if no row is
 }
 
-// deletions flags the rows of a segment that are gone.
-type deletions struct {
-	logged
-	flags []bool
-	count int
-}
-
 func (p part) live() int {
 	if p.deleted == nil {
 		return p.Rows
@@ -83,12 +76,9 @@ type segmentView struct {
 
 func (v segmentView) Rows() int { return v.part.Rows }
 
-func (v segmentView) Deleted() []bool {
-	if v.part.deleted == nil {
-		return nil
-	}
-	return v.part.deleted.flags
-}
+func (v segmentView) DeletedRows() int { return v.part.Rows - v.part.live() }
+
+func (v segmentView) MaskDeleted(keep []bool, start int) { v.part.deleted.mask(keep, start) }
 
 func (v segmentView) Stats(i int) plan.Stats {
 	if c := v.part.column(v.table.object.Columns[i].ID); c != nil {
@@ -109,17 +99,16 @@ func (v segmentView) Column(ctx context.Context, i int) (*vector.Packed, error) 
 }
 
 // Delete returns the table without the rows at some positions, which are in order and count deleted rows too, as scans do.
-func (t *Table) Delete(positions []int64) *Table {
-	parts, first := slices.Clone(t.parts), int64(0)
+func (t *Table) Delete(positions []uint64) *Table {
+	parts, first := slices.Clone(t.parts), uint64(0)
 	for i, p := range parts {
-		end := first + int64(p.Rows)
+		end := first + uint64(p.Rows)
 		if n, _ := slices.BinarySearch(positions, end); n > 0 {
-			gone := &deletions{logged: t.store.newID(), flags: make([]bool, p.Rows), count: p.Rows - p.live() + n}
-			copy(gone.flags, segmentView{t, p}.Deleted())
-			for _, position := range positions[:n] {
-				gone.flags[position-first] = true
+			rows := make([]int, n)
+			for j, position := range positions[:n] {
+				rows[j] = int(position - first)
 			}
-			parts[i].deleted, positions = gone, positions[n:]
+			parts[i].deleted, positions = p.deleted.with(t.store.newID(), rows, p.Rows), positions[n:]
 		}
 		first = end
 	}
@@ -172,11 +161,10 @@ func (t *Table) Each(ctx context.Context, columns []int, push func(*vector.Batch
 	}
 	for _, p := range t.parts {
 		packed, err := t.packed(ctx, p, columns)
-		deleted := segmentView{t, p}.Deleted()
 		for start := 0; start < p.Rows && err == nil; start += vector.BatchSize {
 			rows = rows[:0]
 			for row := start; row < min(start+vector.BatchSize, p.Rows); row++ {
-				if deleted == nil || !deleted[row] {
+				if !p.deleted.has(row) {
 					rows = append(rows, int32(row))
 				}
 			}

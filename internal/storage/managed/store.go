@@ -190,7 +190,7 @@ func (s *Store) write(before, next *Snapshot, touched []catalog.OID) error {
 			return err
 		}
 	}
-	r := newRecord(next.Catalog, touched, s.generation)
+	r := newRecord(before.Catalog, next.Catalog, touched, s.generation)
 	frees := r.Segments == nil && slices.ContainsFunc(touched, func(oid catalog.OID) bool {
 		old, now := before.Object(oid), next.Object(oid)
 		return old != nil && (now == nil || len(partsOf(now)) < len(partsOf(old)))

@@ -148,6 +148,8 @@ func (n Numeric) Append(dst []byte) []byte {
 		return append(dst, "Infinity"...)
 	case n.scale == 0:
 		return n.appendDigits(dst)
+	case n.big == nil && n.magnitude().hi == 0 && n.scale < shortText/2:
+		return appendShort(dst, n.magnitude().lo, n.scale)
 	}
 	dst = appendZeros(dst, n.scale+1-max(n.digits(), 1))
 	dst = append(n.appendDigits(dst), 0)
@@ -155,6 +157,23 @@ func (n Numeric) Append(dst []byte) []byte {
 	copy(dst[point+1:], dst[point:])
 	dst[point] = '.'
 	return dst
+}
+
+const shortText = 32
+
+// appendShort writes the usual value from its last digit to its first.
+func appendShort(dst []byte, coefficient uint64, scale int) []byte {
+	var text [shortText]byte
+	i := len(text)
+	for ; coefficient > 0 || scale >= 0; scale-- {
+		if scale == 0 {
+			i--
+			text[i] = '.'
+		}
+		i--
+		text[i], coefficient = '0'+byte(coefficient%10), coefficient/10
+	}
+	return append(dst, text[i:]...)
 }
 
 // String returns the text form.
