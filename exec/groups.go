@@ -72,11 +72,13 @@ func (g *groups) add(b *vector.Batch) (err error) {
 	return err
 }
 
-func (g *groups) addKeys(columns []*vector.Vector, n int) (numbers []int32, err error) {
-	if err = g.keys.MakeRoom(n, g.betweenBatches); err == nil {
-		numbers, _ = g.keys.Add(columns, n)
-	}
-	return numbers, err
+func (g *groups) addKeys(columns []*vector.Vector, n int) ([]int32, error) {
+	return abandonable(g.query, g.keys.Len(), func() (numbers []int32, err error) {
+		if err = g.keys.MakeRoom(n, g.cancelled); err == nil {
+			numbers, _ = g.keys.Add(columns, n)
+		}
+		return numbers, err
+	})
 }
 
 func (g *groups) charge() error {

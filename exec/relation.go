@@ -129,7 +129,11 @@ func (f *frame) concatenate(r *relation, pieces []piece) error {
 	}
 	r.Columns = make([]*vector.Vector, len(r.layout))
 	return f.each(len(r.layout), r.Len > morselRows, func(i int) error {
-		column := vector.New(r.layout[i].T, r.Len+1) // with room for a join's row of NULLs
+		t, room := r.layout[i].T, r.Len+1 // for a join's row of NULLs too
+		column, err := abandonable(f.query, room, func() (*vector.Vector, error) { return vector.New(t, room), nil })
+		if err != nil {
+			return err
+		}
 		column.Reset(column.Type(), 0)
 		for _, p := range pieces {
 			if err := f.betweenBatches(); err != nil {

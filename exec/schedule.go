@@ -92,6 +92,28 @@ func (p *pipeline) recoverPanic() {
 	}
 }
 
+// abandonable is for work that may allocate or copy so many rows in one step, which cannot be interrupted.
+// A cancel does not wait for it, so after an error nothing that it uses may be touched.
+func abandonable[T any](q *query, rows int, work func() (T, error)) (T, error) {
+	const slowToAllocate = 1 << 20
+	if rows < slowToAllocate {
+		return work()
+	}
+	var result, none T
+	p, done := &pipeline{}, make(chan struct{})
+	go func() {
+		defer close(done)
+		defer p.recoverPanic()
+		result, p.err = work()
+	}()
+	select {
+	case <-done:
+		return result, p.err
+	case <-q.ctx.Done():
+		return none, q.cancelled()
+	}
+}
+
 // Panic is the error of a statement that panicked.
 type Panic struct {
 	Cause *pgerr.Error
