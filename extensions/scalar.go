@@ -78,7 +78,8 @@ func Func0[R any](name string, body func() (R, error)) *Function {
 	return scalar(s, func(*Context) binder[loop[R]] {
 		return func([]*vector.Vector, int) loop[R] {
 			return func(o *output[R], row, end int) {
-				for err := error(nil); o.enters(&row, end); row++ {
+				var err error
+				for ; o.enters(&row, end); row++ {
 					if o.values[row], err = body(); err != nil || o.set != nil {
 						o.finish(err)
 					}
@@ -107,7 +108,8 @@ func Func1[A, R any](name string, body func(A) (R, error)) *Function {
 		return func(args []*vector.Vector, n int) loop[R] {
 			a := readA(args, n)
 			return func(o *output[R], row, end int) {
-				for err := error(nil); o.enters(&row, end); row++ {
+				var err error
+				for ; o.enters(&row, end); row++ {
 					if o.values[row], err = body(a[row]); err != nil || o.set != nil {
 						o.finish(err)
 					}
@@ -127,7 +129,8 @@ func Func2[A, B, R any](name string, body func(A, B) (R, error)) *Function {
 		return func(args []*vector.Vector, n int) loop[R] {
 			a, b := readA(args, n), readB(args, n)
 			return func(o *output[R], row, end int) {
-				for err := error(nil); o.enters(&row, end); row++ {
+				var err error
+				for ; o.enters(&row, end); row++ {
 					if o.values[row], err = body(a[row], b[row]); err != nil || o.set != nil {
 						o.finish(err)
 					}
@@ -148,7 +151,8 @@ func Func3[A, B, C, R any](name string, body func(A, B, C) (R, error)) *Function
 		return func(args []*vector.Vector, n int) loop[R] {
 			a, b, c := readA(args, n), readB(args, n), readC(args, n)
 			return func(o *output[R], row, end int) {
-				for err := error(nil); o.enters(&row, end); row++ {
+				var err error
+				for ; o.enters(&row, end); row++ {
 					if o.values[row], err = body(a[row], b[row], c[row]); err != nil || o.set != nil {
 						o.finish(err)
 					}
@@ -170,7 +174,8 @@ func Func4[A, B, C, D, R any](name string, body func(A, B, C, D) (R, error)) *Fu
 		return func(args []*vector.Vector, n int) loop[R] {
 			a, b, c, d := readA(args, n), readB(args, n), readC(args, n), readD(args, n)
 			return func(o *output[R], row, end int) {
-				for err := error(nil); o.enters(&row, end); row++ {
+				var err error
+				for ; o.enters(&row, end); row++ {
 					if o.values[row], err = body(a[row], b[row], c[row], d[row]); err != nil || o.set != nil {
 						o.finish(err)
 					}
@@ -193,7 +198,8 @@ func Func5[A, B, C, D, E, R any](name string, body func(A, B, C, D, E) (R, error
 		return func(args []*vector.Vector, n int) loop[R] {
 			a, b, c, d, e := readA(args, n), readB(args, n), readC(args, n), readD(args, n), readE(args, n)
 			return func(o *output[R], row, end int) {
-				for err := error(nil); o.enters(&row, end); row++ {
+				var err error
+				for ; o.enters(&row, end); row++ {
 					if o.values[row], err = body(a[row], b[row], c[row], d[row], e[row]); err != nil || o.set != nil {
 						o.finish(err)
 					}
@@ -217,7 +223,8 @@ func Func6[A, B, C, D, E, F, R any](name string, body func(A, B, C, D, E, F) (R,
 		return func(args []*vector.Vector, n int) loop[R] {
 			a, b, c, d, e, f := readA(args, n), readB(args, n), readC(args, n), readD(args, n), readE(args, n), readF(args, n)
 			return func(o *output[R], row, end int) {
-				for err := error(nil); o.enters(&row, end); row++ {
+				var err error
+				for ; o.enters(&row, end); row++ {
 					if o.values[row], err = body(a[row], b[row], c[row], d[row], e[row], f[row]); err != nil || o.set != nil {
 						o.finish(err)
 					}
@@ -242,7 +249,8 @@ func Func7[A, B, C, D, E, F, G, R any](name string, body func(A, B, C, D, E, F, 
 		return func(args []*vector.Vector, n int) loop[R] {
 			a, b, c, d, e, f, g := readA(args, n), readB(args, n), readC(args, n), readD(args, n), readE(args, n), readF(args, n), readG(args, n)
 			return func(o *output[R], row, end int) {
-				for err := error(nil); o.enters(&row, end); row++ {
+				var err error
+				for ; o.enters(&row, end); row++ {
 					if o.values[row], err = body(a[row], b[row], c[row], d[row], e[row], f[row], g[row]); err != nil || o.set != nil {
 						o.finish(err)
 					}
@@ -268,7 +276,8 @@ func Func8[A, B, C, D, E, F, G, H, R any](name string, body func(A, B, C, D, E, 
 		return func(args []*vector.Vector, n int) loop[R] {
 			a, b, c, d, e, f, g, h := readA(args, n), readB(args, n), readC(args, n), readD(args, n), readE(args, n), readF(args, n), readG(args, n), readH(args, n)
 			return func(o *output[R], row, end int) {
-				for err := error(nil); o.enters(&row, end); row++ {
+				var err error
+				for ; o.enters(&row, end); row++ {
 					if o.values[row], err = body(a[row], b[row], c[row], d[row], e[row], f[row], g[row], h[row]); err != nil || o.set != nil {
 						o.finish(err)
 					}

@@ -45,8 +45,7 @@ func (a *analyzer) countRelation() error {
 
 // countInlined counts the nodes of a function's body, each time that it is put in the place of a call.
 func (a *analyzer) countInlined(body expr.Expr) (err error) {
-	var isTooLarge func(expr.Expr) bool
-	isTooLarge = func(e expr.Expr) bool {
+	isTooLarge := func(e expr.Expr) bool {
 		if subquery, ok := e.(*expr.Subquery); ok {
 			plan.Any(subquery.Relation.(*plan.Subplan).Root, func(n plan.Node) bool {
 				a.effort.inlined += 1 + len(plan.Exprs(n))
