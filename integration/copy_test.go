@@ -173,8 +173,9 @@ func TestFailedCopyStoresNothing(t *testing.T) {
 
 func TestCopyDoesNotReachTheServersFiles(t *testing.T) {
 	conn, path := launch(t, "examples/shop").connect(t), t.TempDir()+"/rows"
-	for _, end := range []string{"TO '" + path + "'", "FROM '" + path + "'", "TO PROGRAM 'true'"} {
-		wantText(t, conn, "COPY customers "+end, "0A000")
+	wantText(t, conn, "CREATE TABLE own (n int)", "")
+	for end, want := range map[string]string{"TO '" + path + "'": "42501", "FROM '" + path + "'": "42501", "TO PROGRAM 'true'": "0A000"} {
+		wantText(t, conn, "COPY own "+end, want)
 	}
 	wantText(t, conn, "COPY customers FROM STDIN", "42809")
 	if got := copyOut(t, conn, "COPY customers (name) TO STDOUT"); !strings.HasPrefix(got, "Amara\nBjörn\n") {

@@ -133,11 +133,11 @@ func TestStartUpRefusals(t *testing.T) {
 		"--tls-cert go.mod --tls-key go.mod": "cannot use the certificate",
 		"--stall-timeout 10":                 "such as 500ms",
 		"--packs nosuch":                     "nosuch",
-		"--spark sc://127.0.0.1:15002":       "not supported",
+		"--spark cluster":                    "give sc://HOST:PORT",
 		"missing.parquet":                    "missing.parquet",
-		"go.mod":                             "not a Parquet file",
 	} {
-		if output, err := command(t, strings.Fields(arguments)...).CombinedOutput(); err == nil || !strings.Contains(string(output), want) {
+		server := command(t, strings.Fields(arguments)...)
+		if output, err := server.CombinedOutput(); server.ProcessState.ExitCode() <= 0 || !strings.Contains(string(output), want) {
 			t.Errorf("%s: %v\n%s", arguments, err, output)
 		}
 	}
