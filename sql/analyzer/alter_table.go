@@ -45,11 +45,8 @@ func (a *analyzer) alteration(table *catalog.Object, n *pg.AlterTableCmd) (Comma
 		return a.alterAddColumn(table, n)
 	case pg.AlterTableType_AT_AddConstraint:
 		return a.script("", constrain(table.OID, columnConstraint{Constraint: n.Def.GetConstraint()}), validating(table.OID)), nil
-	case pg.AlterTableType_AT_ValidateConstraint: // every one was checked when it was added
-		if !slices.ContainsFunc(table.Constraints, func(c catalog.Constraint) bool { return c.Name == n.Name }) {
-			return nil, pgerr.New(pgerr.UndefinedObject, `constraint "%s" of relation "%s" does not exist`, n.Name, table.Name)
-		}
-		return nil, nil
+	case pg.AlterTableType_AT_ValidateConstraint:
+		return nil, validateConstraint(table, n.Name)
 	case pg.AlterTableType_AT_DropConstraint:
 		return a.dropConstraint(table, n.Name, n.MissingOk, n.Behavior)
 	case pg.AlterTableType_AT_DropColumn, pg.AlterTableType_AT_ColumnDefault, pg.AlterTableType_AT_SetNotNull, pg.AlterTableType_AT_DropNotNull,
@@ -60,6 +57,17 @@ func (a *analyzer) alteration(table *catalog.Object, n *pg.AlterTableCmd) (Comma
 		return unlessMissing(noSuchColumn(table, n.Name), n.MissingOk && n.Subtype == pg.AlterTableType_AT_DropColumn)
 	}
 	return nil, pgerr.Unsupported("ALTER TABLE with %s", strings.TrimPrefix(n.Subtype.String(), "AT_"))
+}
+
+// validateConstraint only checks the name: the rows were checked when the constraint was added.
+func validateConstraint(table *catalog.Object, name string) error {
+	switch i := slices.IndexFunc(table.Constraints, func(c catalog.Constraint) bool { return c.Name == name }); {
+	case i < 0:
+		return pgerr.New(pgerr.UndefinedObject, `constraint "%s" of relation "%s" does not exist`, name, table.Name)
+	case table.Constraints[i].IsKey():
+		return pgerr.New(pgerr.WrongObjectType, `constraint "%s" of relation "%s" is not a foreign key or check constraint`, name, table.Name)
+	}
+	return nil
 }
 
 // checkShapeFree refuses to change the columns of a row type whose values may be stored.

@@ -168,8 +168,12 @@ func unsupported(n *pg.Node) error {
 		}
 		words.WriteRune(r)
 	}
-	return pgerr.Unsupported("%s", strings.ToUpper(words.String()))
+	return pgerr.Unsupported("%s", abbreviations.Replace(strings.ToUpper(words.String())))
 }
+
+// abbreviations turns the parser's names into the words that the user wrote.
+var abbreviations = strings.NewReplacer("CREATEDB", "CREATE DATABASE", "DROPDB", "DROP DATABASE", "CREATE RANGE", "CREATE TYPE AS RANGE",
+	" OP ", " OPERATOR ", " TRIG", " TRIGGER", " STATS", " STATISTICS", " FDW", " FOREIGN DATA WRAPPER", " P LANG", " LANGUAGE", "TABLE SPACE", "TABLESPACE")
 
 func syntaxError(format string, args ...any) error {
 	return pgerr.New(pgerr.SyntaxError, format, args...)
