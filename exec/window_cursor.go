@@ -111,3 +111,12 @@ func (w *cursor) InFrame(n int) (position int, ok bool) {
 	}
 	return 0, false
 }
+
+func (w *cursor) Vacancy() (atStart, atEnd bool) {
+	if w.call.Frame.Exclude != plan.ExcludeTies {
+		return false, false
+	}
+	parts := w.frameParts()
+	from, to := parts[0].end, parts[2].start
+	return from < to && w.row < from, from < to && w.row >= to
+}

@@ -60,7 +60,14 @@ func ntile(w expr.Window) (int32, error) {
 	return int32((position-larger)/size + 1), nil
 }
 
+// valueInFrame counts the current row in place of its excluded ties, as PostgreSQL does: outside the frame, it is a NULL.
 func valueInFrame(w expr.Window, n int) (vector.Ref, error) {
+	switch atStart, atEnd := w.Vacancy(); {
+	case atStart && n == 0, atEnd && n == -1:
+		return vector.Ref{}, nil
+	case atStart && n > 0:
+		n--
+	}
 	if position, ok := w.InFrame(n); ok {
 		return w.Arg(0, position), nil
 	}

@@ -146,6 +146,8 @@ type Window interface {
 	Peers() (start, end, group int)
 	// InFrame returns the position of the frame's nth row, counted from its end if n is negative.
 	InFrame(n int) (position int, ok bool)
+	// Vacancy tells at which end EXCLUDE TIES took rows from a frame that does not hold the current row.
+	Vacancy() (atStart, atEnd bool)
 	Arg(i, position int) vector.Ref
 }
 

@@ -64,7 +64,7 @@ func appendPair(dst []byte, n int) []byte { return append(dst, '0'+byte(n)/10, '
 // AppendInterval writes v, if the template asks for nothing that only a date has.
 func (t *Template) AppendInterval(dst []byte, v datetime.Interval) ([]byte, error) {
 	m := moment{year: int(v.Months / 12), month: int(v.Months % 12), day: int(v.Days), micros: int(v.Micros), isInterval: true}
-	m.date = datetime.DateOf(0, 1, 1).AddMonths(int(v.Months)-1) + datetime.Date(m.day-1)
+	m.date = datetime.Date(julianOf(m.year, m.month, m.day)) - datetime.JulianEpochDays
 	for i := range t.items {
 		switch t.items[i].field {
 		case era, monthName, dayName, weekday, isoWeekday, zoneName, zoneOffset, zoneHour, zoneMinute:
@@ -136,6 +136,15 @@ func (m *moment) yearDay() int {
 	return m.date.YearDay()
 }
 
+// weekDate returns the ISO year, and the week and the day in it.
+func (m *moment) weekDate() (year, week, yearDay int) {
+	if m.isInterval {
+		return m.intervalWeekDate()
+	}
+	year, week = m.date.ISOWeek()
+	return year, week, (week-1)*7 + m.date.ISOWeekday()
+}
+
 var powersOfTen = [...]int{1, 10, 100, 1e3, 1e4, 1e5, 1e6}
 
 // number returns a field's value, and the width to pad it to.
@@ -168,7 +177,7 @@ func (m *moment) number(it *item) (n, width int) {
 		negative = n < 0
 	case year, isoYear:
 		if n = m.year; it.field == isoYear {
-			n, _ = m.date.ISOWeek()
+			n, _, _ = m.weekDate()
 		}
 		if n, negative = m.shownYear(n), m.shownYear(m.year) < 0 && it.width > 1; it.width < 4 {
 			n %= powersOfTen[it.width]
@@ -198,13 +207,15 @@ func (m *moment) dayNumber(f field) int {
 	case isoWeekday:
 		return m.date.ISOWeekday()
 	case monthWeek:
-		return (m.day-1)/7 + 1
+		return int(int32(m.day-1))/7 + 1
 	case yearWeek:
-		return (m.yearDay()-1)/7 + 1
+		return int(int32(m.yearDay()-1))/7 + 1
 	case isoWeek:
-		return m.date.Calendar(datetime.Week)
+		_, week, _ := m.weekDate()
+		return week
 	case isoYearDay:
-		return (m.date.Calendar(datetime.Week)-1)*7 + m.date.ISOWeekday()
+		_, _, day := m.weekDate()
+		return day
 	default:
 		return int(m.date) + datetime.JulianEpochDays
 	}
