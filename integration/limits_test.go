@@ -50,6 +50,8 @@ func TestInputPastALimitIsRefused(t *testing.T) {
 		{"replacement", "SELECT replace(repeat('x', 100000), 'x', repeat('y', 9000))", "53200", "--memory-limit"},
 		{"replacement by pattern", "SELECT regexp_replace(repeat('x', 100000), 'x', repeat('y', 9000), 'g')", "53200", "--memory-limit"},
 		{"padding", "SELECT format('%900000000s', 'x')", "53200", "--memory-limit"},
+		{"padding past the size", "SELECT format('%*s', n, 'x') FROM (VALUES (1), (2000000000), (1)) v(n)", "54000", "too large"},
+		{"replacement past the size", "SELECT replace(repeat('x', n), 'x', repeat('y', 20000)) FROM (VALUES (1), (100000), (1)) v(n)", "54000", "too large"},
 		{"array size", "SELECT array_fill(1, ARRAY[200000000])", "54000", "134217727"},
 		{"numeric power", "SELECT 10::numeric ^ 1000000", "22003", "overflows"},
 		{"numeric literal", "SELECT repeat('9', 5000000)::numeric", "22003", "overflows"},

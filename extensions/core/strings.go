@@ -1,7 +1,6 @@
 package core
 
 import (
-	"cmp"
 	"strings"
 
 	"golang.org/x/text/unicode/norm"
@@ -170,7 +169,10 @@ func injectStringRewrites(x *ext.Extensions) {
 		ext.Func4("replace", func(c *ext.Context, s, old, replacement string) (string, error) {
 			if growth := len(replacement) - len(old); growth > 0 && old != "" {
 				bytes := len(s) + growth*strings.Count(s, old)
-				if err := cmp.Or(text.CheckSize(bytes), c.Reserve(bytes)); err != nil {
+				if err := text.CheckSize(bytes); err != nil {
+					return "", err
+				}
+				if err := c.Reserve(bytes); err != nil {
 					return "", err
 				}
 			}

@@ -1,7 +1,6 @@
 package postgres
 
 import (
-	"cmp"
 	"strconv"
 	"strings"
 
@@ -171,7 +170,11 @@ func (f *formatter) appendSpecified(out []byte) ([]byte, error) {
 		return nil, err
 	}
 	missing := max(max(width, -width)-text.Length(s), 0)
-	if err := cmp.Or(text.CheckSize(len(out)+len(s)+missing), f.context.Reserve(len(out)+len(s)+missing)); err != nil {
+	bytes := len(out) + len(s) + missing
+	if err := text.CheckSize(bytes); err != nil {
+		return nil, err
+	}
+	if err := f.context.Reserve(bytes); err != nil {
 		return nil, err
 	}
 	if width < 0 {
