@@ -121,6 +121,9 @@ func (f *frame) run(node plan.Node, want request, to sink) error {
 	case *plan.Project:
 		return f.project(n, want, to)
 	case *plan.Join:
+		if f.outer != nil && f.findsNothing(n) { // which saves building the other side for each outer row
+			return nil
+		}
 		if n.Lateral {
 			return f.lateral(n, want, to)
 		}

@@ -86,27 +86,6 @@ func (x *index) rowsOf(number int32) []int32 {
 	return x.rows[x.starts[number]:x.starts[number+1]]
 }
 
-func (f *frame) lookup(n *plan.Lookup, want request, to sink) error {
-	x, err := shared(f, n, n.Input, func(f *frame) (*index, error) {
-		return f.buildIndex(n.Input, request{columns: n.Input.Columns()}, n.Keys)
-	})
-	if err != nil || x.Len == 0 {
-		return err
-	}
-	if len(n.Keys) == 0 {
-		return f.emit(x.columns(want.columns), to)
-	}
-	key := make([]*vector.Vector, len(n.Values))
-	for i, e := range n.Values {
-		value, err := f.constant(e)
-		if err != nil || value.IsNull() {
-			return err
-		}
-		key[i], _ = value.Row()
-	}
-	return f.emitRows(x.columns(want.columns), x.rowsOf(x.table.Find(&keys.Prober{}, key, 1)[0]), to)
-}
-
 // gather uses a column of strings as the dictionary of the result, so that what follows works once for each.
 func (x *index) gather(into *vector.Vector, column int, rows []int32) {
 	stored := x.Columns[column]

@@ -18,14 +18,16 @@ type subquery struct {
 	*expr.Subquery
 	root plan.Node
 	// outer lists the parameters that the relation uses. It runs once for each of their values.
-	outer  []int
-	row    outerRow
-	memo   map[string]*subqueryResult
-	bytes  int64
-	key    []byte
-	test   program.Evaluator
-	probe  program.Evaluator
-	prober keys.Prober
+	outer []int
+	// volatile means that no result for an outer row may be used again.
+	volatile bool
+	row      outerRow
+	memo     map[string]*subqueryResult
+	bytes    int64
+	key      []byte
+	test     program.Evaluator
+	probe    program.Evaluator
+	prober   keys.Prober
 }
 
 type subqueryResult struct {
@@ -36,7 +38,7 @@ type subqueryResult struct {
 func (f *frame) subqueryCall(e *expr.Subquery) *expr.Call {
 	fn := &expr.Function{Name: "SUBQUERY", Scalar: func(*expr.Call, expr.Env) expr.Kernel {
 		s := &subquery{frame: f, Subquery: e, root: e.Relation.(*plan.Subplan).Root, memo: map[string]*subqueryResult{}}
-		s.outer = positions(plan.Free(s.root), e.Params)
+		s.outer, s.volatile = positions(plan.Free(s.root), e.Params), e.Relation.IsVolatile()
 		if value, key, ok := s.hashedOn(); ok {
 			s.probe = f.evaluator(e.Params, value)
 			return func(args []*vector.Vector, out *vector.Vector) { s.findAll(key, args, out) }
@@ -132,7 +134,7 @@ func (s *subquery) resultFor(args []*vector.Vector, row int) *subqueryResult {
 	if s.bytes > mostRemembered {
 		s.memo, s.bytes = map[string]*subqueryResult{}, 0
 	}
-	if len(s.outer) == 0 || !s.Relation.IsVolatile() {
+	if len(s.outer) == 0 || !s.volatile {
 		s.memo[string(s.key)] = result
 	}
 	return result
