@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"math"
+	"regexp"
 	"strconv"
 	"strings"
 
@@ -35,7 +36,7 @@ func ParseFloat(s string, bits int) (float64, error) {
 	}
 	f, err := strconv.ParseFloat(input, bits)
 	if err != nil && errors.Is(err, strconv.ErrSyntax) || strings.IndexByte(text, '_') >= 0 {
-		return 0, SyntaxError(floatName(bits), s)
+		return 0, malformedFloat(s, bits)
 	}
 	if f == 0 {
 		if i := strings.IndexAny(mantissa, exponentMarks); i >= 0 {
@@ -46,6 +47,19 @@ func ParseFloat(s string, bits int) (float64, error) {
 		return 0, pgerr.New(pgerr.NumericValueOutOfRange, `"%s" is out of range for type %s`, strings.Clone(text), floatName(bits))
 	}
 	return f, nil
+}
+
+var leadingFloat = regexp.MustCompile(`^[+-]?(0[xX]([[:xdigit:]]+\.?[[:xdigit:]]*|\.[[:xdigit:]]+)([pP][+-]?\d+)?|(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?)`)
+
+// malformedFloat checks the range of the number that the text starts with, which PostgreSQL does before it looks at the rest.
+func malformedFloat(s string, bits int) error {
+	text := TrimSpace(s)
+	if start := leadingFloat.FindString(text); start != "" && start != text {
+		if _, err := ParseFloat(start, bits); err != nil {
+			return err
+		}
+	}
+	return SyntaxError(floatName(bits), s)
 }
 
 // AppendFloat writes a float of 32 or 64 bits. With extraFloatDigits above 0,
