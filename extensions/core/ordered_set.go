@@ -18,12 +18,12 @@ func injectOrderedSetAggregates(x *ext.Extensions) {
 	const discrete = "The first value that reaches a fraction of the order, or each of several."
 	fractions := types.Float8.Array()
 	x.InjectFunction(
-		percentileAggregate("percentile_cont", interpolated(interpolateFloats)).Signature(types.Float8, types.Float8, types.Float8).
+		ofOneFraction(percentileAggregate("percentile_cont", interpolated(interpolateFloats))).Signature(types.Float8, types.Float8, types.Float8).
 			Doc(continuous).Example("percentile_cont(0.5)"+orderedSetSample, "1.5"),
 		percentileAggregate("percentile_cont", interpolated(interpolateFloats)).Signature(fractions, fractions, types.Float8).Doc(continuous),
-		percentileAggregate("percentile_cont", interpolated(interpolateIntervals)).Signature(types.Interval, types.Float8, types.Interval).Doc(continuous),
+		ofOneFraction(percentileAggregate("percentile_cont", interpolated(interpolateIntervals))).Signature(types.Interval, types.Float8, types.Interval).Doc(continuous),
 		percentileAggregate("percentile_cont", interpolated(interpolateIntervals)).Signature(types.Interval.Array(), fractions, types.Interval).Doc(continuous),
-		percentileAggregate("percentile_disc", firstReaching).Signature(types.AnyElement, types.Float8, types.AnyElement).
+		ofOneFraction(percentileAggregate("percentile_disc", firstReaching)).Signature(types.AnyElement, types.Float8, types.AnyElement).
 			Doc(discrete).Example("percentile_disc(0.75)"+orderedSetSample, "2"),
 		percentileAggregate("percentile_disc", firstReaching).Signature(types.AnyArray, fractions, types.AnyElement).Doc(discrete),
 		ext.Aggregate1("mode", (*longestRun).add, nil, func(_ *ext.Context, r *longestRun) (vector.Ref, error) { return r.best, nil }).
@@ -57,8 +57,8 @@ func percentileAggregate[T any](name string, pick func(sorted []T, fraction floa
 		if wanted.IsNull() {
 			return nil, nil
 		}
-		if f := wanted.Float(); !(f >= 0 && f <= 1) {
-			return nil, pgerr.New(pgerr.NumericValueOutOfRange, "percentile value %s is not between 0 and 1", number.AppendFloat(nil, f, 32, 0))
+		if _, err := checkFraction(wanted.Float()); err != nil {
+			return nil, err
 		}
 		return pick(sorted, wanted.Float())
 	}
@@ -73,6 +73,19 @@ func percentileAggregate[T any](name string, pick func(sorted []T, fraction floa
 		}
 		return found, err
 	}).WithinGroup(1)
+}
+
+func checkFraction(f float64) (bool, error) {
+	if f >= 0 && f <= 1 {
+		return true, nil
+	}
+	return false, pgerr.New(pgerr.NumericValueOutOfRange, "percentile value %s is not between 0 and 1", number.AppendFloat(nil, f, 32, 0))
+}
+
+// ofOneFraction checks the fraction even if there are no values, which PostgreSQL does not for an array of them.
+func ofOneFraction(f *ext.Function) *ext.Function {
+	f.Definition.CheckDirect = ext.Func1("is_fraction", checkFraction).Definition
+	return f
 }
 
 func firstReaching(sorted []vector.Ref, fraction float64) (types.Value, error) {

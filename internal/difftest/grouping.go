@@ -6,7 +6,13 @@ import "slices"
 func (g *generator) grouped(input, outer scope, keys, columnKeys []column) scope {
 	return scope{
 		local: keys, visible: slices.Concat(columnKeys, outer.visible), evaluations: input.evaluations,
-		special: func(k *kind) *node { return g.aggregate(input, k) },
+		special: func(k *kind) *node {
+			if k == bigKind && len(columnKeys) > 0 && g.chance(10) {
+				key := pick(g.random, columnKeys)
+				return k.settled("rank(", key.node, ") WITHIN GROUP (ORDER BY ", g.argument(input, key.kind), g.direction(), ")")
+			}
+			return g.aggregate(input, k)
+		},
 	}
 }
 

@@ -138,29 +138,6 @@ func distinctOrder(c *aggregateCall) error {
 	return nil
 }
 
-// orderedSet sorts by the arguments as they were converted. A hypothetical row first takes the types of the keys.
-func (a *analyzer) orderedSet(c *aggregateCall, n *pg.FuncCall) error {
-	args, direct := c.call.Args, len(n.Args)
-	if fn := c.call.Fn; fn.Variadic && direct != len(c.order) || !fn.Variadic && direct != fn.DirectArgs {
-		return pgerr.New(pgerr.UndefinedFunction, "function %s does not exist", describeCall(names(n.Funcname), callShape{types: typesOf(args)})).
-			WithHint("There is an ordered-set aggregate %s, but it takes another number of direct arguments.", fn.Name)
-	}
-	for i := range c.order {
-		if c.call.Fn.Variadic {
-			if literal := n.Args[i].GetAConst(); literal != nil && (literal.Isnull || literal.GetSval() != nil) {
-				args[i], _ = a.constant(literal)
-			}
-			pair, err := a.unify([]expr.Expr{args[direct+i], args[i]}, "WITHIN GROUP")
-			if err != nil {
-				return err
-			}
-			args[direct+i], args[i] = pair[0], pair[1]
-		}
-		c.order[i].value = args[direct+i]
-	}
-	return nil
-}
-
 func (a *analyzer) groupingFunc(s *scope, n *pg.GroupingFunc) (expr.Expr, error) {
 	args, err := a.exprs(s, n.Args)
 	if err != nil {
@@ -286,28 +263,26 @@ func (q *selectQuery) planGrouping() error {
 	if q.sets == nil && q.having == nil && l.aggregates == nil && l.groupings == nil {
 		return nil
 	}
-	g := &grouper{ungrouped: plan.SetOf(q.input.Columns()...), groupings: map[expr.ColumnID]expr.Expr{}, primaryKeys: q.primaryKeys}
+	g := &grouper{ungrouped: plan.SetOf(q.input.Columns()...), computed: map[expr.ColumnID]expr.Expr{}, primaryKeys: q.primaryKeys}
 	for _, target := range q.groups {
 		g.keys = append(g.keys, q.targets[target].value)
 	}
 	keys := q.expandSets(slices.Clone(g.keys))
 	input := plan.Extend(q.input)
 	g.node = &plan.Aggregate{Keys: input.Columns(keys)}
-	for _, c := range l.aggregates {
-		g.node.Calls = append(g.node.Calls, plan.AggregateCall{
-			Out: c.out, Call: input.Call(c.call), Filter: input.Column(c.filter), Distinct: c.distinct, Order: sortKeys(input, c.order),
-		})
-		if c.call.Fn.WithinGroup {
-			for _, direct := range c.call.Args[:len(c.call.Args)-len(c.order)] {
-				g.rewrite(direct)
-			}
-		}
-	}
-	if g.node.Input = input.Node(); len(q.sets) > 1 {
+	if len(q.sets) > 1 {
 		g.node.Sets, g.node.SetNumber = q.sets, expr.NewColumn(types.Int4, "set")
 	}
+	for _, c := range l.aggregates {
+		if c.call.Fn.WithinGroup {
+			g.computed[c.out.ID] = g.addOrderedSet(input, c, keys)
+		} else {
+			g.addCall(input, c)
+		}
+	}
+	g.node.Input = input.Node()
 	for _, call := range l.groupings {
-		g.groupings[call.out.ID] = g.grouping(call)
+		g.computed[call.out.ID] = g.grouping(call)
 	}
 	for i, target := range q.targets {
 		q.targets[i].value = g.rewrite(target.value)
@@ -331,10 +306,17 @@ type grouper struct {
 	node      *plan.Aggregate
 	keys      []expr.Expr
 	ungrouped plan.ColumnSet
-	groupings map[expr.ColumnID]expr.Expr
+	// computed has the results of calls that are more than a column of the node.
+	computed map[expr.ColumnID]expr.Expr
 	// primaryKeys has, for each column of a table, those of the table's primary key.
 	primaryKeys map[expr.ColumnID][]expr.Expr
 	err         error
+}
+
+func (g *grouper) addCall(input *plan.Extension, c *aggregateCall) {
+	g.node.Calls = append(g.node.Calls, plan.AggregateCall{
+		Out: c.out, Call: input.Call(c.call), Filter: input.Column(c.filter), Distinct: c.distinct, Order: sortKeys(input, c.order),
+	})
 }
 
 func (g *grouper) keyOf(e expr.Expr) int {
@@ -358,8 +340,8 @@ func (g *grouper) rewrite(e expr.Expr) expr.Expr {
 	switch {
 	case !ok:
 		return expr.MapChildren(e, g.rewrite)
-	case g.groupings[c.ID] != nil:
-		return g.groupings[c.ID]
+	case g.computed[c.ID] != nil:
+		return g.computed[c.ID]
 	case g.ungrouped.Has(c) && g.isDetermined(c):
 		g.node.Keys = append(g.node.Keys, c)
 		g.keys = append(g.keys, c)

@@ -71,6 +71,8 @@ type Function struct {
 	// arguments are direct. If it is variadic, it is hypothetical, and half are.
 	WithinGroup bool
 	DirectArgs  int
+	// CheckDirect, if set, is a test of the direct arguments that every group must pass, even one without rows.
+	CheckDirect *Function
 	// OrderSensitive marks an aggregate that must see its rows in order, in one state.
 	OrderSensitive bool
 
