@@ -1,6 +1,7 @@
 package network
 
 import (
+	"cmp"
 	"encoding/binary"
 	"encoding/hex"
 	"fmt"
@@ -46,6 +47,15 @@ func Parse(text string, isCIDR bool) (netip.Prefix, error) {
 }
 
 func parseV6(address string, bits int) netip.Prefix {
+	// An IPv4 address at the end may leave numbers out, but may end in a dot only before a mask.
+	i := strings.LastIndexByte(address, ':') + 1
+	if octets := strings.Split(address[i:], "."); len(octets) > 1 && (bits != noMask || !strings.HasSuffix(address, ".")) {
+		octets = append(octets, make([]string, max(4-len(octets), 0))...)
+		for j, octet := range octets {
+			octets[j] = cmp.Or(octet, "0")
+		}
+		address = address[:i] + strings.Join(octets, ".")
+	}
 	addr, err := netip.ParseAddr(address)
 	if err != nil || addr.Zone() != "" {
 		return netip.Prefix{}
