@@ -176,14 +176,20 @@ func (s *Snapshot) relationOID(name string) (uint32, error) {
 	if err == nil {
 		return uint32(o.OID), nil
 	}
-	if parts, _ := parser.SplitName(name); pgerr.From(err).Code == pgerr.UndefinedTable { // the index of a key is no object of the catalog
-		for _, schema := range either(len(parts) == 1, s.path(), parts[max(len(parts)-2, 0):][:1]) {
-			for _, r := range s.parts()[1].relations {
-				if r.key != nil && r.Schema == schema && r.Name == parts[len(parts)-1] {
-					return uint32(r.OID), nil
-				}
+	if !pgerr.Is(err, pgerr.UndefinedTable) {
+		return 0, err
+	}
+	parts, _ := parser.SplitName(name)
+	schemas := either(len(parts) == 1, s.path(), parts[max(len(parts)-2, 0):][:1])
+	for _, schema := range schemas { // the index of a key is no object of the catalog
+		for _, r := range s.parts()[1].relations {
+			if r.key != nil && r.Schema == schema && r.Name == parts[len(parts)-1] {
+				return uint32(r.OID), nil
 			}
 		}
+	}
+	if _, missing := s.schemaOID(cmp.Or(schemas...)); len(parts) > 1 && missing != nil {
+		return 0, missing
 	}
 	return 0, err
 }

@@ -1,6 +1,10 @@
 package types
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/pgsparkd/pgsparkd/sql/pgerr"
+)
 
 // These are OIDs that read and print as the names of what they stand for.
 var (
@@ -30,6 +34,9 @@ func objectReference(class string, oid, arrayOID uint32) *Type {
 			return number.Parse(text, s)
 		}
 		n, err := s.Objects.ObjectOID(class, text)
+		if class == "regclass" && pgerr.Is(err, pgerr.InvalidSchemaName) { // unlike a function that takes a name as text
+			err = pgerr.New(pgerr.UndefinedTable, `relation "%s" does not exist`, text)
+		}
 		return int64(n), err
 	}
 	codec.Append = func(dst []byte, n int64, s *Settings) []byte {
