@@ -107,6 +107,8 @@ type Column struct {
 	NotNull bool   `json:",omitempty"`
 	Default *Text  `json:",omitempty"`
 	Comment string `json:",omitempty"`
+	// Collation is "" for that of the type.
+	Collation string `json:",omitempty"`
 	// Sequence gives the default of a serial or an identity column.
 	Sequence OID `json:",omitempty"`
 	// Identity is "a" for GENERATED ALWAYS and "d" for BY DEFAULT.

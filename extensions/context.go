@@ -41,6 +41,9 @@ type Built struct{}
 // ResultType returns the type of this call's result.
 func (c *Context) ResultType() *types.Type { return c.call.T }
 
+// ASCIIOnly tells a [Function.Collated] function that its arguments have the collation C, in which only ASCII has letters.
+func (c *Context) ASCIIOnly() bool { return c.call.Fn.Letters == expr.ASCIILetters }
+
 // Order returns the directions of an aggregate's ORDER BY.
 func (c *Context) Order() []expr.Direction { return c.order }
 

@@ -101,6 +101,12 @@ func (f *Function) Infallible() *Function {
 	return f
 }
 
+// Collated says that the function asks [Context.ASCIIOnly].
+func (f *Function) Collated() *Function {
+	f.Definition.Letters = expr.AllLetters
+	return f
+}
+
 // Loop computes a whole batch, as an [expr.Kernel] does, or returns false before it has made any row NULL.
 type Loop func(args []*vector.Vector, out *vector.Vector) (done bool)
 

@@ -40,7 +40,7 @@ func injectPatterns(x *ext.Extensions) {
 		ext.Func2("similar_to_escape", pattern.SimilarToRegexp).Doc(similarDoc),
 		ext.Func1("similar_to_escape", func(p string) (string, error) { return pattern.SimilarToRegexp(p, `\`) }).
 			Doc(similarDoc).Example("'abc' SIMILAR TO '%(b|d)%'", "t"),
-		ext.Func3("substring", regexpSubstring).
+		ext.Func3("substring", regexpSubstring).Collated().
 			Doc("The first match of a regular expression, or of its first group.").Example(`substring('id=42' FROM '=(\d+)')`, "42"),
 		ext.Func4("substring", func(c *ext.Context, s, similar, escape string) (string, error) {
 			translated, err := ext.Prepare2(c, similar, escape, pattern.SimilarToRegexp)
@@ -48,28 +48,35 @@ func injectPatterns(x *ext.Extensions) {
 				return "", err
 			}
 			return regexpSubstring(c, s, translated)
-		}).Doc("The part of a string that a SIMILAR TO pattern marks with escaped double quotes."),
+		}).Collated().Doc("The part of a string that a SIMILAR TO pattern marks with escaped double quotes."),
 	)
 }
 
 // likeOperator gives want for a string that fits the pattern. With a constant
 // pattern it has a loop of its own, and cannot fail.
 func likeOperator(name string, mode pattern.LikeMode, want bool) *ext.Function {
-	compile := func(p string) (*pattern.Like, error) { return pattern.CompileLike(p, mode), nil }
+	compile := func(p string, asciiOnly bool) *pattern.Like {
+		if asciiOnly {
+			return pattern.CompileLike(p, pattern.IgnoreASCIICase)
+		}
+		return pattern.CompileLike(p, mode)
+	}
 	f := ext.Func3(name, func(c *ext.Context, s, p string) (bool, error) {
-		like, _ := ext.Prepare(c, p, compile)
+		like, _ := ext.Prepare(c, p, func(p string) (*pattern.Like, error) { return compile(p, c.ASCIIOnly()), nil })
 		matched, err := like.Match(s)
 		return matched == want, err
 	}).Doc("Tests a string against a LIKE pattern.")
 	if mode == pattern.Characters {
 		f.OnSpark(map[bool]string{true: "@LIKE", false: "@NOT LIKE"}[want])
+	} else if mode == pattern.IgnoreCase {
+		f.Collated()
 	}
 
 	constant := *f.Definition
 	constant.Infallible = true
 	constant.Scalar = func(call *expr.Call, _ expr.Env) expr.Kernel {
 		p, _ := constantText(call.Args[1])
-		like := pattern.CompileLike(p, mode)
+		like := compile(p, false)
 		return func(args []*vector.Vector, out *vector.Vector) {
 			texts, results, skip := args[0].Strings(), out.Bools(), out.Nulls()
 			for row := range results {
@@ -81,7 +88,7 @@ func likeOperator(name string, mode pattern.LikeMode, want bool) *ext.Function {
 		}
 	}
 	f.Definition.Simplify = func(call *expr.Call) expr.Expr {
-		if p, ok := constantText(call.Args[1]); !ok || strings.HasSuffix(p, `\`) || strings.Count(p, "_") > pattern.FewUnderscores {
+		if p, ok := constantText(call.Args[1]); !ok || strings.HasSuffix(p, `\`) || strings.Count(p, "_") > pattern.FewUnderscores || call.Fn.Letters == expr.ASCIILetters {
 			return nil
 		}
 		return &expr.Call{T: call.T, Fn: &constant, Args: call.Args}
@@ -90,19 +97,22 @@ func likeOperator(name string, mode pattern.LikeMode, want bool) *ext.Function {
 }
 
 func regexpOperator(name string, flags pattern.Flags, want bool) *ext.Function {
-	compile := func(p string) (*pattern.Regexp, error) { return pattern.Compile(p, flags) }
 	return ext.Func3(name, func(c *ext.Context, s, p string) (bool, error) {
-		re, err := ext.Prepare(c, p, compile)
+		re, err := prepareRegexp(c, p, flags)
 		if err != nil {
 			return false, err
 		}
 		matched, err := re.Match(s)
 		return matched == want, err
-	}).Doc("Tests a string against a regular expression.")
+	}).Collated().Doc("Tests a string against a regular expression.")
+}
+
+func prepareRegexp(c *ext.Context, p string, flags pattern.Flags) (*pattern.Regexp, error) {
+	return ext.Prepare(c, p, func(p string) (*pattern.Regexp, error) { return pattern.Compile(p, flags.In(c.ASCIIOnly())) })
 }
 
 func regexpSubstring(c *ext.Context, s, p string) (string, error) {
-	re, err := ext.Prepare(c, p, func(p string) (*pattern.Regexp, error) { return pattern.Compile(p, 0) })
+	re, err := prepareRegexp(c, p, 0)
 	if err != nil {
 		return "", err
 	}

@@ -6,6 +6,7 @@ import (
 	"golang.org/x/text/unicode/norm"
 
 	ext "github.com/pgsparkd/pgsparkd/extensions"
+	"github.com/pgsparkd/pgsparkd/extensions/internal/scalars"
 	"github.com/pgsparkd/pgsparkd/internal/values/text"
 	"github.com/pgsparkd/pgsparkd/sql/expr"
 	"github.com/pgsparkd/pgsparkd/sql/pgerr"
@@ -162,10 +163,8 @@ func stringToArray(c *ext.Context, s string, delimiter, null ext.Nullable[string
 
 func injectStringRewrites(x *ext.Extensions) {
 	x.InjectFunction(
-		ext.Func2("lower", func(c *ext.Context, s string) (string, error) { return c.Text(text.AppendLower(c.Buffer(), s)), nil }).
-			Infallible().Doc("A string in lower case.").Example("lower('CAFÉ')", "café"),
-		ext.Func2("upper", func(c *ext.Context, s string) (string, error) { return c.Text(text.AppendUpper(c.Buffer(), s)), nil }).
-			Infallible().Doc("A string in upper case.").Example("upper('café')", "CAFÉ"),
+		scalars.Recasing("lower", text.AppendLower).Doc("A string in lower case.").Example("lower('CAFÉ')", "café"),
+		scalars.Recasing("upper", text.AppendUpper).Doc("A string in upper case.").Example("upper('café')", "CAFÉ"),
 		ext.Func4("replace", func(c *ext.Context, s, old, replacement string) (string, error) {
 			if growth := len(replacement) - len(old); growth > 0 && old != "" {
 				bytes := len(s) + growth*strings.Count(s, old)

@@ -34,17 +34,17 @@ func injectRegexps(x *ext.Extensions) {
 
 	const matchesDoc, splitDoc = "The groups of the first match or, with the flag g, of each.", "The stretches between matches, a row for each."
 	x.InjectFunction(
-		ext.Func5("regexp_replace", regexpReplace).Doc(`A string with the first match, or with the flag g each, replaced. \1 is a group.`).
+		ext.Func5("regexp_replace", regexpReplace).Collated().Doc(`A string with the first match, or with the flag g each, replaced. \1 is a group.`).
 			Example(`regexp_replace('a1b22', '(\d+)', '<\1>', 'g')`, "a<1>b<22>"),
-		ext.Set4("regexp_matches", regexpMatches).Signature(types.Text.Array(), types.Text, types.Text, types.Text).
+		ext.Set4("regexp_matches", regexpMatches).Collated().Signature(types.Text.Array(), types.Text, types.Text, types.Text).
 			Doc(matchesDoc).Example(`regexp_matches('a1b22', '\d+', 'g')`, "{1}\n{22}"),
 		ext.Set3("regexp_matches", func(c *ext.Context, s, p string, emit func(*types.ArrayValue) error) error {
 			return regexpMatches(c, s, p, noFlags, emit)
-		}).Signature(types.Text.Array(), types.Text, types.Text).Doc(matchesDoc),
-		ext.Set4("regexp_split_to_table", regexpSplit).Doc(splitDoc),
+		}).Collated().Signature(types.Text.Array(), types.Text, types.Text).Doc(matchesDoc),
+		ext.Set4("regexp_split_to_table", regexpSplit).Collated().Doc(splitDoc),
 		ext.Set3("regexp_split_to_table", func(c *ext.Context, s, p string, emit func(string) error) error {
 			return regexpSplit(c, s, p, noFlags, emit)
-		}).Doc(splitDoc).Example(`regexp_split_to_table('a, b', ',\s*')`, "a\nb"),
+		}).Collated().Doc(splitDoc).Example(`regexp_split_to_table('a, b', ',\s*')`, "a\nb"),
 		ext.Func2("similar_escape", func(p string, escape ext.Nullable[string]) (string, error) {
 			if !escape.Valid {
 				escape.Value = `\`
@@ -54,9 +54,9 @@ func injectRegexps(x *ext.Extensions) {
 	)
 }
 
-// injectShortForms adds a function, and an overload for each number of its last arguments left out.
+// injectShortForms adds a function of a regular expression, and an overload for each number of its last arguments left out.
 func injectShortForms(x *ext.Extensions, f *ext.Function, omitted ...types.Value) {
-	x.InjectFunction(f)
+	x.InjectFunction(f.Collated())
 	fn := f.Definition
 	required := len(fn.Params) - len(omitted)
 	for given := required; given < len(fn.Params); given++ {
@@ -81,7 +81,7 @@ func prepareRegexp(c *ext.Context, p, letters string) (flaggedRegexp, error) {
 		if err != nil {
 			return flaggedRegexp{}, err
 		}
-		re, err := pattern.Compile(p, flags)
+		re, err := pattern.Compile(p, flags.In(c.ASCIIOnly()))
 		return flaggedRegexp{re, global}, err
 	})
 }

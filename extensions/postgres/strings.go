@@ -7,6 +7,7 @@ import (
 	"unicode/utf8"
 
 	ext "github.com/pgsparkd/pgsparkd/extensions"
+	"github.com/pgsparkd/pgsparkd/extensions/internal/scalars"
 	"github.com/pgsparkd/pgsparkd/internal/values/text"
 	"github.com/pgsparkd/pgsparkd/sql/pgerr"
 )
@@ -89,8 +90,7 @@ func injectStringEdits(x *ext.Extensions) {
 			}).Doc("A string cut to a length, or brought to it by a fill "+side.where+".").Example(side.name+"('7', 3, '0')", side.result))
 	}
 	x.InjectFunction(
-		ext.Func2("initcap", func(c *ext.Context, s string) (string, error) { return c.Text(text.AppendInitcap(c.Buffer(), s)), nil }).
-			Infallible().Doc("A string with only the first letter of each word in upper case.").Example("initcap('new YORK')", "New York"),
+		scalars.Recasing("initcap", text.AppendInitcap).Doc("A string with only the first letter of each word in upper case.").Example("initcap('new YORK')", "New York"),
 		ext.Func3("repeat", repeatString).Doc("A string n times over.").Example("repeat('ab', 2)", "abab"),
 		ext.Func2("reverse", reverseString).Infallible().OnSpark("reverse($1)").Doc("A string's characters in reverse.").Example("reverse('café')", "éfac"),
 		ext.Func4("translate", translateString).

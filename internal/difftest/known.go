@@ -15,13 +15,10 @@ var knownDifferences = []knownDifference{
 	{"PostgreSQL 16 lets an integer wrap around, where we report the overflow", `^to_char\(int4`, `V99`, `/22003$`},
 	{"avg of floats does not fail when only their squares overflow", `^avg\(float8`, `e30\d'`, `^22003/$`},
 	{"a \"char\" of 0 or above 127 becomes valid text, where PostgreSQL keeps the byte", `^char::bpchar$`, `'(\\377)?'::`, `^/$`},
-	{"letters beyond ASCII are letters in a name too, where PostgreSQL gives names the collation C", `^!?~.*\(name, text\)$`, `[^[:ascii:]]`, `^/$`},
 	{"PostgreSQL 16 misreads thresholds whose size is not a multiple of their alignment", `^width_bucket\(any`, `::(macaddr|timetz)\[\]`, `^/$`},
 	{"a NULL argument gives NULL without a look at the others", `^date_part\(text, date`, `NULL::text, '5874897`, `^22008/`},
 	{"a NULL argument gives NULL without a look at the others", `^substring\(text, text, text`, `NULL::text`, `^(22025|2200C)/`},
 	{"regtype and its like have names only for the objects that exist here", `^(int[248]|oid|text|varchar)::_?reg[a-z]+$`, `\d`, `^/$`},
-	{"text cast to regclass is looked up as a literal is, so a missing schema is a missing relation", `^(text|varchar)::regclass$`, `\.`, `^3F000/42P01$`},
-	{"an IPv4 address inside an IPv6 one needs all four numbers", `^text::_?(inet|cidr)$`, `:\d*\.`, `^/22P02$`},
 }
 
 // knownReason returns "" unless the difference is a known one.

@@ -92,6 +92,9 @@ func attributeRows(p *part, add adder) {
 		for _, a := range r.attributes() {
 			addDroppedBefore(a.ID)
 			t, l := a.held.Type, layoutOf(a.held.Type)
+			if oid, err := collationOID([]string{a.Collation}); err == nil {
+				l.collation = catalog.OID(oid)
+			}
 			add(row{
 				"attrelid": r.OID, "attname": a.Name, "atttypid": a.typeOID, "attlen": t.Size, "attnum": a.ID, "attcacheoff": -1, "atttypmod": a.Type.Typmod,
 				"attndims": when(t.Elem != nil && t.Nesting == types.NotNested && r.is("rc"), 1), "attbyval": l.byValue, "attalign": l.align, "attstorage": l.storage,

@@ -177,6 +177,10 @@ func (a *analyzer) alterType(table *catalog.Object, i int, n *pg.ColumnDef) (Com
 	if err != nil {
 		return nil, err
 	}
+	collation, err := a.declaredCollation(n.CollClause, to)
+	if err != nil {
+		return nil, err
+	}
 	before, err := a.newTarget(table)
 	if err != nil {
 		return nil, err
@@ -192,7 +196,7 @@ func (a *analyzer) alterType(table *catalog.Object, i int, n *pg.ColumnDef) (Com
 		}
 	}
 	return a.script("", editing(table.OID, func(a *analyzer, o *catalog.Object) error {
-		o.Columns[i].Type, o.Rows = catalog.RefOf(to), nil
+		o.Columns[i].Type, o.Columns[i].Collation, o.Rows = catalog.RefOf(to), collation, nil
 		for _, c := range o.Constraints {
 			if parent := a.Catalog.Object(c.Parent); parent != nil {
 				if err := a.checkForeignTypes(o, parent, c); err != nil {

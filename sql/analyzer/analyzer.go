@@ -94,6 +94,10 @@ type analyzer struct {
 	outputNames map[expr.Expr]string
 	primaryKeys map[expr.ColumnID][]expr.Expr
 
+	// collations has the nodes whose collation does not follow from their operands. It goes by node, not by column.
+	collations map[expr.Expr]collation
+	asciiForms map[*expr.Function]*expr.Function
+
 	// nestsLists means that ARRAY[...] is read as Presto and Spark read it.
 	nestsLists    bool
 	subqueryNames map[*pg.SubLink]string
@@ -108,6 +112,7 @@ func newAnalyzer(ctx Context, statement parser.Statement) *analyzer {
 		nestsLists: nestsLists(ctx.Registry, ctx.Packs), keepsContext: new(bool), effort: &effort{},
 		Context: ctx, statement: statement, tables: map[*catalog.Object]plan.Table{}, searchPath: ctx.Env.Session().Schemas,
 		routines: map[*expr.Function]*catalog.Object{}, expansions: map[string]expansion{},
+		collations: map[expr.Expr]collation{}, asciiForms: map[*expr.Function]*expr.Function{},
 		typmods: map[expr.ColumnID]int32{}, origins: map[expr.ColumnID]types.Origin{}, spellings: map[expr.ColumnID]string{}, literals: map[expr.ColumnID]expr.Expr{},
 		locations: map[expr.Expr]int32{}, owners: map[expr.ColumnID]*level{}, writtenRows: map[*types.Type][]expr.Expr{}, outputNames: map[expr.Expr]string{}, primaryKeys: map[expr.ColumnID][]expr.Expr{}, subqueryNames: map[*pg.SubLink]string{},
 	}

@@ -177,7 +177,7 @@ func (a *analyzer) overColumns(n *pg.Node, construct string, table *catalog.Obje
 	if table != nil {
 		it := &item{name: table.Name}
 		for i, c := range table.Columns {
-			it.fields = append(it.fields, field{name: c.Name, value: row[i]})
+			it.fields = append(it.fields, field{name: c.Name, value: a.asColumn(c, row[i])})
 		}
 		a.note(ownColumns, []string{table.Name}, table, it.fields)
 		for i := 0; a.bound != nil && i < len(a.bound.Uses); i++ {

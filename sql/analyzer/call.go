@@ -76,10 +76,13 @@ func (a *analyzer) call(s *scope, n *pg.FuncCall, args []expr.Expr) (expr.Expr, 
 		if built, err = a.built(s, c.fn, args); err != nil {
 			return nil, err
 		}
-		// A builder may choose an aggregate or a window function.
-		if chosen, ok := built.(*expr.Call); ok && (chosen.Fn.Aggregate != nil || chosen.Fn.Window != nil) {
-			call, built = chosen, nil
+		// A builder may choose an aggregate, a window function or a collated one.
+		if chosen, ok := built.(*expr.Call); ok && (chosen.Fn.Aggregate != nil || chosen.Fn.Window != nil || chosen.Fn.Letters != expr.NoLetters) {
+			call, built = new(*chosen), nil
 		}
+	}
+	if call.Fn, err = a.collated(call.Fn, call.Args...); err != nil {
+		return nil, err
 	}
 	if a.routines[c.fn] != nil {
 		e, err := a.expand(call)
@@ -92,17 +95,21 @@ func (a *analyzer) call(s *scope, n *pg.FuncCall, args []expr.Expr) (expr.Expr, 
 	if err := checkCallSyntax(n, call); err != nil {
 		return nil, err
 	}
+	var out expr.Expr
 	switch fn := call.Fn; {
 	case n.Over != nil:
-		return a.windowCall(s, n, call)
+		out, err = a.windowCall(s, n, call)
 	case fn.Aggregate != nil:
-		return a.aggregateCall(s, n, call, order)
+		out, err = a.aggregateCall(s, n, call, order)
 	case fn.Set != nil && s.level.clause.allows&setKind == 0:
 		return nil, pgerr.New(pgerr.FeatureNotSupported, "set-returning functions are not allowed in %s", s.level.clause.name)
-	case built != nil:
-		return built, nil
+	default:
+		return cmp.Or[expr.Expr](built, call), nil
 	}
-	return call, nil
+	if err != nil {
+		return nil, err
+	}
+	return a.withCollation(out, a.collationOf(call)), nil
 }
 
 func (a *analyzer) built(s *scope, fn *expr.Function, args []expr.Expr) (expr.Expr, error) {
@@ -358,6 +365,9 @@ func (a *analyzer) operator(symbol []string, args ...expr.Expr) (expr.Expr, erro
 		return nil, err
 	}
 	args, result, err := a.arguments(c, args)
+	if err == nil {
+		c.fn, err = a.collated(c.fn, args...)
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -119,6 +119,14 @@ func (a *analyzer) findRowCast(from, to *types.Type, context extensions.CastCont
 
 // typeLiteral gives a type to a literal, a NULL or a parameter that has none yet.
 func (a *analyzer) typeLiteral(e expr.Expr, to types.Field) (expr.Expr, error) {
+	typed, err := a.readLiteral(e, to)
+	if c := a.collationOf(e); err == nil && c != (collation{name: defaultCollation}) {
+		typed = a.withCollation(typed, c)
+	}
+	return typed, err
+}
+
+func (a *analyzer) readLiteral(e expr.Expr, to types.Field) (expr.Expr, error) {
 	t := to.Type
 	switch e := e.(type) {
 	case *expr.Const:

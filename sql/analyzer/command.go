@@ -36,6 +36,7 @@ type Modify struct {
 	Returning []types.Field
 	Before    []*Modify
 	onlyAdds  bool
+	returned  []field
 	// Replace removes all the rows that there are.
 	Replace bool
 	// OnceOnly names the command, if it is an error for it to reach a row twice. Otherwise the first counts.

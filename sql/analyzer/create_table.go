@@ -1,6 +1,7 @@
 package analyzer
 
 import (
+	"cmp"
 	"slices"
 
 	pg "github.com/pganalyze/pg_query_go/v5"
@@ -86,10 +87,10 @@ func (a *analyzer) addColumn(table *catalog.Object, n *pg.ColumnDef) (constraint
 	} else if f, err = a.typeName(n.TypeName); err != nil {
 		return nil, err
 	}
-	if f.Name = n.Colname; n.CollClause != nil {
-		if err := checkCollation(n.CollClause); err != nil {
-			return nil, err
-		}
+	f.Name = n.Colname
+	collation, err := a.declaredCollation(n.CollClause, f)
+	if err != nil {
+		return nil, err
 	}
 	for _, node := range n.Constraints {
 		c := node.GetConstraint()
@@ -104,10 +105,10 @@ func (a *analyzer) addColumn(table *catalog.Object, n *pg.ColumnDef) (constraint
 		last.Initdeferred = last.Initdeferred || c.Contype == pg.ConstrType_CONSTR_ATTR_DEFERRED
 		last.Deferrable = last.Deferrable || last.Initdeferred || c.Contype == pg.ConstrType_CONSTR_ATTR_DEFERRABLE
 	}
-	return constraints, addField(table, f)
+	return constraints, addField(table, f, collation)
 }
 
-func addField(o *catalog.Object, f types.Field) error {
+func addField(o *catalog.Object, f types.Field, collation string) error {
 	const mostColumns = 1600
 	switch {
 	case len(o.Columns) == mostColumns:
@@ -119,7 +120,7 @@ func addField(o *catalog.Object, f types.Field) error {
 	case catalog.RefOf(f).Uses(o):
 		return pgerr.New(pgerr.InvalidTableDefinition, "composite type %s cannot be made a member of itself", o.Name)
 	}
-	o.AddColumn(catalog.Column{Name: f.Name, Type: catalog.RefOf(f)})
+	o.AddColumn(catalog.Column{Name: f.Name, Type: catalog.RefOf(f), Collation: collation})
 	return nil
 }
 
@@ -146,7 +147,11 @@ func (a *analyzer) like(table *catalog.Object, n *pg.TableLikeClause) (steps []s
 	fields, err := a.resolver().Fields(model)
 	first := len(table.Columns)
 	for i := 0; i < len(fields) && err == nil; i++ {
-		err = addField(table, fields[i])
+		collation := ""
+		if i < len(model.Columns) {
+			collation = model.Columns[i].Collation
+		}
+		err = addField(table, fields[i], collation)
 	}
 	if err != nil {
 		return nil, err
@@ -195,7 +200,8 @@ func (a *analyzer) addResultColumns(o *catalog.Object, r *relation, aliases []*p
 		if i < len(aliases) {
 			f.Name = aliases[i].GetString_().Sval
 		}
-		if err := addField(o, f); err != nil {
+		collation, err := a.storedCollation(r.fields[i].value)
+		if err := cmp.Or(err, addField(o, f, collation)); err != nil {
 			return err
 		}
 	}

@@ -430,27 +430,3 @@ func (a *analyzer) valueFunction(n *pg.SQLValueFunction) (expr.Expr, error) {
 func valueFunctionName(n *pg.SQLValueFunction) string {
 	return strings.ToLower(strings.TrimSuffix(strings.TrimPrefix(n.Op.String(), "SVFOP_"), "_N"))
 }
-
-// collate accepts the collations that sort by code point, which is how all text sorts.
-func (a *analyzer) collate(s *scope, n *pg.CollateClause) (expr.Expr, error) {
-	e, err := a.expr(s, n.Arg)
-	if err != nil {
-		return nil, err
-	}
-	t := e.Type()
-	if t.Elem != nil {
-		t = t.Elem
-	}
-	if t != types.Unknown && t.Category != types.CategoryString {
-		return nil, pgerr.New(pgerr.DatatypeMismatch, "collations are not supported by type %s", e.Type())
-	}
-	return e, checkCollation(n)
-}
-
-func checkCollation(n *pg.CollateClause) error {
-	name := names(n.Collname)[len(n.Collname)-1]
-	if !slices.Contains([]string{"default", "C", "POSIX", "ucs_basic", "C.utf8", "C.UTF-8"}, name) {
-		return pgerr.New(pgerr.UndefinedObject, `collation "%s" for encoding "UTF8" does not exist`, name)
-	}
-	return nil
-}

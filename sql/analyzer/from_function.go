@@ -59,6 +59,7 @@ func (a *analyzer) functionItem(s *scope, n *pg.RangeFunction) (source, error) {
 		}
 		name, _ := a.columnName(f.call)
 		out := expr.NewColumn(call.T, name)
+		a.setCollation(out, a.collationOf(call).implicit())
 		generate.Calls, generate.Out, it.name = append(generate.Calls, input.Call(call)), append(generate.Out, out), cmp.Or(it.name, name)
 		switch {
 		case call.T.Kind == types.KindRecord:

@@ -59,7 +59,7 @@ func (a *analyzer) findTarget(n *pg.RangeVar) (*target, error) {
 func (t *target) item(row []expr.Expr) *item {
 	it := &item{name: t.name, stored: t.table, schema: t.table.Schema}
 	for i, f := range t.fields {
-		it.fields = append(it.fields, field{name: f.Name, value: row[i]})
+		it.fields = append(it.fields, field{name: f.Name, value: t.asColumn(t.table.Columns[i], row[i])})
 	}
 	return it
 }
@@ -218,7 +218,8 @@ func (t *target) finish(tag string, c change, s *scope, returning []*pg.Node) (*
 	}
 	m := &Modify{Tag: tag, Table: t.table, Plan: all.node, onlyAdds: expr.Is[*expr.Const](c.position)}
 	if returning != nil {
-		m.Returning = t.describe(all.fields[len(row)+len(own):])
+		m.returned = all.fields[len(row)+len(own):]
+		m.Returning = t.describe(m.returned)
 		for i, f := range results {
 			m.Returning[i].Origin = t.originOf(f, stored.fields)
 		}
@@ -397,9 +398,10 @@ func (a *analyzer) modifyingCTE(c *cte) (*relation, error) {
 	*a.writes, c.modifies = append(*a.writes, m), m
 	rows := &plan.External{Name: "Result of " + c.syntax.Ctename, Run: func(_ expr.Env, push func(*vector.Batch) error) error { return m.Returned(push) }}
 	r := &relation{node: rows}
-	for _, f := range m.Returning {
+	for i, f := range m.Returning {
 		rows.Out = append(rows.Out, expr.NewColumn(f.Type, f.Name))
-		r.fields = append(r.fields, field{name: f.Name, value: rows.Out[len(r.fields)]})
+		a.setCollation(rows.Out[i], a.collationOf(m.returned[i].value))
+		r.fields = append(r.fields, field{name: f.Name, value: rows.Out[i]})
 	}
 	return r, nil
 }

@@ -279,6 +279,9 @@ func (a *analyzer) quantified(symbol []string, left operand, array expr.Expr, al
 	if err == nil {
 		array, err = a.coerce(array, arrayType, extensions.Implicit)
 	}
+	if err == nil {
+		c.fn, err = a.collated(c.fn, args[0], array)
+	}
 	if err != nil {
 		return nil, err
 	}

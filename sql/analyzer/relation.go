@@ -113,6 +113,9 @@ func (a *analyzer) readRelation(stored *catalog.Object) (*relation, error) {
 		if a.typmods[c.ID] = f.Typmod; stored.FromFiles && strings.ToLower(f.Name) != f.Name {
 			a.spellings[c.ID] = f.Name
 		}
+		if i < len(stored.Columns) {
+			a.setCollation(c, collation{name: stored.Columns[i].Collation})
+		}
 		isSystemColumn := stored.Schema == catalog.SystemSchema && (f.Name == "xmin" || f.Name == "tableoid")
 		r.fields = append(r.fields, field{name: f.Name, value: c, hidden: isSystemColumn})
 	}

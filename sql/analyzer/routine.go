@@ -218,11 +218,13 @@ func (a *analyzer) inline(o *catalog.Object, args []expr.Expr) (expr.Expr, error
 	if slices.Contains(a.expanding, o.OID) {
 		return a.callAtRunTime(o, args)
 	}
-	key := fmt.Sprint(o.OID, a.Role, a.unchecked, typesOf(args))
+	collation := a.collationOf(args...) // which every parameter takes
+	key := fmt.Sprint(o.OID, a.Role, a.unchecked, typesOf(args), collation.name)
 	x, known := a.expansions[key]
 	if !known {
-		for _, arg := range args {
+		for i, arg := range args {
 			x.params = append(x.params, expr.NewColumn(arg.Type(), ""))
+			a.setCollation(x.params[i], collation.implicit())
 		}
 		r, err := a.expandBody(o, x.params)
 		if err != nil {
@@ -250,11 +252,15 @@ func (a *analyzer) inline(o *catalog.Object, args []expr.Expr) (expr.Expr, error
 		return expr.Substitute(x.value, by), nil
 	}
 	value, err := onceEach(operand{parts: args}, bind)
-	if outputs := o.Routine.Outputs; err == nil && len(outputs) == 1 {
+	if err != nil {
+		return nil, err
+	}
+	value = a.withCollation(value, collation)
+	if outputs := o.Routine.Outputs; len(outputs) == 1 {
 		a.outputNames[value] = outputs[0].Name
 	}
-	if err != nil || !o.Routine.SetOf {
-		return value, err
+	if !o.Routine.SetOf {
+		return value, nil
 	}
 	return setOf(o, value), nil
 }

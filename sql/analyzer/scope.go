@@ -137,6 +137,7 @@ func visible(fields []field) []field {
 func (a *analyzer) newColumn(name string, e expr.Expr) *expr.Column {
 	c := expr.NewColumn(e.Type(), name)
 	a.typmods[c.ID] = a.typmod(e)
+	a.setCollation(c, a.collationOf(e).implicit())
 	if from, ok := e.(*expr.Column); ok && a.spellings[from.ID] == name {
 		a.spellings[c.ID] = name
 	}

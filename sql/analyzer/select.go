@@ -62,9 +62,13 @@ func (a *analyzer) query(parent *scope, n *pg.SelectStmt) (*relation, error) {
 	if err != nil {
 		return nil, err
 	}
+	written := values(q.targets) // planning replaces parts of them
 	r, err := q.plan(n)
 	if err != nil {
 		return nil, err
+	}
+	for i, f := range r.fields {
+		r.fields[i].value = a.withCollation(f.value, a.collationOf(written[i]).implicit())
 	}
 	r.node = finish(r.node)
 	return r, a.denial

@@ -41,6 +41,16 @@ const (
 	OpTypmod  // fits a value to the modifier in the second argument
 )
 
+// Letters says which characters have a case, or belong to a class such as \w.
+type Letters uint8
+
+// A function is defined with NoLetters or AllLetters. Where its arguments have the collation C, as a name does, it is called with ASCIILetters.
+const (
+	NoLetters Letters = iota
+	AllLetters
+	ASCIILetters
+)
+
 // Function is one overload. Exactly one of its bodies is set.
 type Function struct {
 	Name   string
@@ -64,6 +74,7 @@ type Function struct {
 	// Infallible means that no argument can make the function fail.
 	Infallible bool
 	Op         Op
+	Letters    Letters
 	// SuperuserOnly means that only a superuser, or a view that one owns, may call the function.
 	SuperuserOnly bool
 

@@ -236,3 +236,13 @@ func EditDistance(c *ext.Context, a, b string, costs EditCosts) (int64, error) {
 	}
 	return above[n], nil
 }
+
+// Recasing makes a function that changes the case of the letters that its argument's collation has.
+func Recasing(name string, recase func(dst []byte, s string) []byte) *ext.Function {
+	return ext.Func2(name, func(c *ext.Context, s string) (string, error) {
+		if c.ASCIIOnly() {
+			return c.Text(text.AppendASCIIRecased(c.Buffer(), s, recase)), nil
+		}
+		return c.Text(recase(c.Buffer(), s)), nil
+	}).Collated().Infallible()
+}

@@ -48,7 +48,7 @@ func (m *matcher) holds(c *constraint, at int) bool {
 	default:
 		before, _ := utf8.DecodeLastRuneInString(m.text[:at])
 		after, _ := utf8.DecodeRuneInString(m.text[at:])
-		ends, starts := isWordChar(before), isWordChar(after)
+		ends, starts := isWordChar(before) && m.re.flags.knows(before), isWordChar(after) && m.re.flags.knows(after)
 		if ends == starts {
 			return c.place == notWordEdge
 		}

@@ -45,10 +45,10 @@ func (s charSet) negated() (out charSet) {
 }
 
 // withOtherCases returns a range, and the upper and lower case of all in it.
-func withOtherCases(lo, hi rune) charSet {
+func (f Flags) withOtherCases(lo, hi rune) charSet {
 	s := charSet{{lo, hi}}
 	for _, cased := range unicode.CaseRanges {
-		for r := max(lo, rune(cased.Lo)); r <= min(hi, rune(cased.Hi)); r++ {
+		for r := max(lo, rune(cased.Lo)); r <= min(hi, rune(cased.Hi)) && f.knows(r); r++ {
 			s = append(s, setOf(unicode.ToLower(r), unicode.ToUpper(r))...)
 		}
 	}

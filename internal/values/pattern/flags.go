@@ -1,6 +1,11 @@
 package pattern
 
-import "github.com/pgsparkd/pgsparkd/sql/pgerr"
+import (
+	"strings"
+	"unicode"
+
+	"github.com/pgsparkd/pgsparkd/sql/pgerr"
+)
 
 // Flags change how a regular expression is read. With none it is an advanced
 // expression in which a newline is an ordinary character.
@@ -17,6 +22,8 @@ const (
 	Expanded
 	// Literal takes the pattern as plain text.
 	Literal
+	// ASCIIOnly gives no other character a case or a class, as the collation C does.
+	ASCIIOnly
 
 	posixBasic
 	posixExtended
@@ -24,6 +31,41 @@ const (
 	newlineFlags = NewlineStops | NewlineAnchors
 	dialectFlags = Literal | posixBasic | posixExtended
 )
+
+// In adds ASCIIOnly for a collation that has it.
+func (f Flags) In(asciiOnly bool) Flags {
+	if asciiOnly {
+		return f | ASCIIOnly
+	}
+	return f
+}
+
+// knows reports whether a character may have a case or a class.
+func (f Flags) knows(r rune) bool { return r <= unicode.MaxASCII || f&ASCIIOnly == 0 }
+
+func (f Flags) lower(s string) string {
+	if f&ASCIIOnly == 0 {
+		return strings.ToLower(s)
+	}
+	return strings.Map(func(r rune) rune {
+		if isASCIILetter(r) {
+			return r | 0x20
+		}
+		return r
+	}, s)
+}
+
+// class returns nil if there is none of the name. PostgreSQL's cntrl is the same in every locale.
+func (f Flags) class(name string) charSet {
+	members := namedClasses[name]
+	switch {
+	case members == nil:
+		return nil
+	case f&ASCIIOnly == 0 || name == "cntrl":
+		return members()
+	}
+	return append(members().negated(), [2]rune{unicode.MaxASCII + 1, unicode.MaxRune}).negated()
+}
 
 // with applies one option letter.
 func (f Flags) with(letter rune) (_ Flags, known bool) {

@@ -150,7 +150,7 @@ func (m *matcher) repeatsGroup(index, lo, hi, begin, end int) bool {
 	}
 	group, text := m.text[m.groups[2*index]:m.groups[2*index+1]], m.text[begin:end]
 	if m.steps -= len(text) / 8; m.re.flags&FoldCase != 0 {
-		group, text = strings.ToLower(group), strings.ToLower(text)
+		group, text = m.re.flags.lower(group), m.re.flags.lower(text)
 	}
 	if group == "" {
 		return text == ""

@@ -21,12 +21,23 @@ const FewUnderscores, mostLikeSteps = 100, 1 << 27
 // LikeMode says what a LIKE pattern compares.
 type LikeMode uint8
 
-// The modes of LIKE on text, of ILIKE, and of LIKE on bytea.
+// The modes of LIKE on text, of ILIKE, of ILIKE in the collation C, and of LIKE on bytea.
 const (
 	Characters LikeMode = iota
 	IgnoreCase
+	IgnoreASCIICase
 	Bytes
 )
+
+func (mode LikeMode) fold(s string) string {
+	switch mode {
+	case IgnoreCase:
+		return strings.ToLower(s)
+	case IgnoreASCIICase:
+		return ASCIIOnly.lower(s)
+	}
+	return s
+}
 
 // Like is a compiled LIKE pattern.
 type Like struct {
@@ -51,9 +62,7 @@ type segment struct {
 
 // CompileLike compiles a pattern whose escape character is the backslash.
 func CompileLike(pattern string, mode LikeMode) *Like {
-	if mode == IgnoreCase {
-		pattern = strings.ToLower(pattern)
-	}
+	pattern = mode.fold(pattern)
 	l := &Like{mode: mode, literal: true}
 	parts := [][]byte{nil}
 	endSegment := func() {
@@ -88,8 +97,8 @@ func CompileLike(pattern string, mode LikeMode) *Like {
 
 // Match reports whether the whole of s fits the pattern.
 func (l *Like) Match(s string) (bool, error) {
-	if l.mode == IgnoreCase {
-		s = strings.ToLower(s)
+	if l.mode != Characters {
+		s = l.mode.fold(s)
 	}
 	if l.literal {
 		return l.matchLiterals(s), nil

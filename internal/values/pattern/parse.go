@@ -82,7 +82,7 @@ func (p *parser) spelled(operator string) string {
 func (p *parser) skipIgnored() {
 	for {
 		if p.has(Expanded) {
-			p.rest = strings.TrimLeftFunc(p.rest, isSpace)
+			p.rest = strings.TrimLeftFunc(p.rest, func(r rune) bool { return isSpace(r) && p.flags.knows(r) })
 		}
 		switch {
 		case p.has(Expanded) && p.eat("#"):
@@ -269,7 +269,7 @@ func (p *parser) atom(leads bool) *node {
 }
 
 func (p *parser) cases(r rune) charSet {
-	if p.has(FoldCase) {
+	if p.has(FoldCase) && p.flags.knows(r) {
 		return setOf(unicode.ToLower(r), unicode.ToUpper(r))
 	}
 	return setOf(r)

@@ -67,9 +67,9 @@ func (p *parser) escape() (rune, charSet) {
 	case charEscapes[r] != 0:
 		return charEscapes[r], nil
 	case classEscapes[r] != "":
-		return 0, namedClasses[classEscapes[r]]()
+		return 0, p.flags.class(classEscapes[r])
 	case classEscapes[unicode.ToLower(r)] != "":
-		return 0, namedClasses[classEscapes[unicode.ToLower(r)]]().negated()
+		return 0, p.flags.class(classEscapes[unicode.ToLower(r)]).negated()
 	case r == 'c' && p.rest != "":
 		return p.next() & 0x1f, nil
 	case r == 'u':
@@ -140,7 +140,7 @@ func (p *parser) rangeFrom(lo rune) charSet {
 		p.fail(badRange)
 		return nil
 	case p.has(FoldCase):
-		return withOtherCases(lo, hi)
+		return p.flags.withOtherCases(lo, hi)
 	}
 	return charSet{{lo, hi}}
 }
@@ -156,8 +156,8 @@ func (p *parser) bracketMember() (rune, charSet) {
 		if p.has(FoldCase) && (name == "lower" || name == "upper") {
 			name = "alpha"
 		}
-		if class := namedClasses[name]; class != nil {
-			return 0, class()
+		if class := p.flags.class(name); class != nil {
+			return 0, class
 		}
 		p.fail(badClass)
 	case p.isAdvanced() && p.eat(`\`):

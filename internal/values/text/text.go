@@ -140,6 +140,17 @@ func AppendInitcap(dst []byte, s string) []byte {
 	return dst
 }
 
+// AppendASCIIRecased changes the case of each stretch of ASCII in s, and leaves the rest as it is.
+func AppendASCIIRecased(dst []byte, s string, recase func(dst []byte, s string) []byte) []byte {
+	start := 0
+	for i := range len(s) {
+		if s[i] >= utf8.RuneSelf {
+			dst, start = append(recase(dst, s[start:i]), s[i]), i+1
+		}
+	}
+	return recase(dst, s[start:])
+}
+
 // Split calls visit with each field of s, until it fails. Without a delimiter,
 // each character is a field; with an empty one, all of s is.
 func Split(s, delimiter string, hasDelimiter bool, visit func(field string) error) error {
