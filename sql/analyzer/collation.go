@@ -116,16 +116,18 @@ func (a *analyzer) collate(s *scope, n *pg.CollateClause) (expr.Expr, error) {
 	if err != nil {
 		return nil, err
 	}
-	name, err := collationName(n, e.Type())
+	name, err := a.collationName(n, e.Type())
 	return a.withCollation(e, collation{name: name, explicit: true}), err
 }
 
-func collationName(n *pg.CollateClause, t *types.Type) (string, error) {
-	name := names(n.Collname)[len(n.Collname)-1]
+func (a *analyzer) collationName(n *pg.CollateClause, t *types.Type) (string, error) {
+	name, builtin, err := a.builtinName(names(n.Collname))
 	switch {
+	case err != nil:
+		return "", err
 	case typeCollation(t) == "":
 		return "", pgerr.New(pgerr.DatatypeMismatch, "collations are not supported by type %s", t)
-	case collationLetters[name] == expr.NoLetters:
+	case !builtin || collationLetters[name] == expr.NoLetters:
 		return "", pgerr.New(pgerr.UndefinedObject, `collation "%s" for encoding "UTF8" does not exist`, name)
 	}
 	return name, nil
@@ -134,7 +136,7 @@ func collationName(n *pg.CollateClause, t *types.Type) (string, error) {
 // declaredCollation returns that of a new column, or "" for its type's.
 func (a *analyzer) declaredCollation(n *pg.CollateClause, f types.Field) (string, error) {
 	if n != nil {
-		return collationName(n, f.Type)
+		return a.collationName(n, f.Type)
 	}
 	if domain := a.Catalog.Object(catalog.OID(f.Domain) - 1); f.Domain != 0 && domain != nil {
 		return domain.Columns[0].Collation, nil

@@ -63,7 +63,11 @@ func (a *analyzer) functionItem(s *scope, n *pg.RangeFunction) (source, error) {
 		generate.Calls, generate.Out, it.name = append(generate.Calls, input.Call(call)), append(generate.Out, out), cmp.Or(it.name, name)
 		switch {
 		case call.T.Kind == types.KindRecord:
-			it.fields = append(it.fields, fieldsOf(out)...)
+			fields, err := a.definedFields(out, f.definitions)
+			if err != nil {
+				return source{}, err
+			}
+			it.fields = append(it.fields, fields...)
 			continue
 		case len(call.Fn.Columns) == 1:
 			name = call.Fn.Columns[0].Name
@@ -133,6 +137,19 @@ func (a *analyzer) defineColumns(e expr.Expr, definitions []*pg.Node, open bool)
 		return nil, pgerr.New(pgerr.DatatypeMismatch, "function return row and query-specified return row do not match")
 	}
 	return &expr.Call{T: defined, Fn: call.Fn, Args: call.Args, Spread: call.Spread}, nil
+}
+
+// definedFields returns the fields of a function's row, with the collations that their definitions give.
+func (a *analyzer) definedFields(row *expr.Column, definitions []*pg.Node) ([]field, error) {
+	fields := fieldsOf(row)
+	for i, n := range definitions {
+		name, err := a.declaredCollation(n.GetColumnDef().CollClause, row.T.Fields[i])
+		if err != nil {
+			return nil, err
+		}
+		a.setCollation(fields[i].value, collation{name: name})
+	}
+	return fields, nil
 }
 
 func checkDistinctNames(fields []types.Field) error {
