@@ -37,6 +37,8 @@ var (
 		"WIN1256 WINDOWS1256": charmap.Windows1256, "WIN1257 WINDOWS1257": charmap.Windows1257,
 		"WIN1258 WINDOWS1258 ABC TCVN TCVN5712 VSCII": charmap.Windows1258, "KOI8R KOI8": charmap.KOI8R,
 	}
+	// Within a family PostgreSQL converts by tables of its own, which do not agree with Unicode's.
+	families             = [][]string{{"LATIN2", "WIN1250"}, {"ISO_8859_5", "KOI8R", "WIN866", "WIN1251"}}
 	unsupportedEncodings = strings.Fields(
 		"BIG5 EUCCN EUCJP EUCJIS2004 EUCKR EUCTW GB18030 GBK JOHAB KOI8U MULEINTERNAL SJIS SHIFTJIS SHIFTJIS2004 UHC")
 )
@@ -90,11 +92,15 @@ func (e *Encoding) AppendConverted(dst []byte, data string, to *Encoding) ([]byt
 		_, err := to.Length(data)
 		return append(dst, data...), err
 	}
-	decoded, err := e.AppendDecoded(nil, data)
-	if err != nil {
-		return dst, err
+	switch {
+	case to.table == nil || data == "":
+		return e.AppendDecoded(dst, data)
+	case e.table == nil:
+		return to.AppendEncoded(dst, data)
+	case slices.ContainsFunc(families, func(f []string) bool { return slices.Contains(f, e.name) && slices.Contains(f, to.name) }):
+		return dst, pgerr.Unsupported(`converting from "%s" to "%s" other than by way of UTF8`, e.name, to.name)
 	}
-	return to.AppendEncoded(dst, string(decoded))
+	return dst, pgerr.New(pgerr.UndefinedFunction, `default conversion function for encoding "%s" to "%s" does not exist`, e.name, to.name)
 }
 
 // AppendDecoded appends the text that data encodes.
