@@ -106,7 +106,13 @@ type consumer func(*vector.Batch) error
 type sink func(*worker) consumer
 
 func (f *frame) run(node plan.Node, want request, to sink) error {
-	if _, spilled := node.(*spool); f.Profile != nil && !spilled {
+	switch n := node.(type) { // nodes that are in no plan, and so in no profile
+	case *spool:
+		return f.scanSpool(n, want.columns, to)
+	case *remembered:
+		return f.runOrRecall(n, want.columns, to)
+	}
+	if f.Profile != nil {
 		var done func()
 		to, done = f.Profile.watch(node, to)
 		defer done()
@@ -152,8 +158,6 @@ func (f *frame) run(node plan.Node, want request, to sink) error {
 		return f.run(n.Input, want, to)
 	case *plan.External:
 		return f.external(n, want, to)
-	case *spool:
-		return f.scanSpool(n, want.columns, to)
 	case *plan.Lookup:
 		return f.lookup(n, want, to)
 	}

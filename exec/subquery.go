@@ -8,7 +8,6 @@ import (
 	"github.com/pgsparkd/pgsparkd/sql/expr"
 	"github.com/pgsparkd/pgsparkd/sql/pgerr"
 	"github.com/pgsparkd/pgsparkd/sql/plan"
-	"github.com/pgsparkd/pgsparkd/sql/types"
 	"github.com/pgsparkd/pgsparkd/vector"
 )
 
@@ -22,9 +21,7 @@ type subquery struct {
 	// volatile means that no result for an outer row may be used again.
 	volatile bool
 	row      outerRow
-	memo     map[string]*subqueryResult
-	bytes    int64
-	key      []byte
+	memo     memo[*subqueryResult]
 	test     program.Evaluator
 	probe    program.Evaluator
 	prober   keys.Prober
@@ -37,7 +34,7 @@ type subqueryResult struct {
 
 func (f *frame) subqueryCall(e *expr.Subquery) *expr.Call {
 	fn := &expr.Function{Name: "SUBQUERY", Scalar: func(*expr.Call, expr.Env) expr.Kernel {
-		s := &subquery{frame: f, Subquery: e, root: e.Relation.(*plan.Subplan).Root, memo: map[string]*subqueryResult{}}
+		s := &subquery{frame: f, Subquery: e, root: e.Relation.(*plan.Subplan).Root}
 		s.outer, s.volatile = positions(plan.Free(s.root), e.Params), e.Relation.IsVolatile()
 		if value, key, ok := s.hashedOn(); ok {
 			s.probe = f.evaluator(e.Params, value)
@@ -110,14 +107,8 @@ func (s *subquery) eachRow(args []*vector.Vector, out *vector.Vector) {
 }
 
 func (s *subquery) resultFor(args []*vector.Vector, row int) *subqueryResult {
-	// Values that are equal but print differently, as 1.0 and 1.00 do, may give different results.
-	s.key = s.key[:0]
-	for _, i := range s.outer {
-		if s.key = append(s.key, 0); !args[i].IsNull(row) {
-			s.key = types.AppendTextKey(append(s.key, 1), string(args[i].At(row).AppendBinary(nil)))
-		}
-	}
-	if result := s.memo[string(s.key)]; result != nil {
+	s.memo.seek(args, s.outer, row)
+	if result, ok := s.memo.recall(); ok {
 		return result
 	}
 	result := &subqueryResult{index: &index{}}
@@ -126,16 +117,13 @@ func (s *subquery) resultFor(args []*vector.Vector, row int) *subqueryResult {
 	} else {
 		result.relation, result.err = s.fetch(s.forRow(&s.row, s.Params, args, row))
 	}
-	const mostRemembered, entryBytes = 32 << 20, 1 << 10
-	if s.bytes += entryBytes; result.err == nil && len(s.outer) > 0 {
-		s.bytes += batchSize(&result.Batch)
+	var bytes int64
+	if result.err == nil && len(s.outer) > 0 {
+		bytes = batchSize(&result.Batch)
 		result.release()
 	}
-	if s.bytes > mostRemembered {
-		s.memo, s.bytes = map[string]*subqueryResult{}, 0
-	}
 	if len(s.outer) == 0 || !s.volatile {
-		s.memo[string(s.key)] = result
+		s.memo.remember(result, bytes)
 	}
 	return result
 }
@@ -186,49 +174,4 @@ func (s *subquery) testRows(rows *vector.Batch, args []*vector.Vector, out *vect
 	if out.Bools()[row] = false; unknown {
 		out.SetNull(row)
 	}
-}
-
-// lateral runs the right side for each row of the left.
-func (f *frame) lateral(n *plan.Join, want request, to sink) error {
-	right := plan.Where(n.Right, n.Condition)
-	outer := plan.SetOf(n.Left.Columns()...).Keep(plan.Free(right))
-	left, inner := needed(n.Left, slices.Concat(want.columns, outer)), needed(right, want.columns)
-	outerPlaces, places := positions(outer, left), positions(want.columns, slices.Concat(left, inner))
-	return f.run(n.Left, request{left, want.hints}, func(w *worker) consumer {
-		push := to(w)
-		var values, repeated, out vector.Batch
-		var current outerRow
-		return func(b *vector.Batch) error {
-			pick(&values, b, outerPlaces)
-			for row := range b.Len {
-				matched := false
-				give := func(rights *vector.Batch) error {
-					for i, column := range widen(&repeated, len(left), rights.Len).Columns {
-						column.Repeat(b.Columns[i].At(row), rights.Len)
-					}
-					matched = true
-					return push(pick(&out, &vector.Batch{Len: rights.Len, Columns: slices.Concat(repeated.Columns, rights.Columns)}, places))
-				}
-				err := raise(sliceRows(&vector.Batch{}, &values, row, row+1).Columns...)
-				if err == nil {
-					err = f.forRow(&current, outer, values.Columns, row).serial(right, request{columns: inner}, give)
-				}
-				if err == nil && !matched && n.Kind == plan.LeftJoin {
-					err = give(nullRows(inner, 1))
-				}
-				if err != nil {
-					return err
-				}
-			}
-			return nil
-		}
-	})
-}
-
-func nullRows(columns []*expr.Column, n int) *vector.Batch {
-	b := widen(&vector.Batch{}, len(columns), n)
-	for i, column := range b.Columns {
-		nullVector(column, columns[i], n)
-	}
-	return b
 }
