@@ -109,8 +109,8 @@ func (f *frame) run(node plan.Node, want request, to sink) error {
 	switch n := node.(type) { // nodes that are in no plan, and so in no profile
 	case *spool:
 		return f.scanSpool(n, want.columns, to)
-	case *remembered:
-		return f.runOrRecall(n, want.columns, to)
+	case *operator:
+		return n.run(f, want, to)
 	}
 	if f.Profile != nil {
 		var done func()

@@ -55,13 +55,13 @@ func (f *frame) indexOf(r *relation, keyColumns []*expr.Column) (*index, error) 
 		inOrder = inOrder && int(number) == row
 	}
 	if !inOrder {
-		x.groupRows(numbers)
+		x.groupRows(numbers, x.table.Len())
 	}
 	return x, nil
 }
 
-func (x *index) groupRows(numbers []int32) {
-	starts := memory.Make[int32](x.table.Len() + 2)
+func (x *index) groupRows(numbers []int32, distinct int) {
+	starts := memory.Make[int32](distinct + 2)
 	for _, number := range numbers {
 		starts[number+2]++
 	}

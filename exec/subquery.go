@@ -13,29 +13,20 @@ import (
 
 // subquery is one worker's means of running a subquery that no join could stand for.
 type subquery struct {
-	*frame
+	*repeater
 	*expr.Subquery
-	root plan.Node
-	// outer lists the parameters that the relation uses. It runs once for each of their values.
-	outer []int
-	// volatile means that no result for an outer row may be used again.
-	volatile bool
-	row      outerRow
-	memo     memo[*subqueryResult]
-	test     program.Evaluator
-	probe    program.Evaluator
-	prober   keys.Prober
-}
+	// whole is the outcome of a relation that uses no outer row, once it has run.
+	whole *outcome
 
-type subqueryResult struct {
-	*index // which has no table, unless the subquery is hashed
-	err    error
+	test, probe    program.Evaluator
+	prober         keys.Prober
+	view, repeated vector.Batch
 }
 
 func (f *frame) subqueryCall(e *expr.Subquery) *expr.Call {
 	fn := &expr.Function{Name: "SUBQUERY", Scalar: func(*expr.Call, expr.Env) expr.Kernel {
-		s := &subquery{frame: f, Subquery: e, root: e.Relation.(*plan.Subplan).Root}
-		s.outer, s.volatile = positions(plan.Free(s.root), e.Params), e.Relation.IsVolatile()
+		root := e.Relation.(*plan.Subplan).Root
+		s := &subquery{repeater: f.newRepeater(root, root.Columns(), e.Params), Subquery: e}
 		if value, key, ok := s.hashedOn(); ok {
 			s.probe = f.evaluator(e.Params, value)
 			return func(args []*vector.Vector, out *vector.Vector) { s.findAll(key, args, out) }
@@ -48,7 +39,7 @@ func (f *frame) subqueryCall(e *expr.Subquery) *expr.Call {
 // hashedOn recognises value IN (a relation that is the same for all rows).
 func (s *subquery) hashedOn() (value, key expr.Expr, ok bool) {
 	sides, ok := expr.AsOp(s.Test, expr.OpEqual)
-	if !ok || len(s.outer) > 0 || !plan.SetOf(s.Params...).Covers(sides[0]) || !plan.SetOf(s.root.Columns()...).Covers(sides[1]) {
+	if !ok || len(s.used) > 0 || !plan.SetOf(s.Params...).Covers(sides[0]) || !plan.SetOf(s.root.Columns()...).Covers(sides[1]) {
 		return nil, nil, false
 	}
 	return sides[0], sides[1], true
@@ -78,54 +69,65 @@ func (s *subquery) findAll(key expr.Expr, args []*vector.Vector, out *vector.Vec
 	}
 }
 
+var errManyRows = pgerr.New(pgerr.CardinalityViolation, "more than one row returned by a subquery used as an expression")
+
 func (s *subquery) eachRow(args []*vector.Vector, out *vector.Vector) {
+	s.begin(out.Len())
+	skipped := out.IsNull
 	for row := range out.Len() {
-		if out.IsNull(row) {
+		if skipped(row) {
 			continue
 		}
-		if err := s.cancelled(); err != nil {
-			out.Mark(row, err)
-			continue
-		}
-		result := s.resultFor(args, row)
-		switch err := result.err; {
-		case err != nil:
-			out.Mark(row, err)
+		switch o := s.outcomeFor(args, row, skipped); {
+		case o.err != nil:
+			out.Mark(row, o.err)
 		case s.Kind == expr.ExistsSubquery:
-			out.Bools()[row] = result.Len > 0
+			out.Bools()[row] = o.end > o.start
 		case s.Kind == expr.AnySubquery:
-			s.testRows(&result.Batch, args, out, row)
-		case result.Len == 0:
+			s.testRows(o, args, out, row)
+		case o.end == o.start:
 			out.SetNull(row)
+		case o.end > o.start+1:
+			out.Mark(row, errManyRows)
+		case o.rows.Columns[0].Err(o.start) != nil:
+			out.Mark(row, o.rows.Columns[0].Err(o.start))
 		case len(args) == 0:
-			out.Repeat(result.Columns[0].At(0), out.Len())
+			out.Repeat(o.rows.Columns[0].At(o.start), out.Len())
 			return
 		default:
-			out.SetRef(row, result.Columns[0].At(0))
+			out.SetRef(row, o.rows.Columns[0].At(o.start))
 		}
 	}
 }
 
-func (s *subquery) resultFor(args []*vector.Vector, row int) *subqueryResult {
-	s.memo.seek(args, s.outer, row)
-	if result, ok := s.memo.recall(); ok {
-		return result
+func (s *subquery) outcomeFor(args []*vector.Vector, row int, skipped func(int) bool) outcome {
+	if err := s.cancelled(); err != nil {
+		return outcome{err: err}
 	}
-	result := &subqueryResult{index: &index{}}
-	if len(s.outer) == 0 {
-		result.relation, result.err = shared(s.frame, s.Relation, s.root, s.fetch)
-	} else {
-		result.relation, result.err = s.fetch(s.forRow(&s.row, s.Params, args, row))
+	if len(s.used) == 0 {
+		if s.whole == nil {
+			s.whole = new(fetched(shared(s.frame, s.Relation, s.root, s.fetch)))
+		}
+		return *s.whole
 	}
-	var bytes int64
-	if result.err == nil && len(s.outer) > 0 {
-		bytes = batchSize(&result.Batch)
-		result.release()
+	if o, ok := s.known(args, row, skipped); ok {
+		return o
 	}
-	if len(s.outer) == 0 || !s.volatile {
-		s.memo.remember(result, bytes)
+	r, err := s.fetch(s.alone(args, row))
+	o, bytes := fetched(r, err), int64(0)
+	if err == nil {
+		bytes = sizeAlone(o.rows)
+		r.release()
 	}
-	return result
+	s.remember(args, row, o, bytes)
+	return o
+}
+
+func fetched(r *relation, err error) outcome {
+	if err != nil {
+		return outcome{err: err}
+	}
+	return outcomeOf(&r.Batch)
 }
 
 // fetch returns as many of the relation's rows as the subquery needs.
@@ -141,7 +143,7 @@ func (s *subquery) fetch(f *frame) (*relation, error) {
 			return true, nil
 		}
 		if r.Len+b.Len > 1 {
-			return true, pgerr.New(pgerr.CardinalityViolation, "more than one row returned by a subquery used as an expression")
+			return true, errManyRows
 		}
 		appendBatch(&r.Batch, b)
 		return false, raise(b.Columns...)
@@ -149,18 +151,17 @@ func (s *subquery) fetch(f *frame) (*relation, error) {
 }
 
 // testRows sets a row of out to the OR of the test over the relation's rows.
-func (s *subquery) testRows(rows *vector.Batch, args []*vector.Vector, out *vector.Vector, row int) {
+func (s *subquery) testRows(o outcome, args []*vector.Vector, out *vector.Vector, row int) {
 	if s.test == nil {
 		s.test = s.evaluator(slices.Concat(s.root.Columns(), s.Params), s.Test)
 	}
-	var view, repeated vector.Batch
 	unknown := false
-	for start := 0; start < rows.Len; start += s.BatchSize {
-		sliceRows(&view, rows, start, min(start+s.BatchSize, rows.Len))
-		for i, column := range widen(&repeated, len(args), view.Len).Columns {
+	for start := o.start; start < o.end; start += s.BatchSize {
+		view := sliceRows(&s.view, o.rows, start, min(start+s.BatchSize, o.end))
+		for i, column := range widen(&s.repeated, len(args), view.Len).Columns {
 			column.Repeat(args[i].At(row), view.Len)
 		}
-		tests := s.test.Run(&vector.Batch{Len: view.Len, Columns: slices.Concat(view.Columns, repeated.Columns)})[0]
+		tests := s.test.Run(&vector.Batch{Len: view.Len, Columns: slices.Concat(view.Columns, s.repeated.Columns)})[0]
 		switch matches, err := trueRows(nil, tests); {
 		case len(matches) > 0:
 			out.Bools()[row] = true
