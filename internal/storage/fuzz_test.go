@@ -182,6 +182,7 @@ func FuzzCSV(f *testing.F) {
 
 func FuzzJSON(f *testing.F) {
 	f.Add([]byte(`{"a": 1, "b": {"c": [1.5, NaN, null]}, "d": "2024-01-02"}` + "\n" + `{"a": "x", "b": {"e": [[], [true]]}, "d": null}`))
+	f.Add([]byte(`{"a": 0, NaN : "b"}`))
 	f.Add([]byte(`[{"a": [1, {}]}, {"a": 1e400, "\u00e9": "\ud83d\ude00"},]`))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		if table, err := openBytes(t, "json", data, nil); err == nil {

@@ -166,12 +166,12 @@ func TestLargeText(t *testing.T) {
 func TestJSON(t *testing.T) {
 	c := serve(t, "t.jsonl", `{"o": {"x": 1, "tags": ["a"]}, "any": 1, "f": NaN, "at": "2024-01-02T03:04:05Z", "none": null}
 {"o": {"y": [[1.5], []]}, "any": {"k": [1]}, "f": 1e3, "at": null}`,
-		"bad.jsonl", "{\"a\": 1}\n{\"a\": }\n", "cut.jsonl", "{\"a\": 1}\n{\"a\": 2", "open.json", `[{"a": 1},`, "scalars.json", "[1, 2]",
+		"bad.jsonl", "{\"a\": 1}\n{\"a\": }\n", "cut.jsonl", "{\"a\": 1}\n{\"a\": 2", "open.json", `[{"a": 1},`, "scalars.json", "[1, 2]", "key.jsonl", `{"a": 0, NaN : 1}`,
 		"deep.json", strings.Repeat(`{"a":`, 50)+"1"+strings.Repeat("}", 50), "deeper.json", strings.Repeat(`{"a":`, 20000)+"1"+strings.Repeat("}", 20000))
 	c.want(
 		`SELECT t.o.x, t.o.tags, o->'y', "any", f, at, "none" FROM t`, `1|{a}|null|1|NaN|2024-01-02 03:04:05+00|∅`+"\n"+`∅|∅|[[1.5], []]|{"k": [1]}|1000|∅|∅`,
 		"TABLE bad", "22P02: …line 2 starts an object that cannot be read…", "TABLE cut", "22032: …line 2…never closed", "TABLE open", "22032: …not closed…",
-		"TABLE scalars", "22032: …where an object should start", "SELECT length(a::text) FROM deep", "344", "TABLE deeper", "54001…",
+		"TABLE key", "22P02: …cannot be read…", "TABLE scalars", "22032: …where an object should start", "SELECT length(a::text) FROM deep", "344", "TABLE deeper", "54001…",
 	)
 }
 

@@ -80,8 +80,8 @@ func survey(text string, limit int, atEnd bool) (next int, found summary, err er
 	return next, found, err
 }
 
-// nonFinite matches the numbers that Python writes and JSON lacks, and strings, in which they do not count.
-var nonFinite = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|NaN|-?Infinity`)
+// nonFinite matches the numbers that Python writes and JSON lacks, and strings and keys, as which they do not count.
+var nonFinite = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|(?:NaN|-?Infinity)(?:\s*:)?`)
 
 func validated(record string) (jsontext.Value, error) {
 	if jsontext.ValidateDecodable(record) == nil {
@@ -93,7 +93,7 @@ func validated(record string) (jsontext.Value, error) {
 
 func withQuotedNonFinites(record string) string {
 	return nonFinite.ReplaceAllStringFunc(record, func(token string) string {
-		if token[0] == '"' {
+		if token[0] == '"' || strings.HasSuffix(token, ":") {
 			return token
 		}
 		return `"` + token + `"`
