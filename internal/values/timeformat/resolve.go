@@ -73,10 +73,14 @@ func (t *Template) parse(s string, strict bool) (got Reading, err error) {
 	if err = r.read(t.items); err != nil {
 		return got, err
 	}
-	if got.Time, err = r.time(); err != nil {
+	hour, err := r.hour()
+	if err != nil {
 		return got, err
 	}
 	if got.Date, err = r.date(); err != nil {
+		return got, err
+	}
+	if got.Time, err = r.time(hour); err != nil {
 		return got, err
 	}
 	hours, minutes := r.values[zoneHour], r.values[zoneMinute]
@@ -99,17 +103,22 @@ func (r *reader) or(f field, otherwise int) int {
 	return otherwise
 }
 
-func (r *reader) time() (datetime.Time, error) {
-	total := r.values[secondOfDay]
-	h, m, s := r.or(hour24, total/3600), r.or(minute, total/60%60), r.or(second, total%60)
-	micro := r.values[millisecond]*1000 + r.values[microsecond]
-	if r.twelveHours {
-		if h < 1 || h > 12 {
-			return 0, badFormat(`hour "%d" is invalid for the 12-hour clock`, h).
-				WithHint("Use the 24-hour clock, or give an hour between 1 and 12.")
-		}
-		h = h%12 + 12*r.values[meridiem]
+func (r *reader) hour() (int, error) {
+	h := r.or(hour24, r.values[secondOfDay]/3600)
+	if !r.twelveHours {
+		return h, nil
 	}
+	if h < 1 || h > 12 {
+		return 0, badFormat(`hour "%d" is invalid for the 12-hour clock`, h).
+			WithHint("Use the 24-hour clock, or give an hour between 1 and 12.")
+	}
+	return h%12 + 12*r.values[meridiem], nil
+}
+
+func (r *reader) time(h int) (datetime.Time, error) {
+	total := r.values[secondOfDay]
+	m, s := r.or(minute, total/60%60), r.or(second, total%60)
+	micro := r.values[millisecond]*1000 + r.values[microsecond]
 	if uint(h) > 23 || uint(m) > 59 || uint(s) > 59 || uint(micro) >= datetime.MicrosPerSecond {
 		return 0, r.overflow()
 	}
