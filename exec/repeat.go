@@ -22,14 +22,15 @@ type repeater struct {
 	volatile bool
 	row      outerRow
 
-	memo         map[string]outcome
-	memoBytes    int64
-	key          []byte
-	hits, misses int
+	memo      map[string]outcome
+	memoBytes int64
+	key       []byte
 
 	together *together
 	// A run together waits for so many more runs alone. Each one that fails doubles the pause.
 	wait, pause int
+	// cheap means that the last run together took less than the memo would have.
+	cheap bool
 	// ahead has the outcomes that are known for the rows of this batch.
 	ahead []outcome
 }
@@ -72,14 +73,13 @@ func (r *repeater) known(values []*vector.Vector, row int, skipped func(row int)
 
 // runAhead finds the outcomes of the rest of the batch, if it can.
 func (r *repeater) runAhead(values []*vector.Vector, first int, skipped func(row int) bool) {
-	const trialMisses = 1 << 15
-	memoPays := r.misses < trialMisses || 4*r.hits > r.misses
+	const rowsPerRecall = 24 // the rows that operators give in about the time that the memo takes for one
 	var rows []int32
 	for row := first; row < len(r.ahead); row++ {
 		if skipped(row) {
 			continue
 		}
-		if memoPays {
+		if !r.cheap {
 			r.ahead[row], _ = r.recall(values, row)
 		}
 		if r.ahead[row].rows == nil {
@@ -95,9 +95,10 @@ func (r *repeater) runAhead(values []*vector.Vector, first int, skipped func(row
 		r.wait = r.pause
 		return
 	}
+	r.cheap = r.together.work < rowsPerRecall*len(rows)
 	share := batchSize(all) / int64(len(rows))
 	for _, row := range rows {
-		if r.ahead[row] = (outcome{rows: all, span: span{int(starts[row]), int(starts[row+1])}}); memoPays {
+		if r.ahead[row] = (outcome{rows: all, span: span{int(starts[row]), int(starts[row+1])}}); !r.cheap {
 			r.remember(values, int(row), r.ahead[row], share)
 		}
 	}
@@ -121,9 +122,6 @@ func (r *repeater) keyOf(values []*vector.Vector, row int) []byte {
 
 func (r *repeater) recall(values []*vector.Vector, row int) (outcome, bool) {
 	o, ok := r.memo[string(r.keyOf(values, row))]
-	if ok {
-		r.hits++
-	}
 	return o, ok
 }
 
@@ -138,7 +136,6 @@ func (r *repeater) remember(values []*vector.Vector, row int, o outcome, bytes i
 	}
 	r.memo[string(r.keyOf(values, row))] = o
 	r.memoBytes += bytes + entryBytes + int64(len(r.key))
-	r.misses++
 }
 
 // sizeAlone is about the memory of a batch that has the rows for one outer row.

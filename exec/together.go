@@ -27,6 +27,8 @@ type together struct {
 	// These belong to the run that is under way.
 	values []*vector.Vector
 	rows   []int32
+	// work counts the rows that its nodes have given.
+	work int
 }
 
 // run returns all the results. Those of outer row i are from starts[i] up to starts[i+1].
@@ -34,7 +36,7 @@ func (t *together) run(f *frame, wanted []*expr.Column, values []*vector.Vector,
 	if t.plan.Node == nil {
 		return nil, nil, false
 	}
-	t.values, t.rows = values, rows
+	t.values, t.rows, t.work = values, rows, 0
 	f = &frame{query: f.query, parent: f, threads: 1, outer: f.outer}
 	r, err := f.materialize(t.plan.Node, request{columns: append(slices.Clip(wanted), t.plan.number)})
 	if err != nil {
@@ -103,6 +105,7 @@ func (t *together) bounded(node, original plan.Node) plan.Node {
 		return f.run(node, want, func(w *worker) consumer {
 			push := to(w)
 			return func(b *vector.Batch) error {
+				t.work += b.Len
 				if rows, bytes = rows+b.Len, bytes+flatSize(b); rows > mostRowsEach*len(t.rows) || bytes > mostBytes {
 					return errTooMuchTogether
 				}
