@@ -2,6 +2,7 @@ package exec
 
 import (
 	"slices"
+	"time"
 
 	"github.com/pgsparkd/pgsparkd/sql/expr"
 	"github.com/pgsparkd/pgsparkd/sql/plan"
@@ -20,14 +21,16 @@ type repeater struct {
 	used   []int
 	// volatile means that the plan must run for each outer row, alone.
 	volatile bool
-	row      outerRow
+	// stopsEarly means that a run alone ends at the first row.
+	stopsEarly bool
+	row        outerRow
 
 	memo      map[string]outcome
 	memoBytes int64
 	key       []byte
 
 	together *together
-	// A run together waits for so many more runs alone. Each one that fails doubles the pause.
+	// wait is how many more runs alone come before a run together. One that fails sets it to pause, which doubles each time.
 	wait, pause int
 	// cheap means that the last run together took less than the memo would have.
 	cheap bool
@@ -58,14 +61,13 @@ func (r *repeater) begin(rows int) {
 
 // known returns a row's outcome, unless the caller is to run the plan for it alone. No row that is skipped will be asked for.
 func (r *repeater) known(values []*vector.Vector, row int, skipped func(row int) bool) (outcome, bool) {
-	const fewestTogether = 4
 	if r.ahead[row].rows != nil {
 		return r.ahead[row], true
 	}
-	if o, ok := r.recall(values, row); ok {
+	if o, ok := r.memo[string(r.keyOf(values, row))]; ok {
 		return o, true
 	}
-	if r.wait--; r.wait < 0 && !r.volatile && len(r.ahead)-row >= fewestTogether {
+	if r.wait--; r.wait < 0 && !r.volatile {
 		r.runAhead(values, row, skipped)
 	}
 	return r.ahead[row], r.ahead[row].rows != nil
@@ -73,35 +75,56 @@ func (r *repeater) known(values []*vector.Vector, row int, skipped func(row int)
 
 // runAhead finds the outcomes of the rest of the batch, if it can.
 func (r *repeater) runAhead(values []*vector.Vector, first int, skipped func(row int) bool) {
-	const rowsPerRecall = 24 // the rows that operators give in about the time that the memo takes for one
-	var rows []int32
-	for row := first; row < len(r.ahead); row++ {
-		if skipped(row) {
-			continue
-		}
-		if !r.cheap {
-			r.ahead[row], _ = r.recall(values, row)
-		}
-		if r.ahead[row].rows == nil {
-			rows = append(rows, int32(row))
-		}
+	const fewestTogether, memoCost = 4, 2 * time.Microsecond
+	rows, firsts, twins := r.unknown(values, first, skipped)
+	if len(rows) < fewestTogether {
+		return
 	}
 	if r.together == nil {
-		r.together = newTogether(r.root, r.params)
+		r.together = newTogether(r.root, r.params, r.stopsEarly)
 	}
+	began := time.Now()
 	all, starts, ok := r.together.run(r.frame, r.wanted, values, rows)
 	if !ok {
 		r.pause = 2*r.pause + len(r.ahead)
 		r.wait = r.pause
 		return
 	}
-	r.cheap = r.together.work < rowsPerRecall*len(rows)
-	share := batchSize(all) / int64(len(rows))
+	r.pause, r.cheap = 0, time.Since(began) < memoCost*time.Duration(len(rows))
 	for _, row := range rows {
-		if r.ahead[row] = (outcome{rows: all, span: span{int(starts[row]), int(starts[row+1])}}); !r.cheap {
-			r.remember(values, int(row), r.ahead[row], share)
-		}
+		r.ahead[row] = outcome{rows: all, span: span{int(starts[row]), int(starts[row+1])}}
 	}
+	for twin, row := range twins {
+		r.ahead[twin] = r.ahead[row]
+	}
+	share := batchSize(all) / int64(len(rows))
+	for key, row := range firsts {
+		r.keep(key, r.ahead[row], share)
+	}
+}
+
+// unknown returns the rows that the plan must run for. Unless that is cheap, they are just the first for each key that the
+// memo lacks, and twins leads from each later one to that.
+func (r *repeater) unknown(values []*vector.Vector, first int, skipped func(row int) bool) (rows []int32, firsts map[string]int, twins map[int]int) {
+	firsts, twins = map[string]int{}, map[int]int{}
+	for row := first; row < len(r.ahead); row++ {
+		if skipped(row) || r.ahead[row].rows != nil {
+			continue
+		}
+		if !r.cheap {
+			key := r.keyOf(values, row)
+			if o, ok := r.memo[string(key)]; ok {
+				r.ahead[row] = o
+				continue
+			} else if earlier, ok := firsts[string(key)]; ok {
+				twins[row] = earlier
+				continue
+			}
+			firsts[string(key)] = row
+		}
+		rows = append(rows, int32(row))
+	}
+	return rows, firsts, twins
 }
 
 // alone returns the frame in which the plan runs for one row.
@@ -120,22 +143,20 @@ func (r *repeater) keyOf(values []*vector.Vector, row int) []byte {
 	return r.key
 }
 
-func (r *repeater) recall(values []*vector.Vector, row int) (outcome, bool) {
-	o, ok := r.memo[string(r.keyOf(values, row))]
-	return o, ok
+// remember keeps the outcome of a run alone, which takes so many bytes, for the rows that have the same values.
+func (r *repeater) remember(values []*vector.Vector, row int, o outcome, bytes int64) {
+	if !r.volatile {
+		r.keep(string(r.keyOf(values, row)), o, bytes)
+	}
 }
 
-// remember keeps an outcome, which takes so many bytes, for the rows that have the same values.
-func (r *repeater) remember(values []*vector.Vector, row int, o outcome, bytes int64) {
+func (r *repeater) keep(key string, o outcome, bytes int64) {
 	const mostBytes, entryBytes = 32 << 20, 128
-	if r.volatile {
-		return
-	}
 	if r.memo == nil || r.memoBytes > mostBytes {
 		r.memo, r.memoBytes = map[string]outcome{}, 0
 	}
-	r.memo[string(r.keyOf(values, row))] = o
-	r.memoBytes += bytes + entryBytes + int64(len(r.key))
+	r.memo[key] = o
+	r.memoBytes += bytes + entryBytes + int64(len(key))
 }
 
 // sizeAlone is about the memory of a batch that has the rows for one outer row.

@@ -27,6 +27,7 @@ func (f *frame) subqueryCall(e *expr.Subquery) *expr.Call {
 	fn := &expr.Function{Name: "SUBQUERY", Scalar: func(*expr.Call, expr.Env) expr.Kernel {
 		root := e.Relation.(*plan.Subplan).Root
 		s := &subquery{repeater: f.newRepeater(root, root.Columns(), e.Params), Subquery: e}
+		s.stopsEarly = e.Kind == expr.ExistsSubquery
 		if value, key, ok := s.hashedOn(); ok {
 			s.probe = f.evaluator(e.Params, value)
 			return func(args []*vector.Vector, out *vector.Vector) { s.findAll(key, args, out) }

@@ -27,8 +27,6 @@ type together struct {
 	// These belong to the run that is under way.
 	values []*vector.Vector
 	rows   []int32
-	// work counts the rows that its nodes have given.
-	work int
 }
 
 // run returns all the results. Those of outer row i are from starts[i] up to starts[i+1].
@@ -36,7 +34,7 @@ func (t *together) run(f *frame, wanted []*expr.Column, values []*vector.Vector,
 	if t.plan.Node == nil {
 		return nil, nil, false
 	}
-	t.values, t.rows, t.work = values, rows, 0
+	t.values, t.rows = values, rows
 	f = &frame{query: f.query, parent: f, threads: 1, outer: f.outer}
 	r, err := f.materialize(t.plan.Node, request{columns: append(slices.Clip(wanted), t.plan.number)})
 	if err != nil {
@@ -92,7 +90,7 @@ const mostRowsEach = 64
 
 var errTooMuchTogether = errors.New("too many rows to run together")
 
-// bounded fails once a node has given too much. The profile counts it as the original, if that is another.
+// bounded fails once a node has given too much. In a profile, its rows and time go to the node that it was made from.
 func (t *together) bounded(node, original plan.Node) plan.Node {
 	const mostBytes = 16 << 20
 	return &operator{node, func(f *frame, want request, to sink) error {
@@ -105,7 +103,6 @@ func (t *together) bounded(node, original plan.Node) plan.Node {
 		return f.run(node, want, func(w *worker) consumer {
 			push := to(w)
 			return func(b *vector.Batch) error {
-				t.work += b.Len
 				if rows, bytes = rows+b.Len, bytes+flatSize(b); rows > mostRowsEach*len(t.rows) || bytes > mostBytes {
 					return errTooMuchTogether
 				}

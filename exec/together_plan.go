@@ -16,7 +16,7 @@ type numbered struct {
 	number *expr.Column
 }
 
-func newTogether(root plan.Node, params []*expr.Column) *together {
+func newTogether(root plan.Node, params []*expr.Column, stopsEarly bool) *together {
 	t := &together{outer: plan.SetOf(params...), fetchers: map[expr.ColumnID]*expr.Function{}}
 	for i, param := range params {
 		t.fetchers[param.ID] = &expr.Function{Name: "OUTER", Result: param.T, Scalar: func(*expr.Call, expr.Env) expr.Kernel {
@@ -27,7 +27,7 @@ func newTogether(root plan.Node, params []*expr.Column) *together {
 			}
 		}}
 	}
-	if t.canNumber(root) {
+	if t.canNumber(root) && t.wastesLittle(root, stopsEarly) {
 		t.plan = t.number(root)
 	}
 	return t
@@ -68,6 +68,31 @@ func (t *together) canNumber(node plan.Node) bool {
 		}
 	}
 	return can && !slices.ContainsFunc(node.Inputs(), func(input plan.Node) bool { return !t.canNumber(input) })
+}
+
+// wastesLittle reports that the work which a run alone may stop short of is work that bounded sees, and has no effects.
+func (t *together) wastesLittle(node plan.Node, stopsEarly bool) bool {
+	seen := true
+	switch n := node.(type) {
+	case *plan.Lookup:
+		return !stopsEarly || !slices.ContainsFunc(n.Values, expr.HasSubquery)
+	case *plan.Sort, *plan.Aggregate, *plan.Window: // which read all their input anyway
+		stopsEarly = false
+	case *plan.Scan, *plan.Values, *plan.Project, *plan.Generate:
+	case *plan.Filter, *plan.Unique, *plan.Limit: // the rows that they drop are counted only in a numbered plan
+		seen = t.usesOuter(n)
+	case *plan.Join:
+		seen = t.usesOuter(n) && !n.Lateral
+	default:
+		seen = false
+	}
+	if stopsEarly && (!seen || slices.ContainsFunc(plan.Exprs(node), expr.HasSubquery)) {
+		return false
+	}
+	if _, limits := node.(*plan.Limit); limits && t.usesOuter(node) {
+		stopsEarly = true
+	}
+	return !slices.ContainsFunc(node.Inputs(), func(input plan.Node) bool { return !t.wastesLittle(input, stopsEarly) })
 }
 
 func (t *together) number(node plan.Node) numbered {
