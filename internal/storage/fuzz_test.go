@@ -132,6 +132,22 @@ type appendOnly struct{ bytes.Buffer }
 
 func (a *appendOnly) Seek(int64, int) (int64, error) { return int64(a.Len()), nil }
 
+func TestArrowBatchOfNothing(t *testing.T) {
+	nulls := func(rows int) error {
+		var file bytes.Buffer
+		record := array.NewRecord(arrow.NewSchema([]arrow.Field{{Name: "n", Type: arrow.Null, Nullable: true}}, nil), []arrow.Array{array.NewNull(rows)}, -1)
+		must(0, ipc.NewWriter(&file, ipc.WithSchema(record.Schema())).Write(record))
+		_, err := openBytes(t, "arrow", file.Bytes(), nil)
+		return err
+	}
+	if err := nulls(1_000_000); err != nil {
+		t.Error(err)
+	}
+	if err := nulls(1_000_000_000); err == nil || !strings.Contains(err.Error(), "claims 1000000000 values") {
+		t.Error(err)
+	}
+}
+
 func FuzzArrow(f *testing.F) {
 	for _, column := range fuzzedColumns {
 		f.Add(encodeArrow([]testColumn{column}, true))

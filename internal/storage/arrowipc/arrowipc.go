@@ -140,6 +140,9 @@ func (b *batch) decode(ctx context.Context, explained int) (columns []*vector.Pa
 		return nil, damaged("%v", r.Err())
 	}
 	for start := 0; start < b.rows; start += pieceRows {
+		if ctx.Err() != nil {
+			return nil, context.Cause(ctx)
+		}
 		for i, field := range b.fields {
 			v := vector.New(field.Type, min(pieceRows, b.rows-start))
 			if err := convert(v, r.Record().Column(i), start); err == nil {

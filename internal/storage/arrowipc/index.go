@@ -170,12 +170,27 @@ func readMessage(r *io.SectionReader, offset int64) (m message, err error) {
 		return m, errCutShort
 	case m.kind == dictionaryMessage:
 		m.dictionary, m.isDelta = first, header.GetBoolSlot(slot(2), false)
+		err = checkLengths(header.child(1), m.size)
 	case m.kind == batchMessage && first >= 0 && first <= math.MaxInt32:
-		m.rows = int(first)
+		m.rows, err = int(first), checkLengths(header, m.size)
 	case m.kind != schemaMessage || offset > 0:
 		return m, damaged("a message is of no known kind")
 	}
-	return m, nil
+	return m, err
+}
+
+// checkLengths bounds the work that a batch of some bytes can ask for: a column of NULLs or of runs may claim any length.
+func checkLengths(batch object, bytes int64) error {
+	const alwaysAllowed, mostPerByte, nodeSize = 1 << 22, 10_000, 16
+	longest := batch.GetInt64Slot(slot(0), 0)
+	nodes, n := batch.vector(1)
+	for i := range n {
+		longest = max(longest, batch.GetInt64(nodes+flatbuffers.UOffsetT(i*nodeSize)))
+	}
+	if longest > max(alwaysAllowed, mostPerByte*bytes) {
+		return pgerr.New(pgerr.ProgramLimitExceeded, "a batch of %d bytes claims %d values, which is more than %d for each byte", bytes, longest, mostPerByte)
+	}
+	return nil
 }
 
 // deepestSchema is the library's own limit.
