@@ -104,6 +104,9 @@ func set(v *vector.Vector, row int, from arrow.Array, i int) (err error) {
 		first := v.BuildArray(row).Extend(int(end - start))
 		for n := 0; n < int(end-start) && err == nil; n++ {
 			err = set(v.Elements(), first+n, a.ListValues(), int(start)+n)
+			if _, isMap := a.(*array.Map); isMap && (v.Elements().IsNull(first+n) || v.Elements().Field(0).IsNull(first+n)) {
+				return damaged("a map's key is NULL")
+			}
 		}
 	case *array.Struct:
 		for n := 0; n < a.NumField() && err == nil; n++ {

@@ -38,6 +38,8 @@ func (n *node) assemble(decoded map[*leaf]*decoder) (*vector.Vector, error) {
 		switch part, err := child.assemble(decoded); {
 		case err != nil:
 			return nil, err
+		case n.Type.Nesting == types.Map && slices.Contains(part.Field(0).Nulls(), true):
+			return nil, damaged("a map's key is NULL")
 		case n.Type.Kind == types.KindArray:
 			v.SetOffsets(append(offsets, elements), part)
 		case part.Len() != v.Len():
