@@ -68,7 +68,8 @@ func likeOperator(name string, mode pattern.LikeMode, want bool) *ext.Function {
 	}).Doc("Tests a string against a LIKE pattern.")
 	if mode == pattern.Characters {
 		f.OnSpark(map[bool]string{true: "@LIKE", false: "@NOT LIKE"}[want])
-	} else if mode == pattern.IgnoreCase {
+	}
+	if mode == pattern.IgnoreCase {
 		f.Collated()
 	}
 
