@@ -14,6 +14,13 @@ func (f *Function) HasEffects() *Function {
 	return f.Volatile()
 }
 
+// SeesEffects says that the result depends on the session, as that of a stable function does,
+// and that a function with effects or a trigger may change it within a statement.
+func (f *Function) SeesEffects() *Function {
+	f.Definition.SeesEffects = true
+	return f.Volatile()
+}
+
 // inRowOrder gives a kernel one row at a time. The rows after one that fails get its error.
 func inRowOrder(call *expr.Call, kernel expr.Kernel) expr.Kernel {
 	values := make([]*vector.Vector, len(call.Args))

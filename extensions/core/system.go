@@ -32,8 +32,7 @@ func injectSystem(x *ext.Extensions) {
 			version, err := c.Setting("server_version")
 			return "PostgreSQL " + version + " on " + runtime.GOARCH + "-" + runtime.GOOS + ", pgsparkd, 64-bit", err
 		}).Stable().Doc("The server's version.").Example("version() LIKE 'PostgreSQL 16.%'", "t"),
-		// It is volatile so that it sees what set_config has done in the same statement.
-		ext.Func3("current_setting", currentSetting).Defaults("false").Volatile().
+		ext.Func3("current_setting", currentSetting).Defaults("false").SeesEffects().
 			Doc("A setting's value. If it may be missing, NULL is not an error.").Example("current_setting('timezone')", "UTC"),
 		ext.Func4("set_config", setConfig).HasEffects().
 			Doc("Changes a setting, for the session or the transaction.").Example("set_config('app.user', 'ada', true)", "ada"),

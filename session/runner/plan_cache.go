@@ -51,6 +51,7 @@ type cachedPlan struct {
 	query *command.Query
 	// isTemplate means that the plan still has parameters or stable functions to be given values.
 	isTemplate bool
+	assumed    assumptions
 	// rows is how many each of its tables had.
 	rows map[*catalog.Object]int
 	// touches accepts the tables that it may look at. It is nil if that may be any.
@@ -118,6 +119,9 @@ func (e *env) cachedQuery(statement parser.Statement, params *command.Params) *c
 		entry.built = true
 		e.build(entry, statement, params)
 		c.keep()
+	} else if !entry.assumed.hold(e) {
+		delete(c.plans, key)
+		return nil
 	}
 	if entry.query == nil {
 		return nil
@@ -184,16 +188,30 @@ func (e *env) build(entry *cachedPlan, statement parser.Statement, given *comman
 		return
 	}
 	e.sealBarriers(query.Plan, e.planning())
+	root := optimizer.Resolve(query.Plan, nil)
+	isGeneric := suitsAllValues(root)
+	entry.isTemplate = len(entry.params) > 0
+	if !e.values.Optimizer || entry.isTemplate && !isGeneric {
+		return
+	}
+	var assumed assumptions
 	o := watched.newOptimizer()
-	o.Generic = true
-	root := o.Optimize(optimizer.Resolve(query.Plan, nil), nil)
-	entry.isTemplate = len(entry.params) > 0 || o.LeftStable
-	isOfThisMoment := momentary || watched.system.Load() != nil || e.ctx.Err() != nil
-	if isOfThisMoment || !e.values.Optimizer || entry.isTemplate && !suitsAllValues(root) {
+	o.FoldStable = func(call expr.Expr) (types.Value, bool) {
+		if !isGeneric {
+			return assumed.assume(e, call)
+		}
+		entry.isTemplate = true
+		return nil, false
+	}
+	root = o.Optimize(root, nil)
+	if momentary || watched.system.Load() != nil || e.ctx.Err() != nil {
 		return
 	}
 	query.Plan, entry.query, entry.rows = root, query, map[*catalog.Object]int{}
-	entry.touches, entry.insert = touchedBy(e.catalog, query), oneRowInsert(query)
+	entry.assumed, entry.insert = assumed, oneRowInsert(query)
+	if !assumed.runStatements() {
+		entry.touches = touchedBy(e.catalog, query)
+	}
 	for stored, table := range query.Tables {
 		entry.rows[stored] = rowsOf(table)
 	}

@@ -169,8 +169,9 @@ func isIdentifier(name string) bool { return !strings.ContainsAny(name, "|<>=~@&
 func builtinRoutine(fn *expr.Function) *routine {
 	oidOf := func(t *types.Type) catalog.OID { return catalog.OID(cmp.Or(t.WireOID(), types.Any.OID)) }
 	r := &routine{
-		name: fn.Name, result: oidOf(fn.Result), setOf: fn.Set != nil, strict: fn.Strict, volatility: "isv"[fn.Volatility], comment: fn.Summary, builtin: fn,
-		kind: either(fn.Aggregate != nil, 'a', either[byte](fn.Window != nil, 'w', 'f')),
+		name: fn.Name, result: oidOf(fn.Result), setOf: fn.Set != nil, strict: fn.Strict, comment: fn.Summary, builtin: fn,
+		kind:       either(fn.Aggregate != nil, 'a', either[byte](fn.Window != nil, 'w', 'f')),
+		volatility: either(fn.SeesEffects, 's', "isv"[fn.Volatility]),
 	}
 	if schema, name, qualified := strings.Cut(fn.Name, "."); qualified {
 		r.schema, r.name = schema, name

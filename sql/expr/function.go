@@ -83,6 +83,8 @@ type Function struct {
 	Volatility Volatility
 	// HasEffects means that a call changes something. A plan with one runs on one worker.
 	HasEffects bool
+	// SeesEffects marks a volatile function that is stable in a statement without effects, as current_setting is.
+	SeesEffects bool
 	// RunsStatements marks a function with effects that enters the session's runner. An operator that calls it passes
 	// each row on before it takes the next, so that what happens, happens in PostgreSQL's order.
 	RunsStatements bool

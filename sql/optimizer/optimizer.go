@@ -8,14 +8,16 @@ import (
 	"github.com/pgsparkd/pgsparkd/sql/expr"
 	"github.com/pgsparkd/pgsparkd/sql/plan"
 	"github.com/pgsparkd/pgsparkd/sql/plan/barrier"
+	"github.com/pgsparkd/pgsparkd/sql/types"
 )
 
 // Optimizer optimizes the plans of one statement.
 type Optimizer struct {
 	env expr.Env
 	*Estimator
-	// Generic asks for a plan that later statements can run too. LeftStable reports that stable functions were not folded for that.
-	Generic, LeftStable bool
+	// FoldStable, if set, gives the value of an expression that is constant only within one statement, or leaves it.
+	// It is for a plan that later statements are to run too.
+	FoldStable func(expr.Expr) (_ types.Value, ok bool)
 	// cteUses gathers the columns that the readers of each CTE need.
 	cteUses map[*plan.CTE]plan.ColumnSet
 	// unnumbered has the CTEs that use an outer row, while the subqueries around them may still be decorrelated.
@@ -35,7 +37,7 @@ func (o *Optimizer) Optimize(root plan.Node, injected []extensions.Rule) (result
 	columns := root.Columns()
 	simplifying := []rule{o.stopIfCancelled, o.simplifyExprs, liftLateral, liftProject, mergeProjects, o.unnestSubqueries}
 	validated := validator(root)
-	root = validated("simplify", o.simplifyPlan(root, append(simplifying, injected...)))
+	root = validated("simplify", o.simplifyPlan(stabilize(root), append(simplifying, injected...)))
 	root = validated("push filters", eachPlan(root, func(n plan.Node) plan.Node { return pushFilters(n, nil) }))
 	root = validated("lift harmless barriers", liftHarmlessBarriers(root))
 	root = validated("prune", o.prune(root, plan.SetOf(columns...)))

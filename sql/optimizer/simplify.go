@@ -22,7 +22,8 @@ func (o *Optimizer) simplifyExprs(n plan.Node) (plan.Node, bool) {
 
 // Simplify folds an expression that is in no plan, and that many statements may evaluate.
 func Simplify(env expr.Env, e expr.Expr) expr.Expr {
-	return expr.Rewrite(e, (&Optimizer{env: env, Generic: true}).simplify)
+	leave := func(expr.Expr) (types.Value, bool) { return nil, false }
+	return expr.Rewrite(e, (&Optimizer{env: env, FoldStable: leave}).simplify)
 }
 
 // simplify rewrites a node whose operands are done.
@@ -69,9 +70,9 @@ func (o *Optimizer) fold(e expr.Expr) (expr.Expr, bool) {
 	if !expr.Is[*expr.Map](e) && slices.ContainsFunc(e.Children(), func(arg expr.Expr) bool { return !expr.Is[*expr.Const](arg) }) {
 		return nil, false
 	}
-	if o.Generic && expr.Any(e, isStableCall) {
-		o.LeftStable = true
-		return nil, false
+	if o.FoldStable != nil && expr.Any(e, isStableCall) {
+		value, ok := o.FoldStable(e)
+		return &expr.Const{T: e.Type(), Value: value}, ok
 	}
 	value, err := (&expr.Interpreter{Env: o.env}).Eval(e)
 	return &expr.Const{T: e.Type(), Value: value}, err == nil
