@@ -31,6 +31,9 @@ func (e *env) instantiate(entry *cachedPlan, values []types.Value) *command.Quer
 			return nil
 		}
 		if !sameTable(now, table) {
+			if entry.resolved != nil { // a check may look at the table
+				return nil
+			}
 			r.replace(table, now)
 		}
 		r.Tables[e.catalog.Object(stored.OID)] = now
@@ -41,7 +44,7 @@ func (e *env) instantiate(entry *cachedPlan, values []types.Value) *command.Quer
 	if entry.isTemplate || r.tables != nil || r.Writes != nil {
 		r.Plan = optimizer.Instantiate(e, cached.Plan, values, r.renew)
 	}
-	r.Plan = optimized{r.Plan}
+	r.Plan = optimized{r.Plan, entry.resolved}
 	return r.Query
 }
 

@@ -16,7 +16,6 @@ import (
 	"github.com/pgsparkd/pgsparkd/sql/analyzer"
 	"github.com/pgsparkd/pgsparkd/sql/command"
 	"github.com/pgsparkd/pgsparkd/sql/expr"
-	"github.com/pgsparkd/pgsparkd/sql/optimizer"
 	"github.com/pgsparkd/pgsparkd/sql/parser"
 	"github.com/pgsparkd/pgsparkd/sql/plan"
 	"github.com/pgsparkd/pgsparkd/sql/types"
@@ -52,6 +51,8 @@ type cachedPlan struct {
 	// isTemplate means that the plan still has parameters or stable functions to be given values.
 	isTemplate bool
 	assumed    assumptions
+	// resolved is the plan that packs check for each run, if any do.
+	resolved plan.Node
 	// rows is how many each of its tables had.
 	rows map[*catalog.Object]int
 	// touches accepts the tables that it may look at. It is nil if that may be any.
@@ -184,15 +185,19 @@ func (e *env) build(entry *cachedPlan, statement parser.Statement, given *comman
 	params.Variables, params.Analyze, params.IsForCursor = given.Variables, given.Analyze, given.IsForCursor
 	cmd, err := analyzer.Analyze(watched.names(params), statement)
 	query, ok := cmd.(*command.Query)
-	if err != nil || !ok || !query.Reusable || e.planning().hasRules() || readsOtherTables(query) {
+	p, hasParams := e.planning(), len(entry.params) > 0
+	if err != nil || !ok || !query.Reusable || !p.allowsCaching(query, hasParams) || readsOtherTables(query) {
 		return
 	}
-	e.sealBarriers(query.Plan, e.planning())
-	root := optimizer.Resolve(query.Plan, nil)
+	e.sealBarriers(query.Plan, p)
+	root := p.resolve(query.Plan)
 	isGeneric := suitsAllValues(root)
-	entry.isTemplate = len(entry.params) > 0
-	if !e.values.Optimizer || entry.isTemplate && !isGeneric {
+	if p.err != nil || !e.values.Optimizer || hasParams && !isGeneric {
 		return
+	}
+	entry.isTemplate = hasParams
+	if p.checks != nil {
+		entry.resolved = root
 	}
 	var assumed assumptions
 	o := watched.newOptimizer()

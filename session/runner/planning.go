@@ -7,6 +7,7 @@ import (
 	"github.com/pgsparkd/pgsparkd/catalog/registry"
 	"github.com/pgsparkd/pgsparkd/exec"
 	"github.com/pgsparkd/pgsparkd/extensions"
+	"github.com/pgsparkd/pgsparkd/sql/command"
 	"github.com/pgsparkd/pgsparkd/sql/expr"
 	"github.com/pgsparkd/pgsparkd/sql/optimizer"
 	"github.com/pgsparkd/pgsparkd/sql/pgerr"
@@ -21,7 +22,11 @@ var errNoSpark = pgerr.New(pgerr.ObjectNotInPrerequisiteState, "pgspark.engine i
 
 // optimized marks a plan that has been through the optimizer, and delegated one that the strategies have seen too.
 type (
-	optimized struct{ plan.Node }
+	optimized struct {
+		plan.Node
+		// resolved is what it was made from, if packs check each plan.
+		resolved plan.Node
+	}
 	delegated struct{ plan.Node }
 )
 
@@ -92,8 +97,11 @@ func (e *env) planning() *planning {
 	return p
 }
 
-// hasRules reports that packs want to see each plan before it is optimized.
-func (p *planning) hasRules() bool { return len(p.resolution)+len(p.checks)+len(p.optimization) > 0 }
+// allowsCaching reports that packs need not see each run of a query anew. Their checks can be shown the same resolved
+// plan again, if it has no parameters and only reads.
+func (p *planning) allowsCaching(query *command.Query, hasParams bool) bool {
+	return p.resolution == nil && p.optimization == nil && (p.checks == nil || !hasParams && query.Writes == nil)
+}
 
 func (e *env) newOptimizer() *optimizer.Optimizer {
 	return optimizer.New(e, func(scan *plan.Scan) float64 {
@@ -112,6 +120,7 @@ func (e *env) optimize(root plan.Node) (_ plan.Node, estimator *optimizer.Estima
 	p := e.planning()
 	if cached, ok := root.(optimized); ok {
 		root = cached.Node
+		p.check(cached.resolved)
 	} else {
 		e.sealBarriers(root, p)
 		o := e.newOptimizer()
@@ -136,6 +145,11 @@ func (e *env) optimize(root plan.Node) (_ plan.Node, estimator *optimizer.Estima
 
 func (p *planning) resolve(root plan.Node) plan.Node {
 	root = optimizer.Resolve(root, p.resolution)
+	p.check(root)
+	return root
+}
+
+func (p *planning) check(root plan.Node) {
 	for _, check := range p.checks {
 		plan.Any(root, func(n plan.Node) bool {
 			if p.err == nil {
@@ -144,7 +158,6 @@ func (p *planning) resolve(root plan.Node) plan.Node {
 			return p.err != nil
 		})
 	}
-	return root
 }
 
 // sealBarriers keeps what a strategy hands to another engine from seeing hidden rows.
