@@ -161,7 +161,7 @@ func firstFew(name string, compare func(a, b vector.Ref) int) *ext.Function {
 
 // reduceAggregate folds all rows into one state, so it checks the lambda that combines two but never runs it.
 func reduceAggregate(b expr.Binder, args []expr.Expr) (expr.Expr, error) {
-	step, err := collections.BindStep(b, args[1], args[0].Type(), args[2].(*expr.Lambda))
+	step, err := collections.BindStep(b, args[1], args[0], args[0].Type(), args[2].(*expr.Lambda))
 	if err == nil {
 		_, err = args[3].(*expr.Lambda).Apply(step.Params[0], step.Params[0])
 	}

@@ -31,6 +31,8 @@ func injectArrays(x *ext.Extensions) {
 		ext.Func1("cardinality", countElements).Signature(types.Int8, list).Doc("The number of elements.").Example("cardinality(ARRAY[ARRAY[1, 2]])", "1"),
 		ext.Func2("contains", collections.Contains).Signature(types.Bool, list, element).
 			Doc("Whether an element equals a value.").Example("contains(ARRAY[1, 2], 2)", "t"),
+		ext.Builder("contains", inNetwork).Signature(types.Bool, types.Text, types.Inet).
+			Doc("Whether an address is in a network.").Example("contains('10.0.0.0/8', inet '10.1.1.1')", "t"),
 		ext.Func2("contains_sequence", containsSequence).Signature(types.Bool, list, list).
 			Doc("Whether the second array is a run of the first.").Example("contains_sequence(ARRAY[1, 2, 3], ARRAY[2, 3])", "t"),
 		ext.Func2("element_at", collections.ElementAt).Signature(element, list, types.Int8).
@@ -184,4 +186,12 @@ func combinations(c *ext.Context, a vector.Array, n int64) (ext.Built, error) {
 		return nil
 	}
 	return ext.Built{}, choose(len(chosen), a.Len())
+}
+
+func inNetwork(b expr.Binder, args []expr.Expr) (expr.Expr, error) {
+	network, err := b.Cast(args[0], types.CIDR)
+	if err != nil {
+		return nil, err
+	}
+	return b.Operator(">>=", network, args[1])
 }

@@ -21,13 +21,15 @@ func dialectCalls() map[string]typing.Builder {
 		"greatest, least, array_union, array_intersect, array_except, arrays_overlap, map_concat": engine.Unifying(0),
 
 		"if":                                     engine.Unifying(1),
-		"contains, array_position, array_remove": engine.WithElement(1),
-		"nullif":                                 engine.NullIf(compare),
-		"row count":                              itself,
-		"trim btrim, trim ltrim, trim rtrim":     typing.Taking(1, 2, trim),
-		"extract":                                typing.Taking(2, 2, extract),
-		"avg":                                    typing.Taking(1, 1, mean),
-		"round, truncate, floor, ceil, ceiling":  typing.Taking(1, 2, rounded),
+		"contains, array_position, array_remove": searching,
+		"max, max_by":                            greatestNumber,
+		"corr, covar_pop, covar_samp, regr_slope, regr_intercept": ofReals,
+		"nullif":                                engine.NullIf(compare),
+		"row count":                             itself,
+		"trim btrim, trim ltrim, trim rtrim":    typing.Taking(1, 2, trim),
+		"extract":                               typing.Taking(2, 2, extract),
+		"avg":                                   typing.Taking(1, 1, mean),
+		"round, truncate, floor, ceil, ceiling": typing.Taking(1, 2, rounded),
 		"now, from_unixtime, from_iso8601_timestamp, date_parse, parse_datetime": func(c ext.Call) (expr.Expr, error) {
 			e, err := apply(c)
 			if err != nil {
@@ -37,12 +39,7 @@ func dialectCalls() map[string]typing.Builder {
 		},
 		"lag, lead":    shift,
 		"map, map_agg": mapWithModifiers,
-		"length": typing.Taking(1, 1, func(c ext.Call) (expr.Expr, error) {
-			if c.Args[0].Type() == types.Bpchar { // whose padding counts
-				c.Args[0] = kernel.Relabel(c.Args[0], types.Text)
-			}
-			return apply(c)
-		}),
+		"length, upper, lower, substr, substring": withPadding,
 		"to_iso8601": typing.Taking(1, 1, func(c ext.Call) (expr.Expr, error) {
 			if c.Args[0].Type() != types.Timestamp {
 				return apply(c)
@@ -59,7 +56,10 @@ func dialectCalls() map[string]typing.Builder {
 			if len(c.Args) == 2 && c.Args[0].Type().IsArray() != c.Args[1].Type().IsArray() {
 				return withElement(c)
 			}
-			return apply(c)
+			if len(c.Args) > 0 && c.Args[0].Type().IsArray() {
+				return engine.Unifying(0)(c)
+			}
+			return withPadding(c)
 		},
 		"sign": typing.Taking(1, 1, func(c ext.Call) (expr.Expr, error) {
 			e, err := apply(c)
@@ -93,6 +93,21 @@ func dialectCalls() map[string]typing.Builder {
 			return typing.Text(describeType(f.Type, f.Typmod)), nil
 		}),
 	}
+}
+
+// withPadding calls a function of strings for which the spaces that fill a char count. Its result is a char too.
+func withPadding(c ext.Call) (expr.Expr, error) {
+	isPadded := false
+	for i, arg := range c.Args {
+		if arg.Type() == types.Bpchar {
+			c.Args[i], isPadded = kernel.Relabel(arg, types.Text), true
+		}
+	}
+	e, err := apply(c)
+	if err != nil || !isPadded || e.Type() != types.Text {
+		return e, err
+	}
+	return kernel.Relabel(e, types.Bpchar), nil
 }
 
 // shift brings the value of lag or lead, and its default, to one type. A third argument that is a boolean may be

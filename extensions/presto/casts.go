@@ -108,7 +108,7 @@ func castMoment(b ext.Caster, e expr.Expr, from, to types.Field) (_ expr.Expr, e
 		}
 		return e, nil
 	case typing.IsText(x) && y == types.TimestampTZ:
-		zone := zoneOfText.Call(types.Text, e)
+		zone := b.Folded(zoneOfText.Call(types.Text, e))
 		return withDigits(b, atTimezone.Call(y, roundedTo(textToMoment.Call(y, e), to.Typmod), zone), to.Typmod)
 	case typing.IsText(x):
 		e = textToMoment.Call(y, e)

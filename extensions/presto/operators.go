@@ -1,7 +1,6 @@
 package presto
 
 import (
-	"cmp"
 	"fmt"
 	"math"
 	"unicode/utf8"
@@ -131,11 +130,11 @@ func timeArithmetic(c ext.Call, left, right expr.Expr) (e expr.Expr, err error) 
 
 // inZoneOf builds a call that is given the zone of a value.
 func inZoneOf(value expr.Expr, build func(zone expr.Expr) expr.Expr) (expr.Expr, error) {
-	zone := ownZone(value)
-	if zone == nil && mayHaveZone(value) {
-		return nil, errZoneLost
+	zone, err := zoneOf(value)
+	if err != nil {
+		return nil, err
 	}
-	return build(cmp.Or[expr.Expr](zone, sessionZone)), nil
+	return build(zone), nil
 }
 
 // withDigits gives a time its precision. The zone of a timestamp stays outermost, where it can be found.
@@ -181,11 +180,6 @@ func concatenate(c ext.Call) (expr.Expr, error) {
 			return nil, err
 		}
 		return c.Operator("||", both...)
-	case x == types.Bpchar || y == types.Bpchar:
-		return nil, pgerr.Unsupported("|| of the type char")
-	case x.IsArray() && y.IsArray():
-		c.Name = "concat"
-		return engine.Unifying(0)(c)
 	}
 	c.Name = "concat"
 	return builders[c.Name](c)

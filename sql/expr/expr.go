@@ -43,6 +43,9 @@ type Column struct {
 	// Typmod is the modifier that all its values fit, as the 10 of varchar(10), or [types.NoTypmod].
 	Typmod    int32
 	Collation *Collation
+	// Source, if it is set, is where its values come from: an expression, a [Coalesce] of several, or an array of them.
+	// It lets a function's builder learn what a type does not tell. It is never evaluated.
+	Source Expr
 }
 
 // Collation is that of a [Column], a [Const] or a [Call] that has text. Without one, it follows from the operands or the type.

@@ -22,6 +22,7 @@ func (e *Lambda) WithChildren([]Expr) Expr { return e }
 // Transform builds the list of what body makes of each element of an array, or each entry of a map.
 func Transform(array Expr, body func(elem Expr) (Expr, error)) (*Map, error) {
 	elem := NewColumn(array.Type().Elem, "")
+	elem.Source = array
 	mapped, err := body(elem)
 	if err != nil {
 		return nil, err
@@ -39,6 +40,7 @@ func Once(value Expr, build func(value Expr) (Expr, error)) (Expr, error) {
 		return build(value)
 	}
 	name := NewColumn(value.Type(), "")
+	name.Source = value
 	body, err := build(name)
 	return &Let{ID: name.ID, Value: value, Body: body}, err
 }

@@ -20,8 +20,8 @@ type Step struct {
 	Body   expr.Expr
 }
 
-// BindStep widens the type of the state until it holds what the lambda gives.
-func BindStep(b expr.Binder, start expr.Expr, elem *types.Type, f *expr.Lambda) (step Step, err error) {
+// BindStep widens the type of the state until it holds what the lambda gives. The elements come from source.
+func BindStep(b expr.Binder, start, source expr.Expr, elem *types.Type, f *expr.Lambda) (step Step, err error) {
 	state := start.Type()
 	if state == types.Unknown {
 		if state = types.Text; expr.Equal(start, expr.Null(types.Unknown)) {
@@ -31,6 +31,7 @@ func BindStep(b expr.Binder, start expr.Expr, elem *types.Type, f *expr.Lambda) 
 	const mostWidenings = 4
 	for range mostWidenings {
 		step.Params = []*expr.Column{expr.NewColumn(state, ""), expr.NewColumn(elem, "")}
+		step.Params[0].Source, step.Params[1].Source = start, source
 		if step.Body, err = f.Apply(step.Params[0], step.Params[1]); err != nil {
 			return step, err
 		}
@@ -49,7 +50,7 @@ func BindStep(b expr.Binder, start expr.Expr, elem *types.Type, f *expr.Lambda) 
 
 // Reduce builds the fold of a list from a start, with a step and perhaps a last lambda.
 func Reduce(b expr.Binder, args []expr.Expr) (expr.Expr, error) {
-	step, err := BindStep(b, args[1], args[0].Type().Elem, args[2].(*expr.Lambda))
+	step, err := BindStep(b, args[1], args[0], args[0].Type().Elem, args[2].(*expr.Lambda))
 	if err != nil {
 		return nil, err
 	}
@@ -96,6 +97,7 @@ func SortWith(largest int64) *ext.Function {
 	}
 	return WithLambda("array_sort", List, func(_ expr.Binder, list expr.Expr, f *expr.Lambda) (expr.Expr, error) {
 		params := []*expr.Column{expr.NewColumn(list.Type().Elem, ""), expr.NewColumn(list.Type().Elem, "")}
+		params[0].Source, params[1].Source = list, list
 		body, err := f.Apply(params[0], params[1])
 		if err != nil {
 			return nil, err

@@ -155,6 +155,9 @@ func (p *parser) relation() *pg.Node {
 	case p.take("unnest"):
 		item = functionItem(nil, bracketed(p, func() *pg.Node { return call(at, "unnest", p.expression()) })...)
 		item.GetRangeFunction().Ordinality = p.take("with ordinality")
+	case !p.hive && p.take("table ("):
+		item = p.tableFunction()
+		p.expect(")")
 	case p.take("table ("):
 		item = functionItem(nil, p.functionCall())
 		p.expect(")")

@@ -159,12 +159,14 @@ func (a *Analyzer) checkNames(earlier, later []*Item) error {
 	return nil
 }
 
-// modifierOf returns the modifier for a column that holds e.
-func (a *Analyzer) modifierOf(e expr.Expr) int32 {
+// setSource tells a column that it holds e, and so which modifier it has.
+func (a *Analyzer) setSource(c *expr.Column, e expr.Expr) {
+	c.Source = e
 	if a.Dialect.Modifier != nil {
-		return a.Dialect.Modifier(e)
+		c.Typmod = a.Dialect.Modifier(e)
+	} else {
+		c.Typmod = typmodOf(e)
 	}
-	return typmodOf(e)
 }
 
 // sameName reports whether a name that was written means one that was given.

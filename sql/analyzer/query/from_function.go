@@ -70,7 +70,7 @@ func (a *Analyzer) functionItem(s *Scope, n *pg.RangeFunction) (source, error) {
 		}
 		name, _ := a.ColumnName(f.call)
 		out := expr.NewColumn(call.T, name)
-		out.Typmod = a.modifierOf(call)
+		a.setSource(out, call)
 		setCollation(out, implicit(collationOf(call)))
 		generate.Calls = append(generate.Calls, input.Call(call))
 		generate.Out = append(generate.Out, out)

@@ -56,7 +56,7 @@ func (l *level) calls(list ...expr.Expr) (kinds callKind) {
 
 func (a *Analyzer) newResult(l *level, kind callKind, call *expr.Call) *expr.Column {
 	out := expr.NewColumn(call.T, call.Fn.Name)
-	out.Typmod = a.modifierOf(call)
+	a.setSource(out, call)
 	l.results[out.ID], a.owners[out.ID] = kind, l
 	return out
 }

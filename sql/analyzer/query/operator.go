@@ -263,6 +263,8 @@ func (a *Analyzer) inList(symbol []string, left operand, list []operand) (expr.E
 		common, clash := a.Rules.CommonType(given)
 		misfits := func(t *types.Type) bool { return !a.Rules.CoercesTo(t, common) }
 		hasArray := clash == nil && common.Array() != nil && common.Kind != types.KindRecord
+		// A dialect may have its own idea of which floats are equal.
+		hasArray = hasArray && (a.Dialect.Compare == nil || common.Kind != types.KindFloat)
 		if hasArray && !slices.ContainsFunc(given, misfits) {
 			elems, err := lists.Map(constants, func(e expr.Expr) (expr.Expr, error) {
 				return a.Coerce(e, common, extensions.Implicit)

@@ -154,7 +154,7 @@ func Visible(fields []Field) []Field {
 // newColumn makes a column to hold e, and passes on what is known about e.
 func (a *Analyzer) newColumn(name string, e expr.Expr) *expr.Column {
 	c := expr.NewColumn(e.Type(), name)
-	c.Typmod = a.modifierOf(e)
+	a.setSource(c, e)
 	a.passDomain(c, e)
 	setCollation(c, implicit(collationOf(e)))
 	if from, ok := e.(*expr.Column); ok && a.spellings[from.ID] == name {

@@ -578,6 +578,7 @@ func (q *SelectQuery) ExpandSets(list []expr.Expr) []expr.Expr {
 			}
 			seen = append(seen, e)
 			out := expr.NewColumn(call.T, call.Fn.Name)
+			out.Source = call
 			generate.Calls = append(generate.Calls, input.Call(call))
 			generate.Out = append(generate.Out, out)
 			return out

@@ -56,7 +56,7 @@ func (a *Analyzer) unifyColumns(rows [][]expr.Expr, construct string) ([]Field, 
 			row[i] = unified[r]
 		}
 		c := expr.NewColumn(unified[0].Type(), "")
-		c.Typmod = a.modifierOf(&expr.Coalesce{Args: unified})
+		a.setSource(c, &expr.Coalesce{Args: unified})
 		fields[i].Value = c
 		a.passDomain(c, unified...)
 		setCollation(c, implicit(collationOf(unified...)))
