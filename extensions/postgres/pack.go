@@ -10,6 +10,7 @@ func inject(x *extensions.Extensions) {
 	injectMath(x)
 	injectJSON(x)
 	injectAggregates(x)
+	injectTransitions(x)
 	injectDateTime(x)
 	injectStrings(x)
 	injectArrays(x)

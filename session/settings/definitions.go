@@ -119,14 +119,7 @@ var definitions = index([]definition{
 	{"default_with_oids", "off", only("off", boolean(nil)), "Rows have no OIDs."},
 	{"quote_all_identifiers", "off", only("off", boolean(nil)), "Definitions quote only the names that need it."},
 	{"xmloption", "content", choice(nil, "content", "document"), noEffect},
-	{"work_mem", "4MB", quantity(kilobytes, nil), noEffect},
-	{"maintenance_work_mem", "64MB", quantity(kilobytes, nil), noEffect},
-	{"max_parallel_workers_per_gather", "2", integer(0, 1024, nil), noEffect},
 	{"synchronous_commit", "on", anyText, noEffect},
-	{"temp_buffers", "8MB", quantity(kilobytes, nil), noEffect},
-	{"effective_cache_size", "4GB", quantity(kilobytes, nil), noEffect},
-	{"random_page_cost", "4", anyText, noEffect},
-	{"default_statistics_target", "100", integer(1, 10000, nil), noEffect},
 	{"default_text_search_config", "pg_catalog.english", readSearchConfig,
 		"The language of text search, where a call names none."},
 	{"session_replication_role", "origin", choice(func(v *Values, i int) { v.IsReplica = i == 1 }, "origin", "replica", "local"),
@@ -137,21 +130,13 @@ var definitions = index([]definition{
 	{"plpgsql.print_strict_params", "off", boolean(nil), "Whether an error of INTO STRICT shows the parameters."},
 	{"plpgsql.extra_warnings", "none", readExtraChecks, "The doubtful things in PL/pgSQL that give a warning."},
 	{"plpgsql.extra_errors", "none", readExtraChecks, "The doubtful things in PL/pgSQL that give an error."},
-	{"plan_cache_mode", "auto", choice(nil, "auto", "force_generic_plan", "force_custom_plan"), noEffect},
 	{"row_security", "on", boolean(nil), "Off, a statement fails where a policy would hide rows from it."},
 	{"check_function_bodies", "on", boolean(nil), "Whether CREATE FUNCTION looks at a body that is a string."},
-}, "jit", "escape_string_warning", "synchronize_seqscans", "geqo",
-	"enable_seqscan", "enable_indexscan", "enable_bitmapscan", "enable_hashjoin", "enable_mergejoin", "enable_nestloop",
-	"enable_hashagg", "enable_sort", "enable_material",
-	"enable_indexonlyscan", "enable_tidscan", "enable_incremental_sort", "enable_memoize", "enable_gathermerge",
-	"enable_parallel_append", "enable_parallel_hash")
+}, tuning())
 
-func index(list []definition, switchesWithoutEffect ...string) map[string]definition {
-	for _, name := range switchesWithoutEffect {
-		list = append(list, definition{name, "on", boolean(nil), noEffect})
-	}
+func index(lists ...[]definition) map[string]definition {
 	byKey := map[string]definition{}
-	for _, d := range list {
+	for _, d := range slices.Concat(lists...) {
 		byKey[strings.ToLower(d.name)] = d
 	}
 	return byKey

@@ -11,6 +11,8 @@ import (
 // Inject adds the catalogs' types and the information functions. They belong to the pack core, which cannot itself see a catalog.
 func Inject(x *ext.Extensions) {
 	injectTypes(x)
+	injectPositions(x)
+	injectSenders(x)
 	injectNames(x)
 	injectComments(x)
 	injectCollations(x)
