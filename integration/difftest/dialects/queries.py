@@ -106,7 +106,8 @@ SHAPES = [
     "SELECT id, {X}, {X}, {X}, {X}, {X}, {X} FROM {t}",
     "SELECT id, {X}, {X}, {X}, {X} FROM {t} WHERE {B}",
     "SELECT {X} AS x, {X}, id FROM {t} ORDER BY x{order}, id",
-    "SELECT {X}, {G}, {G}, {G}, count(DISTINCT {N}) FROM {t} GROUP BY 1",
+    # Trino 434 wrongly drops the DISTINCT of a constant, so this is none.
+    "SELECT {X}, {G}, {G}, {G}, count(DISTINCT {N} + id % 2) FROM {t} GROUP BY 1",
     "SELECT b, i, {G}, {G} FROM {t} GROUP BY ROLLUP (b, i) HAVING count(*) > 0",
     "SELECT id, {W}, {W}, rank() OVER (ORDER BY {X}{order}) FROM {t}",
     "SELECT x * 2, x / 7, y FROM (SELECT {N} AS x, {X} AS y FROM {t}) u",
