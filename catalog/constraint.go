@@ -28,6 +28,9 @@ type Constraint struct {
 	// Included are the columns of a key's INCLUDE, and NoInherit is a check's. Both are only shown.
 	Included  []int
 	NoInherit bool
+	// IndexOptions and IndexComment are those of a key's index, and are only shown too.
+	IndexOptions []string
+	IndexComment string
 
 	// NotValid means that the rows which were there before it have not been checked.
 	// For a key it means that some partitions have no copy yet.

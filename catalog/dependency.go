@@ -130,6 +130,9 @@ func (l loss) isOwnPart(user *Object) bool {
 	if user.Kind == Policy {
 		return l.column == 0 && user.Owner == l.object.OID
 	}
+	if user.Kind == Statistics {
+		return user.Statistics().Table() == l.object.OID
+	}
 	if user.Kind == TriggerKind {
 		return l.column == 0 && user.Trigger().From == l.object.OID
 	}

@@ -26,6 +26,10 @@ const (
 	TriggerKind      Kind = "trigger"
 	Policy           Kind = "policy"
 	CollationKind    Kind = "collation"
+	SearchConfig     Kind = "text search configuration"
+	SearchDictionary Kind = "text search dictionary"
+	Statistics       Kind = "statistics"
+	OperatorClass    Kind = "operator class"
 	Cast             Kind = "cast"
 	Extension        Kind = "extension"
 	Schema           Kind = "schema"
@@ -75,6 +79,10 @@ var details = map[Kind]reflect.Type{
 	TriggerKind:      reflect.TypeFor[TriggerDetail](),
 	Policy:           reflect.TypeFor[PolicyDetail](),
 	CollationKind:    reflect.TypeFor[CollationDetail](),
+	SearchConfig:     reflect.TypeFor[SearchConfigDetail](),
+	SearchDictionary: reflect.TypeFor[SearchDictionaryDetail](),
+	Statistics:       reflect.TypeFor[StatisticsDetail](),
+	OperatorClass:    reflect.TypeFor[OperatorClassDetail](),
 	Cast:             reflect.TypeFor[CastDetail](),
 	Role:             reflect.TypeFor[RoleDetail](),
 	Database:         reflect.TypeFor[DatabaseDetail](),

@@ -164,11 +164,19 @@ func (s hashedSegment) MayContain(_ context.Context, column int, values *vector.
 	return bucket == nil
 }
 
+// RowHashSeed is that with which the parts of a key are hashed.
+const RowHashSeed = 0x7A5B22367996DCFD
+
 // AddToRowHash takes in the next part of a key. The hash is PostgreSQL's, so that a dump's partitions get their own rows.
+// Without a type, the value is its hash already.
 func AddToRowHash(hash uint64, value types.Value, t *types.Type) uint64 {
-	const seed, scatter = 0x7A5B22367996DCFD, 0x49a0f4dd15e5a8e3
+	const scatter = 0x49a0f4dd15e5a8e3
 	if value == nil {
 		return hash
 	}
-	return hash ^ (sqlhash.Of(value, t, seed) + scatter + hash<<54 + hash>>7)
+	own, _ := value.(int64)
+	if t != nil {
+		own = int64(sqlhash.Of(value, t, RowHashSeed))
+	}
+	return hash ^ (uint64(own) + scatter + hash<<54 + hash>>7)
 }

@@ -226,7 +226,15 @@ func (e *Editor) SetOwner(oid, role OID) error {
 
 // DefaultsKind returns the kind whose default grants apply to this one.
 func (k Kind) DefaultsKind() Kind {
-	return cmp.Or(map[Kind]Kind{View: Table, MaterializedView: Table, Procedure: Function, Aggregate: Function}[k], k)
+	switch k {
+	case View, MaterializedView:
+		return Table
+	case Procedure, Aggregate:
+		return Function
+	case Composite, Enum:
+		return Domain
+	}
+	return k
 }
 
 // NewAccess returns the access to an object that a role is making.

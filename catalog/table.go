@@ -13,6 +13,7 @@ type TableDetail struct {
 	ColumnList
 	ConstraintList
 	Contents
+	Clustering
 	Persistence
 	StorageParameters
 	Rivalry
@@ -20,8 +21,7 @@ type TableDetail struct {
 	Partitioning Partitioning
 	// Bound is set for a partition.
 	Bound *Bound
-	// ClusteredOn is the index or the key that CLUSTER names. It is only shown.
-	ClusteredOn OID
+
 	// ReplicaIdentity is pg_class's letter, or empty, and ReplicaKey the index that it names. Both are only shown.
 	ReplicaIdentity string
 	ReplicaKey      OID
@@ -100,6 +100,22 @@ func (o *Object) HoldsRows() bool {
 
 // SetStorage gives a copy other rows. The kind must hold rows.
 func (o *Object) SetStorage(storage Storage) { o.Detail.(hasContents).contents().Storage = storage }
+
+// Clustering is the part of a kind whose rows CLUSTER can sort.
+type Clustering struct {
+	// ClusteredOn is the index or the key that it sorts by, unless it names another.
+	ClusteredOn OID
+}
+
+func (c *Clustering) clustering() *Clustering { return c }
+
+// Clustering returns nil for a kind that has none.
+func (o *Object) Clustering() *Clustering {
+	if d, ok := o.Detail.(interface{ clustering() *Clustering }); ok {
+		return d.clustering()
+	}
+	return nil
+}
 
 // Persistence is only shown: every relation is as durable as any other.
 type Persistence struct{ Unlogged bool }

@@ -91,6 +91,8 @@ const (
 	OwnColumns Class = "own"
 	// Fields is of some fields of a row type. The name is the offset of the place that names them.
 	Fields Class = "fields"
+	// Written is of a column of the table that a statement changes. The name is the offset of the place that names it.
+	Written Class = "written"
 	// GroupingKey is of a table's primary key, which lets a query group by it alone.
 	GroupingKey Class = "key"
 )

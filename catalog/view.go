@@ -21,6 +21,7 @@ type MaterializedViewDetail struct {
 	ColumnList
 	ConstraintList
 	Contents
+	Clustering
 	StorageParameters
 	Rivalry
 	// Unpopulated means that it was made or refreshed WITH NO DATA.

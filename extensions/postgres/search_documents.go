@@ -19,7 +19,9 @@ type regconfig int64
 
 func (regconfig) SQLType() *types.Type { return types.RegConfig }
 
-func (oid regconfig) find() (*textsearch.Config, error) { return textsearch.ConfigOf(uint32(oid)) }
+func (oid regconfig) find(c *ext.Context) (*textsearch.Config, error) {
+	return textsearch.ConfigOf(c.Env, uint32(oid))
+}
 
 var currentConfig = ext.Func1("get_current_ts_config", defaultConfig).Stable().
 	Doc("The configuration that default_text_search_config names.").Example("get_current_ts_config()", "english")
@@ -29,11 +31,16 @@ func defaultConfig(c *ext.Context) (regconfig, error) {
 	if err != nil {
 		return 0, err
 	}
-	config, err := ext.Prepare(c, name, textsearch.ConfigNamed)
-	if err != nil {
-		return 0, err
-	}
-	return regconfig(config.OID), nil
+	return ext.Prepare(c, name, func(name string) (regconfig, error) {
+		if config, err := textsearch.ConfigNamed(name); err == nil {
+			return regconfig(config.OID), nil
+		}
+		oid, err := types.RegConfig.Codec.ParseValue(name, c.Settings())
+		if err != nil {
+			return 0, err
+		}
+		return regconfig(oid.(int64)), nil
+	})
 }
 
 // withDefaultConfig adds to each function an overload without its first parameter, which is a configuration.
@@ -52,8 +59,8 @@ func injectDocuments(x *ext.Extensions) {
 	x.InjectFunction(currentConfig)
 	type reader = func(*textsearch.Config, string) (*textsearch.Query, error)
 	defineQuery := func(name, summary, text, result string, read reader) {
-		f := ext.Func2(name, func(oid regconfig, written string) (tsquery, error) {
-			config, err := oid.find()
+		f := ext.Func3(name, func(c *ext.Context, oid regconfig, written string) (tsquery, error) {
+			config, err := oid.find(c)
 			if err != nil {
 				return "", err
 			}
@@ -75,14 +82,14 @@ func injectDocuments(x *ext.Extensions) {
 
 	packkit.Define(x, "The lexemes of a text, or of the strings in a JSON document.",
 		"to_tsvector('english', 'The cats are running')", "'cat':2 'run':4", withDefaultConfig(
-			ext.Func2("to_tsvector", textToVector),
-			ext.Func2("to_tsvector", stringsToVector[types.JSONValue]),
-			ext.Func2("to_tsvector", stringsToVector[types.JSONBValue]))...)
+			ext.Func3("to_tsvector", textToVector),
+			ext.Func3("to_tsvector", stringsToVector[types.JSONValue]),
+			ext.Func3("to_tsvector", stringsToVector[types.JSONBValue]))...)
 	const partsDoc = `The lexemes of a document's parts of some kinds: "string", "numeric", "boolean", "key" or "all".`
 	packkit.Define(x, partsDoc, `json_to_tsvector('{"cats": 1}', '"key"')`, "'cat':1",
-		withDefaultConfig(ext.Func3("json_to_tsvector", partsToVector[types.JSONValue]))...)
+		withDefaultConfig(ext.Func4("json_to_tsvector", partsToVector[types.JSONValue]))...)
 	packkit.Define(x, partsDoc, `jsonb_to_tsvector('{"cats": 1}', '["numeric"]')`, "'1':1",
-		withDefaultConfig(ext.Func3("jsonb_to_tsvector", partsToVector[types.JSONBValue]))...)
+		withDefaultConfig(ext.Func4("jsonb_to_tsvector", partsToVector[types.JSONBValue]))...)
 	packkit.Define(x, "An excerpt of a text, or of each string in a JSON document, with the query's words marked.",
 		"ts_headline('The cats ran', to_tsquery('cat'))", "The <b>cats</b> ran", withDefaultConfig(slices.Concat(
 			headlines(func(text string, mark rewording) (string, error) { return mark(text) }),
@@ -90,8 +97,8 @@ func injectDocuments(x *ext.Extensions) {
 			headlines(markStrings[types.JSONBValue]))...)...)
 }
 
-func textToVector(oid regconfig, document string) (tsvector, error) {
-	config, err := oid.find()
+func textToVector(c *ext.Context, oid regconfig, document string) (tsvector, error) {
+	config, err := oid.find(c)
 	if err != nil {
 		return "", err
 	}
@@ -109,12 +116,14 @@ func jsonTextOf[D jsonDocument](document D) (jsontext.Value, error) {
 	return jsontext.Of(string(document)), jsontext.ValidateDecodable(string(document))
 }
 
-func stringsToVector[D jsonDocument](oid regconfig, document D) (tsvector, error) {
-	return partsToVector(oid, document, types.JSONBValue(jsonb.NewString("string")))
+func stringsToVector[D jsonDocument](c *ext.Context, oid regconfig, document D) (tsvector, error) {
+	return partsToVector(c, oid, document, types.JSONBValue(jsonb.NewString("string")))
 }
 
-func partsToVector[D jsonDocument](oid regconfig, document D, kinds types.JSONBValue) (tsvector, error) {
-	config, missing := oid.find()
+func partsToVector[D jsonDocument](
+	c *ext.Context, oid regconfig, document D, kinds types.JSONBValue,
+) (tsvector, error) {
+	config, missing := oid.find(c)
 	wanted, invalid := kindsOfParts(jsonb.Value(kinds))
 	text, err := jsonTextOf(document)
 	if err = cmp.Or(invalid, err, missing); err != nil {
@@ -172,7 +181,7 @@ type rewording func(text string) (string, error)
 // headlines returns the overloads with and without options, for one type of document.
 func headlines[D any](markAll func(D, rewording) (D, error)) []*ext.Function {
 	headline := func(c *ext.Context, oid regconfig, document D, q tsquery, list string) (D, error) {
-		config, err := oid.find()
+		config, err := oid.find(c)
 		if err != nil {
 			return document, err
 		}

@@ -16,18 +16,18 @@ type emitRow = func(types.RecordValue) error
 
 func injectSearchInquiries(x *ext.Extensions) {
 	texts := types.Text.Array()
-	x.InjectFunction(ext.Func2("ts_lexize", lexize).Signature(texts, types.RegDictionary, types.Text).
+	x.InjectFunction(ext.Func3("ts_lexize", lexize).Signature(texts, types.RegDictionary, types.Text).
 		Doc("What a dictionary makes of a word.").Example("ts_lexize('english_stem', 'stars')", "{star}"))
 	injectParser(x, checkParserName)
 	injectParser(x, checkParserOID)
 	for _, f := range []*ext.Function{
-		ext.Set2("ts_debug", explainTokens).Params("config", "document"),
+		ext.Set3("ts_debug", explainTokens).Params("config", "document"),
 		ext.Set2("ts_debug", func(c *ext.Context, document string, emit emitRow) error {
 			oid, err := defaultConfig(c)
 			if err != nil {
 				return err
 			}
-			return explainTokens(oid, document, emit)
+			return explainTokens(c, oid, document, emit)
 		}).Params("document"),
 	} {
 		x.InjectFunction(f.Stable().
@@ -48,20 +48,19 @@ func injectSearchInquiries(x *ext.Extensions) {
 	}
 }
 
-func lexize(oid int64, word string) (*types.ArrayValue, error) {
-	for _, c := range textsearch.Configs {
-		if int64(c.Dictionary.OID) == oid {
-			return lexemesBy(c.Dictionary, word), nil
-		}
+func lexize(c *ext.Context, oid int64, word string) (*types.ArrayValue, error) {
+	d, err := textsearch.DictionaryOf(c.Env, uint32(oid))
+	if err != nil {
+		return nil, err
 	}
-	return nil, pgerr.Unsupported("ts_lexize with the dictionary %d", oid)
-}
-
-func lexemesBy(d *textsearch.Dictionary, word string) *types.ArrayValue {
-	if lexeme := d.Lexeme(word); lexeme != "" {
-		return types.NewArray(lexeme)
+	switch lexeme, isKnown := d.Lexeme(word); {
+	case !isKnown:
+		return nil, ext.ErrNull
+	case lexeme == "":
+		return types.NewArray(), nil
+	default:
+		return types.NewArray(lexeme), nil
 	}
-	return types.NewArray()
 }
 
 func checkParserName(written string) error {
@@ -103,17 +102,22 @@ func injectParser[P any](x *ext.Extensions, check func(P) error) {
 	)
 }
 
-func explainTokens(oid regconfig, document string, emit emitRow) error {
-	config, err := oid.find()
+func explainTokens(c *ext.Context, oid regconfig, document string, emit emitRow) error {
+	config, err := oid.find(c)
 	for kind, token := range textsearch.Tokens(document) {
 		if err != nil {
 			break
 		}
 		described := textsearch.Kinds[kind]
-		row := types.RecordValue{described.Alias, described.Description, token, types.NewArray(), nil, nil}
-		if d := config.DictionaryFor(kind); d != nil {
-			row[3], row[4], row[5] = types.NewArray(int64(d.OID)), int64(d.OID), lexemesBy(d, token)
+		row := types.RecordValue{described.Alias, described.Description, token, nil, nil, nil}
+		var tried []types.Value
+		for _, d := range config.Mapping[kind] {
+			tried = append(tried, int64(d.OID))
+			if lexemes, unknown := lexize(c, int64(d.OID), token); unknown == nil && row[4] == nil {
+				row[4], row[5] = int64(d.OID), lexemes
+			}
 		}
+		row[3] = types.NewArray(tried...)
 		err = emit(row)
 	}
 	return err

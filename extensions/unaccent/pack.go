@@ -2,12 +2,6 @@
 package unaccent
 
 import (
-	_ "embed"
-	"strconv"
-	"strings"
-	"sync"
-	"unicode/utf8"
-
 	ext "github.com/pgsparkd/pgsparkd/extensions"
 	"github.com/pgsparkd/pgsparkd/internal/values/textsearch"
 	"github.com/pgsparkd/pgsparkd/sql/pgerr"
@@ -40,32 +34,6 @@ func byDictionary(c *ext.Context, dictionary int64, s string) (string, error) {
 	return unaccent(c, s)
 }
 
-// recorded has what PostgreSQL 16 answers for each character that it changes, as code point=replacement, with ␣ for
-// a space. No Unicode normalization gives these: Ł and ß have no decomposition, and й keeps its breve.
-//
-//go:embed replacements.txt
-var recorded string
-
-var replacements = sync.OnceValue(func() map[rune]string {
-	table := map[rune]string{}
-	for entry := range strings.FieldsSeq(recorded) {
-		hex, replacement, _ := strings.Cut(entry, "=")
-		code, _ := strconv.ParseInt(hex, 16, 32)
-		table[rune(code)] = strings.ReplaceAll(replacement, "␣", " ")
-	}
-	return table
-})
-
 func unaccent(c *ext.Context, s string) (string, error) {
-	table, out := replacements(), c.Buffer()
-	for _, r := range s {
-		if r < utf8.RuneSelf {
-			out = append(out, byte(r))
-		} else if replacement, found := table[r]; found {
-			out = append(out, replacement...)
-		} else {
-			out = utf8.AppendRune(out, r)
-		}
-	}
-	return c.Text(out), nil
+	return c.Text(textsearch.AppendUnaccented(c.Buffer(), s)), nil
 }

@@ -2,12 +2,16 @@ package runner
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/pgsparkd/pgsparkd/catalog"
+	"github.com/pgsparkd/pgsparkd/internal/values/text"
+	"github.com/pgsparkd/pgsparkd/internal/values/textsearch"
 	"github.com/pgsparkd/pgsparkd/session/settings"
 	"github.com/pgsparkd/pgsparkd/sql/command"
 	"github.com/pgsparkd/pgsparkd/sql/expr"
+	"github.com/pgsparkd/pgsparkd/sql/parser"
 	"github.com/pgsparkd/pgsparkd/sql/pgerr"
 )
 
@@ -27,6 +31,9 @@ func (r *Runner) withSetting(values *settings.Values, name, value string) (*sett
 		}
 		if key == replicationSetting && values.IsReplica && !c.Rights(catalog.OID(values.Role)).Superuser {
 			return nil, pgerr.New(pgerr.InsufficientPrivilege, `permission denied to set parameter "%s"`, key)
+		}
+		if key == "default_text_search_config" {
+			return withSearchConfig(c, values, key)
 		}
 		if key == "pgspark.dialect" {
 			_, err = r.Registry.Load().Dialect(values.Dialect)
@@ -130,4 +137,27 @@ func (e *env) As(role catalog.OID) expr.Env {
 	other := e.seeing(e.catalog)
 	other.standIn = role
 	return other
+}
+
+// withSearchConfig checks the configuration that a setting names, and adds its schema.
+func withSearchConfig(c *catalog.Catalog, values *settings.Values, key string) (*settings.Values, error) {
+	name, _, _ := values.Get(key)
+	_, missing := textsearch.ConfigNamed(name)
+	if missing == nil {
+		return values, nil
+	}
+	if parts, err := parser.SplitName(name); err == nil {
+		schemas := parts[:len(parts)-1]
+		if len(schemas) == 0 {
+			schemas = slices.Clone(values.SearchPath)
+			if i := slices.Index(schemas, "$user"); i >= 0 {
+				schemas[i] = c.RoleName(catalog.OID(values.Role))
+			}
+		}
+		if o := c.Find(catalog.SearchConfig.Class(), parts[len(parts)-1], schemas...); o != nil {
+			return values.With(key, text.QuoteIdent(o.Schema)+"."+text.QuoteIdent(o.Name))
+		}
+	}
+	return nil, pgerr.New(pgerr.InvalidParameterValue, `invalid value for parameter "%s": "%s"`, key, name).
+		WithDetail("%s", pgerr.From(missing).Message)
 }

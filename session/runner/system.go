@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/pgsparkd/pgsparkd/catalog"
+	"github.com/pgsparkd/pgsparkd/internal/values/textsearch"
 	"github.com/pgsparkd/pgsparkd/session/syscat"
 	"github.com/pgsparkd/pgsparkd/session/txn/lock"
 	"github.com/pgsparkd/pgsparkd/sql/pgerr"
@@ -48,4 +49,12 @@ func (e *env) ObjectName(class string, oid uint32) string { return e.Snapshot().
 // ObjectOID implements [types.Objects].
 func (e *env) ObjectOID(class, name string) (uint32, error) {
 	return e.Snapshot().ObjectOID(class, name)
+}
+
+// SearchConfig implements [textsearch.Catalog].
+func (e *env) SearchConfig(oid uint32) *textsearch.Config { return e.Snapshot().SearchConfig(oid) }
+
+// SearchDictionary implements [textsearch.Catalog].
+func (e *env) SearchDictionary(oid uint32) *textsearch.Dictionary {
+	return e.Snapshot().SearchDictionary(oid)
 }

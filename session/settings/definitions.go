@@ -118,6 +118,7 @@ var definitions = index([]definition{
 	{"default_tablespace", "", only("", anyText), "There are no other tablespaces."},
 	{"default_with_oids", "off", only("off", boolean(nil)), "Rows have no OIDs."},
 	{"quote_all_identifiers", "off", only("off", boolean(nil)), "Definitions quote only the names that need it."},
+	{"transaction_timeout", "0", only("0", quantity(milliseconds, nil)), "The dumps of later releases set it to 0."},
 	{"xmloption", "content", choice(nil, "content", "document"), noEffect},
 	{"synchronous_commit", "on", anyText, noEffect},
 	{"default_text_search_config", "pg_catalog.english", readSearchConfig,
@@ -213,12 +214,12 @@ func readLocale(_ *Values, value string) (string, error) {
 	return value, nil
 }
 
+// readSearchConfig leaves a name that is not built in for the session to look up.
 func readSearchConfig(_ *Values, value string) (string, error) {
-	config, err := textsearch.ConfigNamed(value)
-	if err != nil {
-		return "", errors.New(pgerr.From(err).Message)
+	if config, err := textsearch.ConfigNamed(value); err == nil {
+		return "pg_catalog." + config.Name, nil
 	}
-	return "pg_catalog." + config.Name, nil
+	return value, nil
 }
 
 func readExtraChecks(_ *Values, value string) (string, error) {

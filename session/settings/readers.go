@@ -71,10 +71,11 @@ type unit struct {
 	size float64
 }
 
-// The units of each quantity, largest first, in the unit that a bare number has.
+// The units of each quantity, largest first, and last that of a bare number.
 var (
 	milliseconds = []unit{{"d", 86400e3}, {"h", 3600e3}, {"min", 60e3}, {"s", 1e3}, {"ms", 1}, {"us", 1e-3}, {"", 1}}
 	kilobytes    = []unit{{"TB", 1 << 30}, {"GB", 1 << 20}, {"MB", 1 << 10}, {"kB", 1}, {"B", 1.0 / 1024}, {"", 1}}
+	pages        = []unit{{"TB", 1 << 30}, {"GB", 1 << 20}, {"MB", 1 << 10}, {"kB", 1}, {"", 8}}
 )
 
 var quantityPattern = regexp.MustCompile(`^\s*([0-9.]+(?:e[-+]?[0-9]+)?)\s*([A-Za-z]*)\s*$`)

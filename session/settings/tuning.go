@@ -35,6 +35,7 @@ func tuning() (list []definition) {
 	add("hash_mem_multiplier", "2", fraction(1, 1000))
 
 	add("from_collapse_limit join_collapse_limit", "8", integer(1, math.MaxInt32, nil))
+	add("gin_fuzzy_search_limit", "0", integer(0, math.MaxInt32, nil))
 	add("geqo_threshold", "12", integer(2, math.MaxInt32, nil))
 	add("default_statistics_target", "100", integer(1, 10000, nil))
 	add("effective_io_concurrency", "1", integer(0, 1000, nil))
@@ -44,9 +45,9 @@ func tuning() (list []definition) {
 	size := quantity(kilobytes, nil)
 	add("work_mem", "4MB", size)
 	add("maintenance_work_mem", "64MB", size)
-	add("temp_buffers min_parallel_table_scan_size", "8MB", size)
-	add("min_parallel_index_scan_size", "512kB", size)
-	add("effective_cache_size", "4GB", size)
+	add("temp_buffers min_parallel_table_scan_size", "8MB", quantity(pages, nil))
+	add("min_parallel_index_scan_size", "512kB", quantity(pages, nil))
+	add("effective_cache_size", "4GB", quantity(pages, nil))
 
 	add("constraint_exclusion", "partition", choice(nil, "partition", "on", "off"))
 	add("debug_parallel_query", "off", choice(nil, "off", "on", "regress"))

@@ -88,7 +88,9 @@ func explodeACL(c *ext.Context, items *types.ArrayValue, emit func(types.RecordV
 }
 
 func defaultGrantRows(s *Snapshot, add adder) {
-	letters := map[catalog.Kind]byte{catalog.Table: 'r', catalog.Sequence: 'S', catalog.Function: 'f', catalog.Schema: 'n'}
+	letters := map[catalog.Kind]byte{
+		catalog.Table: 'r', catalog.Sequence: 'S', catalog.Function: 'f', catalog.Schema: 'n', catalog.Domain: 'T',
+	}
 	for _, role := range s.Catalog.OfKind(catalog.Role) {
 		for _, d := range role.Role().Defaults {
 			add(row{"oid": madeUpOID(role.OID, d.Schema, d.Kind), "defaclrole": role.OID, "defaclnamespace": d.Schema, "defaclobjtype": letters[d.Kind], "defaclacl": aclCell(s.Catalog, d.Grants)})

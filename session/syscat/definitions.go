@@ -57,9 +57,9 @@ func (s *Snapshot) spell(tree string, pretty bool) any {
 	case n.kind == checkNode && c != nil && c.Check != nil:
 		return s.expression(c.Check, c.owner, pretty)
 	case n.kind == predicateNode && r != nil && r.table != nil:
-		return either(pretty, s.shape(r).Predicate, "("+s.shape(r).Predicate+")")
+		return either(pretty, s.shape(r, true).Predicate, "("+s.shape(r, false).Predicate+")")
 	case n.kind == elementsNode && r != nil && r.table != nil:
-		computed := slices.DeleteFunc(slices.Clone(s.shape(r).Elements), func(e stored.IndexElement) bool { return e.Column != 0 })
+		computed := slices.DeleteFunc(slices.Clone(s.shape(r, true).Elements), func(e stored.IndexElement) bool { return e.Column != 0 })
 		return join(computed, ", ", func(e stored.IndexElement) string { return e.SQL })
 	case n.kind == argumentsNode && f != nil:
 		return join(slices.DeleteFunc(slices.Clone(f.params), func(p parameter) bool { return p.initial == nil }), ", ", s.parameterDefault)
@@ -72,7 +72,9 @@ func (s *Snapshot) deparser() stored.Deparser {
 }
 
 func (s *Snapshot) expression(kept *catalog.Text, table *catalog.Object, pretty bool) string {
-	sql, compound := s.deparser().Expression(kept, table)
+	d := s.deparser()
+	d.Parenthesizes = !pretty
+	sql, compound := d.Expression(kept, table)
 	return either(compound && !pretty, "("+sql+")", sql)
 }
 
@@ -134,16 +136,18 @@ func (s *Snapshot) constraintClauses(c *constraint, pretty bool) string {
 }
 
 // shape returns an index's with the names that this session would write.
-func (s *Snapshot) shape(index *relation) stored.IndexShape {
+func (s *Snapshot) shape(index *relation, pretty bool) stored.IndexShape {
 	if index.Text() == nil {
 		return index.shape
 	}
-	return s.deparser().Index(index.Object)
+	d := s.deparser()
+	d.Parenthesizes = !pretty
+	return d.Index(index.Object)
 }
 
 // indexDefinition returns CREATE INDEX or, for a column above 0, what that is on.
 func (s *Snapshot) indexDefinition(index *relation, column int, pretty bool) string {
-	shape := s.shape(index)
+	shape := s.shape(index, pretty)
 	if column < 0 || column > len(shape.Elements) {
 		return ""
 	} else if column > 0 {

@@ -55,6 +55,16 @@ func describeObject(c *ext.Context, classID, id objectID, column int32) (string,
 				return fmt.Sprint("default value for ", s.describeColumn(r, number)), nil
 			}
 		}
+	case "pg_policy":
+		if o := s.Catalog.Object(catalog.OID(oid)); o != nil && o.Kind == catalog.Policy {
+			return fmt.Sprint("policy ", o.Name, " on ", s.describeColumn(s.relation(int64(o.Owner)), 0)), nil
+		}
+	case "pg_collation":
+		return named("collation", types.RegCollation)
+	case "pg_ts_config":
+		return named(string(catalog.SearchConfig), types.RegConfig)
+	case "pg_ts_dict":
+		return named(string(catalog.SearchDictionary), types.RegDictionary)
 	default:
 		return "", pgerr.Unsupported("describing an object of %s", class.Name)
 	}

@@ -39,12 +39,15 @@ func injectNames(x *ext.Extensions) {
 			o := s.Catalog.Object(catalog.OID(id))
 			return o == nil || slices.Contains(s.path(), o.Schema), nil
 		}),
+		ext.Func2("pg_ts_config_is_visible", searchObjectIsVisible(types.RegConfig)),
+		ext.Func2("pg_ts_dict_is_visible", searchObjectIsVisible(types.RegDictionary)),
+		ofStatistics("pg_statistics_obj_is_visible", func(s *Snapshot, o *catalog.Object) (bool, error) {
+			return len(s.deparser().Name(o)) == 1, nil
+		}),
 		constant("pg_opclass_is_visible", true, types.Bool, types.OID),
 		constant("pg_opfamily_is_visible", true, types.Bool, types.OID))
-	for _, kind := range []string{"conversion", "statistics_obj"} {
-		injectStable(x, noSuchObjects, constant("pg_"+kind+"_is_visible", nil, types.Bool, types.OID))
-	}
-	for _, kind := range []string{"config", "dict", "parser", "template"} {
+	injectStable(x, noSuchObjects, constant("pg_conversion_is_visible", nil, types.Bool, types.OID))
+	for _, kind := range []string{"parser", "template"} {
 		injectStable(x, "True: they are all in pg_catalog.", constant("pg_ts_"+kind+"_is_visible", true, types.Bool, types.OID))
 	}
 	injectStable(x, "A role's name.", ext.Func2("pg_get_userbyid", func(c *ext.Context, id objectID) (identifier, error) {

@@ -195,6 +195,10 @@ func (q inquiry) find(s *Snapshot, named types.Value) (_ *catalog.Object, err er
 		return cmp.Or(s.relation(id), &relation{}).Object, nil
 	case q.name == "schema":
 		return lookUp[catalog.Object](s, "pg_namespace", id), nil
+	case q.name == "type" && s.typeOf(id) != nil:
+		if o := s.parts()[1].objectOf(s.typeOf(id)); o != nil && o.Kind.Class() == catalog.Types {
+			return o, nil
+		}
 	case q.name == "function":
 		r := s.routine(id)
 		return cmp.Or(r.object, either(r.builtin != nil && r.builtin.SuperuserOnly, closed, open)), nil

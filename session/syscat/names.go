@@ -136,7 +136,8 @@ func (s *Snapshot) ObjectName(class string, oid uint32) string {
 			return text.QuoteIdent(c.Name)
 		}
 	case types.RegConfig.Name, types.RegDictionary.Name:
-		return s.searchObjectName(class, oid)
+		name, _ := s.searchObjectName(class, oid)
+		return name
 	case types.RegProc.Name:
 		if r := s.routine(int64(oid)); r != nil {
 			return shortest(slices.Equal(s.routinesNamed([]string{r.name}), []*routine{r}), r.schema, r.name)

@@ -10,6 +10,7 @@ import (
 	ext "github.com/pgsparkd/pgsparkd/extensions"
 	"github.com/pgsparkd/pgsparkd/sql/analyzer/query"
 	"github.com/pgsparkd/pgsparkd/sql/types"
+	"github.com/pgsparkd/pgsparkd/vector"
 )
 
 // isPartitioned is true of such a table's indexes too.
@@ -93,6 +94,8 @@ func injectPartitions(x *ext.Extensions) {
 			}
 			return nullUnless(conditions != nil, joined(conditions, " AND "))
 		}))
+	injectStable(x, "Whether the values of a key belong in a table's hash partition of a modulus and a remainder.",
+		ext.Func5("satisfies_hash_partition", satisfiesHashPartition))
 	injectStable(x, "The table or the index at the top of a tree of partitions.",
 		ext.Func2("pg_partition_root", func(c *ext.Context, id relationID) (relationID, error) {
 			line := snapshotOf(c).partitionLine(id)
@@ -203,6 +206,11 @@ func (s *Snapshot) boundConditions(partition *catalog.Object) (conditions []stri
 		conditions = append(conditions, "("+key[i]+" IS NOT NULL)")
 	}
 	switch {
+	case b.IsDefault && by.Strategy == catalog.ByList:
+		if taken := s.listedValues(parent); len(taken) > 0 {
+			return []string{"(NOT " + joined(s.listConditions(by.Key[0], key[0], taken), " AND ") + ")"}
+		}
+		return nil
 	case b.IsDefault:
 		var others []string
 		for _, other := range s.Catalog.Heirs(parent.OID) {
@@ -222,15 +230,46 @@ func (s *Snapshot) boundConditions(partition *catalog.Object) (conditions []stri
 			),
 		}
 	case by.Strategy == catalog.ByRange:
-		return slices.Concat(conditions, s.limitConditions(by.Key, key, b.From, ">"), s.limitConditions(by.Key, key, b.To, "<"))
+		same := 0 // the first parts, which have one value
+		for ; same < len(key)-1 && b.From[same] == b.To[same] && b.From[same].Infinite == 0; same++ {
+			conditions = append(conditions, "("+key[same]+" = "+s.boundLiteral(by.Key[same], &b.From[same].Value, true)+")")
+		}
+		return slices.Concat(conditions, s.limitConditions(by.Key[same:], key[same:], b.From[same:], ">"),
+			s.limitConditions(by.Key[same:], key[same:], b.To[same:], "<"))
 	}
-	values := slices.DeleteFunc(slices.Clone(b.In), func(value *string) bool { return value == nil })
-	listed := join(values, ", ", func(value *string) string { return s.boundLiteral(by.Key[0], value, true) })
-	listed = "(" + key[0] + " = " + either(len(values) == 1, listed, "ANY (ARRAY["+listed+"])") + ")"
-	if len(values) == len(b.In) {
-		return append(conditions, listed)
+	return s.listConditions(by.Key[0], key[0], b.In)
+}
+
+// listedValues returns those of all of a table's partitions, in order.
+func (s *Snapshot) listedValues(table *catalog.Object) (values []*string) {
+	for _, partition := range s.Catalog.Heirs(table.OID) {
+		values = append(values, partition.Table().Bound.In...)
 	}
-	return []string{joined([]string{"(" + key[0] + " IS NULL)", listed}[:1+min(len(values), 1)], " OR ")}
+	f, err := s.Resolver().Field(table.Partitioning().Key[0].Type)
+	if err != nil {
+		return values
+	}
+	decoded := func(encoded *string) vector.Ref {
+		value, _ := query.DecodeLiteral(*encoded, f.Type)
+		return vector.Of(f.Type, value).At(0)
+	}
+	slices.SortFunc(values, func(a, b *string) int {
+		if a == nil || b == nil { // there is at most one
+			return either(a == nil, -1, 1)
+		}
+		return vector.Compare(decoded(a), decoded(b))
+	})
+	return values
+}
+
+func (s *Snapshot) listConditions(part catalog.KeyPart, key string, in []*string) []string {
+	values := slices.DeleteFunc(slices.Clone(in), func(value *string) bool { return value == nil })
+	listed := join(values, ", ", func(value *string) string { return s.boundLiteral(part, value, true) })
+	listed = "(" + key + " = " + either(len(values) == 1, listed, "ANY (ARRAY["+listed+"])") + ")"
+	if len(values) == len(in) {
+		return []string{"(" + key + " IS NOT NULL)", listed}
+	}
+	return []string{joined([]string{"(" + key + " IS NULL)", listed}[:1+min(len(values), 1)], " OR ")}
 }
 
 // limitConditions returns the condition that a key is on the inner side of a limit, if there is need of one.

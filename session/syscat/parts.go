@@ -16,6 +16,7 @@ import (
 const (
 	systemNamespace      = 11
 	informationNamespace = 13000
+	toastNamespace       = 99
 	defaultTablespace    = 1663
 	defaultCollation     = 100
 	cCollation           = 950
@@ -247,7 +248,10 @@ func (p *part) describe() *part {
 				p.constraints = append(p.constraints, &constraint{c, o})
 			}
 			if c.Kind == catalog.PrimaryKey || c.Kind == catalog.Unique {
-				p.addIndex(&catalog.Object{OID: indexOf(c), Kind: catalog.Index, Schema: o.Schema, Name: c.Name, Access: catalog.Access{OwnerRole: o.OwnerRole}}, tables[o.OID], stored.ShapeOfKey(o, c))
+				index := &catalog.Object{OID: indexOf(c), Kind: catalog.Index, Schema: o.Schema, Name: c.Name}
+				index.OwnerRole, index.Detail = o.OwnerRole, &catalog.IndexDetail{}
+				index.SetStorageOptions(c.IndexOptions)
+				p.addIndex(index, tables[o.OID], stored.ShapeOfKey(o, c))
 			}
 		}
 	}
@@ -315,6 +319,9 @@ func (p *part) addIndex(o *catalog.Object, table *relation, shape stored.IndexSh
 				a = attributesOf([]types.Field{{Name: "expr", Type: types.Unknown, Typmod: types.NoTypmod}})[0]
 			}
 			a.Column = catalog.Column{ID: i + 1, Name: a.Name, Type: a.Type}
+			if computed := o.ColumnWith(i + 1); computed >= 0 {
+				a.Tuning = o.Columns()[computed].Tuning
+			}
 			list = append(list, a)
 		}
 		return list

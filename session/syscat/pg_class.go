@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/pgsparkd/pgsparkd/catalog"
 	"github.com/pgsparkd/pgsparkd/sql/analyzer/stored"
@@ -68,10 +69,28 @@ func (p *part) indexed() map[catalog.OID]bool {
 	return indexed
 }
 
+func ownAndToastOptions(all []string) (own, ofToast []string) {
+	for _, option := range all {
+		if rest, isOfToast := strings.CutPrefix(option, "toast."); isOfToast {
+			ofToast = append(ofToast, rest)
+		} else {
+			own = append(own, option)
+		}
+	}
+	return own, ofToast
+}
+
 func classRows(p *part, add adder) {
 	const pageSize = 8192
 	indexed := p.indexed()
 	for _, r := range p.relations {
+		options, ofToast := ownAndToastOptions(r.StorageOptions())
+		if ofToast != nil { // this row is all that there is of such a table
+			add(row{
+				"oid": memberOID(r.Object, 0), "relname": fmt.Sprint("pg_toast_", r.OID), "relnamespace": toastNamespace,
+				"relowner": r.OwnedBy(), "relkind": 't', "relpersistence": r.persistence(), "reloptions": ofToast,
+			})
+		}
 		add(row{
 			"oid": r.OID, "relname": r.Name, "relnamespace": p.namespace(r.Schema),
 			"reltype": when(r.is("rvmc") && !r.isBuiltIn(), r.TypeOID()), "relowner": r.OwnedBy(),
@@ -81,7 +100,7 @@ func classRows(p *part, add adder) {
 			"reltuples":   lazy(func() any { return int(either(r.open() == nil, -1, r.rowCount())) }),
 			"relnatts":    lazy(func() any { return max(r.LastColumn(), len(r.attributes())) }),
 			"relhasindex": indexed[r.OID], "relpersistence": r.persistence(),
-			"reloptions":     when(r.StorageOptions() != nil, r.StorageOptions()),
+			"reloptions": when(options != nil, options), "reltoastrelid": when(ofToast != nil, memberOID(r.Object, 0)),
 			"relispartition": r.inherits() != 0, "relhassubclass": r.isPartitioned(),
 			"relpartbound": when(r.IsPartition(), node{boundNode, r.OID, 0}.String()),
 			"relkind":      r.shownKind(), "relchecks": r.count(catalog.Check),
@@ -163,7 +182,7 @@ func indexRows(p *part, add adder) {
 			"indisreplident":      r.key != nil && r.table.Table() != nil && r.table.Table().ReplicaKey == r.key.OID,
 			"indnullsnotdistinct": key.NullsNotDistinct, "indisprimary": key.Kind == catalog.PrimaryKey,
 			"indimmediate": !key.Deferrable, "indisvalid": !key.NotValid && (r.Index() == nil || !r.Index().NotValid),
-			"indisclustered": r.table.Table() != nil && r.table.Table().ClusteredOn == cmp.Or(key.OID, r.OID),
+			"indisclustered": r.table.Clustering().ClusteredOn == cmp.Or(key.OID, r.OID),
 			"indisready":     true, "indislive": true, "indkey": columns, "indcollation": collations,
 			"indclass": slices.Repeat([]int{operatorClassOID(r.shape.Method)}, r.shape.Keys), "indoption": options,
 			"indexprs": when(slices.ContainsFunc(r.shape.Elements, func(e stored.IndexElement) bool { return e.Column == 0 }),
@@ -288,5 +307,5 @@ func replicaIdentity(r *relation) byte {
 	if table := r.Table(); table != nil && table.ReplicaIdentity != "" {
 		return table.ReplicaIdentity[0]
 	}
-	return either[byte](r.is("rm"), 'd', 'n')
+	return either[byte](r.is("rm") && !r.isBuiltIn(), 'd', 'n')
 }

@@ -23,7 +23,13 @@ func addressOf(o *catalog.Object) address {
 	case catalog.Routines:
 		return address{class: "pg_proc", oid: o.OID}
 	}
-	return address{class: either(o.Kind == catalog.Schema, "pg_namespace", "pg_"+string(o.Kind)), oid: o.OID}
+	return address{class: cmp.Or(catalogsOfKinds[o.Kind], "pg_"+string(o.Kind)), oid: o.OID}
+}
+
+// catalogsOfKinds has those that are not named for their kind.
+var catalogsOfKinds = map[catalog.Kind]string{
+	catalog.Schema: "pg_namespace", catalog.SearchConfig: "pg_ts_config", catalog.SearchDictionary: "pg_ts_dict",
+	catalog.Statistics: "pg_statistic_ext", catalog.OperatorClass: "pg_opclass",
 }
 
 // comments calls visit for each comment in the part.
@@ -44,6 +50,7 @@ func (p *part) comments(visit func(address, string)) {
 	}
 	for _, c := range p.constraints {
 		note(address{class: "pg_constraint", oid: c.OID}, c.Comment)
+		note(address{class: "pg_class", oid: indexOf(c.Constraint)}, c.IndexComment)
 	}
 	for _, r := range p.routines {
 		note(address{class: "pg_proc", oid: r.oid}, either(r.object == nil, r.comment, ""))
@@ -170,6 +177,12 @@ func (d dependencies) ofObject(o *catalog.Object) {
 		d.onText(self, o.Text(), o.OID)
 	case o.Kind == catalog.Sequence && o.Sequence().Column != 0:
 		d.link(self, address{"pg_class", o.Owner, o.Sequence().Column}, 'a')
+	case o.Kind == catalog.SearchConfig || o.Kind == catalog.Statistics:
+		d.onText(self, o.Text(), 0)
+	case o.Kind == catalog.OperatorClass:
+		d.onText(self, o.Text(), 0)
+		d.link(address{class: "pg_amop", oid: o.OID}, self, 'i')
+		d.link(address{class: "pg_amproc", oid: o.OID}, self, 'i')
 	case o.Kind == catalog.Policy:
 		d.ofPolicy(o)
 	case o.Kind == catalog.TriggerKind:

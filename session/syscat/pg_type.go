@@ -94,11 +94,17 @@ func typeRows(p *part, add adder) {
 			"typinput": p.builtins.oidOf(t.codec + "in"), "typoutput": p.builtins.oidOf(t.codec + "out"),
 			"typreceive": p.builtins.oidOf(t.codec + "recv"), "typsend": p.builtins.oidOf(t.codec + "send"),
 		}
+		if t.object != nil && t.object.Kind.Class() == catalog.Types {
+			r["typacl"] = aclCell(p.Catalog, t.object.Grants)
+		}
 		switch t.kind {
 		case 'c':
 			r["typrelid"] = t.object.OID
 		case 'd':
 			r.with(row{"typbasetype": t.value.typeOID, "typtypmod": t.value.Type.Typmod, "typnotnull": t.value.NotNull, "typndims": when(t.value.Type.Array, 1)})
+			if t.value.Collation != "" {
+				r["typcollation"] = p.Catalog.Collation(t.value.Collation).OID
+			}
 			if t.value.Default != nil {
 				r.with(row{"typdefaultbin": node{defaultNode, t.object.OID, t.value.ID}.String(), "typdefault": typedLiteral(t.value.Default.SQL, t.held.String())})
 			}

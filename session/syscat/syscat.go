@@ -51,6 +51,8 @@ type Snapshot struct {
 	// parts are PostgreSQL's built-in objects, those made with SQL, the tables of files, and then each pack's.
 	parts  func() []*part
 	tables sync.Map // of *definition to *catalog.Object
+	// searchObjects has what each configuration or dictionary of the catalog has been made into.
+	searchObjects sync.Map
 }
 
 // NewSnapshot computes nothing yet.
@@ -144,10 +146,11 @@ func init() { // a function's body leads back to this list
 	liveRows = map[string]func(*Snapshot, adder){
 		"pg_database": databaseRows, "pg_roles": roleRows, "pg_authid": verifierRows, "pg_user": userRows(false), "pg_shadow": userRows(true), "pg_tablespace": tablespaceRows,
 		"pg_inherits": inheritanceRows, "pg_partitioned_table": partitioningRows,
+		"pg_statistic_ext": extendedStatisticsRows, "pg_amop": classOperatorRows, "pg_amproc": classFunctionRows,
 		"pg_policy": policyRows, "pg_policies": policyListRows,
 		"pg_group": groupRows, "pg_auth_members": memberRows, "pg_db_role_setting": storedSettingRows, "pg_shdescription": sharedDescriptionRows,
 		"pg_default_acl": defaultGrantRows, "pg_init_privs": initialGrantRows,
-		"pg_am": methodRows, "pg_opclass": operatorClassRows, "pg_language": languageRows, "pg_collation": collationRows, "pg_extension": extensionRows, "pg_available_extensions": availableRows,
+		"pg_am": methodRows, "pg_opclass": allClassRows, "pg_language": languageRows, "pg_collation": collationRows, "pg_extension": extensionRows, "pg_available_extensions": availableRows,
 		"pg_settings": settingRows, "pg_timezone_names": zoneRows, "pg_timezone_abbrevs": abbreviationRows, "pg_stat_activity": activityRows,
 		"pg_opfamily": operatorClassRows, "pg_stat_database": databaseStatisticsRows, "pg_available_extension_versions": availableRows,
 		"pg_views": viewListRows('v'), "pg_matviews": viewListRows('m'), "pg_indexes": indexListRows, "pg_sequences": sequenceListRows,

@@ -173,3 +173,26 @@ func (c Checker) NeedLock(table *catalog.Object, n *pg.LockStmt) error {
 	}
 	return c.Need(table, enough)
 }
+
+// NeedTypes checks USAGE on the types that an object has for its columns or its parameters, and did not have before.
+func (c Checker) NeedTypes(o, before *catalog.Object) error {
+	if c.Rights().Superuser || o.Kind == catalog.Index || o.Inherits != 0 {
+		return nil
+	}
+	var used []catalog.TypeRef
+	for _, column := range o.Columns() {
+		if before == nil || before.ColumnWith(column.ID) < 0 || !before.Column(column.ID).Type.Same(column.Type) {
+			used = append(used, column.Type)
+		}
+	}
+	if before == nil && o.Signature() != nil {
+		used = append(used, o.SignatureTypes()...)
+	}
+	for _, t := range used {
+		named := c.catalog.Object(catalog.OID(t.OID - 1))
+		if named != nil && named.Kind.Class() == catalog.Types && !c.Rights().Has(named, catalog.Usage) {
+			return Denied("permission denied for type %s", named.Name)
+		}
+	}
+	return nil
+}

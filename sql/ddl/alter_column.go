@@ -103,6 +103,12 @@ func dropNotNull(table *catalog.Object, c *catalog.Column) error {
 	if key := table.PrimaryKey(); key != nil && slices.Contains(key.Columns, c.ID) {
 		return pgerr.New(pgerr.InvalidTableDefinition, `column "%s" is in a primary key`, c.Name)
 	}
+	isIdentity := func(key catalog.Constraint) bool {
+		return key.OID == table.Table().ReplicaKey && slices.Contains(key.Columns, c.ID)
+	}
+	if table.Kind == catalog.Table && slices.ContainsFunc(table.Constraints(), isIdentity) {
+		return invalidForTable(`column "%s" is in index used as replica identity`, c.Name)
+	}
 	c.NotNull = false
 	return nil
 }

@@ -23,6 +23,10 @@ func alterTable(a *query.Analyzer, n *pg.AlterTableStmt) (command.Command, error
 		return attachIndex(a, n.Relation, first.Def.GetPartitionCmd().Name)
 	}
 	table, err := a.FindRelation(syntax.NameParts(n.Relation))
+	if mayBeIndex := n.Objtype == pg.ObjectType_OBJECT_INDEX || n.Objtype == pg.ObjectType_OBJECT_TABLE; mayBeIndex &&
+		(err == nil && table.Kind == catalog.Index || err != nil && tableOfKey(a, n.Relation) != nil) {
+		return alterIndex(a, n), nil
+	}
 	if n.Objtype == pg.ObjectType_OBJECT_TYPE {
 		table, err = findKind(a, catalog.Composite, syntax.NameParts(n.Relation))
 	} else if err == nil && n.Objtype != pg.ObjectType_OBJECT_TABLE {
@@ -77,6 +81,9 @@ func alteration(a *query.Analyzer, table *catalog.Object, n *pg.AlterTableCmd) (
 		return setLogged(a, table, n.Subtype == pg.AlterTableType_AT_SetUnLogged)
 	}
 	isOfView := table.Kind == catalog.View && n.Subtype == pg.AlterTableType_AT_ColumnDefault
+	if table.Kind == catalog.View && !isOfView {
+		return nil, pgerr.New(pgerr.WrongObjectType, `this ALTER action cannot be performed on the view "%s"`, table.Name)
+	}
 	if table.Kind != catalog.Composite && !isOfView && (table.Kind != catalog.MaterializedView || !isOnlyShown(n)) {
 		if err := query.CheckManaged(table); err != nil {
 			return nil, err

@@ -28,6 +28,13 @@ func partitionOf(a *query.Analyzer, table *catalog.Object, n *pg.CreateStmt) ([]
 		return nil, err
 	}
 	inheritColumns(parent, table)
+	listed := map[string]bool{}
+	for _, element := range n.TableElts {
+		if column := element.GetColumnDef(); column != nil && listed[column.Colname] {
+			return nil, pgerr.New(pgerr.DuplicateColumn, `column "%s" specified more than once`, column.Colname)
+		}
+		listed[element.GetColumnDef().GetColname()] = true
+	}
 	return []step{attaching(parent.OID, table.OID, n.Partbound, true)}, nil
 }
 
@@ -215,6 +222,8 @@ func attachIndex(a *query.Analyzer, parentName, name *pg.RangeVar) (command.Comm
 	}
 	heir, err := findIndex(a, name)
 	switch {
+	case pgerr.Is(err, pgerr.WrongObjectType):
+		return nil, invalidDefinition(`"%s" is not an index`, name.Relname)
 	case err != nil:
 		return nil, err
 	case !model.table.IsPartitioned():

@@ -14,6 +14,11 @@ func comment(a *query.Analyzer, n *pg.CommentStmt) (command.Command, error) {
 	if n.Objtype == pg.ObjectType_OBJECT_EXTENSION && n.Object.GetString_().GetSval() == "plpgsql" {
 		return nil, a.Privileges.NeedSuperuser("comment on plpgsql") // older dumps restate its comment, which is not kept
 	}
+	if n.Objtype == pg.ObjectType_OBJECT_INDEX {
+		if x := keyIndex(a, n.Object); x != nil {
+			return x.editKey(a, func(key *catalog.Constraint) { key.IndexComment = n.Comment })
+		}
+	}
 	isOfDomain := n.Objtype == pg.ObjectType_OBJECT_DOMCONSTRAINT
 	if n.Objtype != pg.ObjectType_OBJECT_COLUMN && n.Objtype != pg.ObjectType_OBJECT_TABCONSTRAINT && !isOfDomain {
 		o, err := findObject(a, n.Objtype, n.Object)
@@ -29,7 +34,7 @@ func comment(a *query.Analyzer, n *pg.CommentStmt) (command.Command, error) {
 	if len(path) < 2 {
 		return nil, syntax.Error("column name must be qualified")
 	}
-	table, err := a.FindRelation(path[:len(path)-1])
+	table, err := findWithColumns(a, path[:len(path)-1])
 	if isOfDomain {
 		table, err = findKind(a, catalog.Domain, syntax.Names(n.Object.GetList().Items[0].GetTypeName().Names))
 	}

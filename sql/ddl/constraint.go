@@ -146,7 +146,8 @@ func addConstraint(a *query.Analyzer, o *catalog.Object, n columnConstraint) (er
 		return syntax.Error("%s constraints are not possible for domains", c.Kind)
 	case c.IsKey():
 		c.Included, err = columnIDs(o, syntax.Names(n.Including))
-		_, badOption := methods.IndexMethods["btree"].Parameters.Check(n.Options)
+		options, badOption := methods.IndexMethods["btree"].Parameters.Check(n.Options)
+		c.IndexOptions = options
 		err = cmp.Or(err, checkKey(a, o, c), methods.CheckTablespace(n.Indexspace), badOption)
 	}
 	c.OID = a.Catalog.NewOID()

@@ -98,3 +98,14 @@ func findCollation(a *query.Analyzer, name []string) (*catalog.Object, error) {
 	}
 	return nil, pgerr.New(pgerr.DependentObjectsStillExist, "the collation %s is required by the database system", c.Name)
 }
+
+// refreshCollation has nothing to do, since a collation's tables are part of the server.
+func refreshCollation(a *query.Analyzer, n *pg.AlterCollationStmt) (command.Command, error) {
+	c, err := a.FindCollation(syntax.Names(n.Collname))
+	if err != nil {
+		return nil, err
+	}
+	notice := pgerr.New(pgerr.SuccessfulCompletion, "version has not changed")
+	owned := cmp.Or(a.Catalog.Object(c.OID), &catalog.Object{Kind: catalog.CollationKind, Name: c.Name})
+	return &command.Define{Notices: []*pgerr.Error{notice}}, a.Privileges.NeedOwner(owned)
+}

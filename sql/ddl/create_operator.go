@@ -53,10 +53,15 @@ var knownOptions = map[catalog.Kind][]string{
 	},
 }
 
-// createFromOptions is CREATE AGGREGATE and CREATE OPERATOR, which share their syntax.
+// createFromOptions is CREATE AGGREGATE, CREATE OPERATOR and the others that share their syntax.
 func createFromOptions(a *query.Analyzer, n *pg.DefineStmt) (command.Command, error) {
-	if n.Kind == pg.ObjectType_OBJECT_COLLATION {
+	switch n.Kind {
+	case pg.ObjectType_OBJECT_COLLATION:
 		return createCollation(a, n)
+	case pg.ObjectType_OBJECT_TSCONFIGURATION:
+		return createSearchConfig(a, n)
+	case pg.ObjectType_OBJECT_TSDICTIONARY:
+		return createSearchDictionary(a, n)
 	}
 	kind := catalog.Aggregate
 	if n.Kind == pg.ObjectType_OBJECT_OPERATOR {

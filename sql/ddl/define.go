@@ -116,6 +116,20 @@ func Analyze(a *query.Analyzer, node *pg.Node) (command.Command, error) {
 		return later(a, "ALTER "+objectKind(n.Objtype), n, alterFunction)
 	case *pg.DefineStmt:
 		return later(a, "CREATE "+objectKind(n.Kind), n, createFromOptions)
+	case *pg.AlterTSConfigurationStmt:
+		return later(a, "ALTER TEXT SEARCH CONFIGURATION", n, alterSearchConfig)
+	case *pg.AlterTSDictionaryStmt:
+		return later(a, "ALTER TEXT SEARCH DICTIONARY", n, alterSearchDictionary)
+	case *pg.CreateStatsStmt:
+		return later(a, "CREATE STATISTICS", n, createStatistics)
+	case *pg.AlterStatsStmt:
+		return later(a, "ALTER STATISTICS", n, alterStatistics)
+	case *pg.ClusterStmt:
+		return outsideBlockIf(n.Relation == nil, a, "CLUSTER", n, cluster)
+	case *pg.CreateOpClassStmt:
+		return later(a, "CREATE OPERATOR CLASS", n, createOperatorClass)
+	case *pg.AlterCollationStmt:
+		return later(a, "ALTER COLLATION", n, refreshCollation)
 	case *pg.CreateCastStmt:
 		return later(a, "CREATE CAST", n, createCast)
 	case *pg.CreateExtensionStmt:

@@ -10,7 +10,6 @@ import (
 	"github.com/pgsparkd/pgsparkd/sql/analyzer/query"
 	"github.com/pgsparkd/pgsparkd/sql/command"
 	"github.com/pgsparkd/pgsparkd/sql/pgerr"
-	"github.com/pgsparkd/pgsparkd/sql/syntax"
 )
 
 func drop(a *query.Analyzer, n *pg.DropStmt) (command.Command, error) {
@@ -21,12 +20,14 @@ func drop(a *query.Analyzer, n *pg.DropStmt) (command.Command, error) {
 	var objects []*catalog.Object
 	for _, name := range n.Objects {
 		o, err := findObject(a, n.RemoveType, name)
-		if parts := syntax.Names(name.GetList().GetItems()); err != nil && n.RemoveType == pg.ObjectType_OBJECT_INDEX {
-			parts = append([]string{""}, parts...)
-			if table := tableOfKey(a, &pg.RangeVar{Schemaname: parts[len(parts)-2], Relname: parts[len(parts)-1]}); table != nil {
+		if err != nil && n.RemoveType == pg.ObjectType_OBJECT_INDEX {
+			if x := keyIndex(a, name); x != nil {
 				return nil, pgerr.New(pgerr.DependentObjectsStillExist,
-					"cannot drop index %s because a constraint on table %s requires it", parts[len(parts)-1], table.Name)
+					"cannot drop index %s because a constraint on table %s requires it", x.name(), x.table.Name)
 			}
+		}
+		if err == nil && n.Concurrent && a.Catalog.Object(o.Owner).IsPartitioned() && !o.IsTemporary() {
+			return nil, neverSupported("cannot drop a partitioned index concurrently")
 		}
 		if err == nil {
 			objects = append(objects, o)

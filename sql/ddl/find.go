@@ -1,6 +1,7 @@
 package ddl
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -73,6 +74,15 @@ func findObject(a *query.Analyzer, t pg.ObjectType, n *pg.Node) (*catalog.Object
 		return findRoutine(a, kind, n.GetObjectWithArgs())
 	case catalog.CollationKind:
 		return findCollation(a, name)
+	case catalog.SearchConfig, catalog.SearchDictionary:
+		return findSearchObject(a, kind, name)
+	case catalog.Statistics:
+		return findNamed(a, kind, name)
+	case catalog.OperatorClass:
+		if name[0] != "hash" {
+			return nil, errClassOfIndex
+		}
+		return findNamed(a, kind, name[1:])
 	case catalog.Policy:
 		return findPolicy(a, name)
 	case catalog.TriggerKind:
@@ -100,4 +110,22 @@ func findSchemaOrExtension(a *query.Analyzer, kind catalog.Kind, name string) (*
 			"the schema %s is required by the database system", name)
 	}
 	return nil, catalog.NoSuchSchema(name)
+}
+
+// findNamed finds an object of a kind that has its names to itself.
+func findNamed(a *query.Analyzer, kind catalog.Kind, name []string) (*catalog.Object, error) {
+	found, err := a.LookUp(kind.Class(), name)
+	if len(found) == 0 {
+		return nil, cmp.Or(err, error(pgerr.New(pgerr.UndefinedObject, `%s "%s" does not exist`, kind, strings.Join(name, "."))))
+	}
+	return found[0], nil
+}
+
+// findWithColumns finds a relation or a composite type.
+func findWithColumns(a *query.Analyzer, name []string) (*catalog.Object, error) {
+	o, err := a.FindRelation(name)
+	if composite, _ := findKind(a, catalog.Composite, name); err != nil && composite != nil {
+		return composite, nil
+	}
+	return o, err
 }

@@ -30,6 +30,8 @@ var grantKinds = map[pg.ObjectType]catalog.Kind{
 	pg.ObjectType_OBJECT_PROCEDURE: catalog.Function,
 	pg.ObjectType_OBJECT_ROUTINE:   catalog.Function,
 	pg.ObjectType_OBJECT_DATABASE:  catalog.Database,
+	pg.ObjectType_OBJECT_TYPE:      catalog.Domain,
+	pg.ObjectType_OBJECT_DOMAIN:    catalog.Domain,
 }
 
 // granting is a GRANT or a REVOKE of privileges, apart from its objects.

@@ -58,6 +58,9 @@ func indexNamed(a *query.Analyzer, table *catalog.Object, name string) (index, e
 			return x, nil
 		}
 	}
+	if a.Catalog.Find(catalog.Relations, name, table.Schema) != nil || tableWithKey(a, table.Schema, name) != nil {
+		return index{}, pgerr.New(pgerr.WrongObjectType, `"%s" is not an index for table "%s"`, name, table.Name)
+	}
 	return index{}, pgerr.New(pgerr.UndefinedObject, `index "%s" for table "%s" does not exist`, name, table.Name)
 }
 
@@ -166,7 +169,7 @@ func (x index) copying(oid, inherits catalog.OID) step {
 		}
 		addKey := editing(oid, func(a *query.Analyzer, o *catalog.Object) error {
 			key := constraintFor(*x.key, x.table, o)
-			key.OID, key.Inherits, key.NotValid = copyOID, inherits, false
+			key.OID, key.Inherits, key.NotValid, key.IndexComment = copyOID, inherits, false, ""
 			key.Name = cmp.Or(name, constraintName(o, key))
 			err := checkKey(a, o, key)
 			o.AddConstraint(key)

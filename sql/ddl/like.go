@@ -19,6 +19,7 @@ const (
 	likeGenerated
 	likeIdentity
 	likeIndexes
+	likeStatistics
 )
 
 // likeness copies parts of a model to a new table, which has the model's columns from the position first on.
@@ -30,8 +31,8 @@ type likeness struct {
 
 // like appends another relation's columns, and returns the steps that copy what else is asked for.
 func like(a *query.Analyzer, table *catalog.Object, n *pg.TableLikeClause) ([]step, error) {
-	model, err := a.FindRelation(syntax.NameParts(n.Relation))
-	if err == nil {
+	model, err := findWithColumns(a, syntax.NameParts(n.Relation))
+	if err == nil && model.Kind != catalog.Composite {
 		err = a.Privileges.Need(model, catalog.Select)
 	}
 	if err != nil {
@@ -46,6 +47,11 @@ func like(a *query.Analyzer, table *catalog.Object, n *pg.TableLikeClause) ([]st
 	for _, x := range indexesOf(a.Catalog, model) {
 		if l.includes(likeIndexes) {
 			steps = append(steps, x.copying(table.OID, 0))
+		}
+	}
+	for _, o := range a.Catalog.StatisticsOf(model.OID) {
+		if l.includes(likeStatistics) {
+			steps = append(steps, l.copyingStatistics(o))
 		}
 	}
 	return steps, nil

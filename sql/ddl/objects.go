@@ -65,7 +65,7 @@ func create(a *query.Analyzer, o *catalog.Object, ifNotExists bool) (*command.De
 	if err := a.Catalog.Clash(o); err != nil && ifNotExists {
 		return skipped(err), nil
 	}
-	if err := checkLasting(a, o); err != nil {
+	if err := cmp.Or(checkLasting(a, o), a.Privileges.NeedTypes(o, nil)); err != nil {
 		return nil, err
 	}
 	var temporary *catalog.Object
@@ -103,7 +103,7 @@ func replace(a *query.Analyzer, edited *catalog.Object) (*command.Define, error)
 			replacement.Access = old.Access
 		}
 		return e.Replace(replacement)
-	}}, checkLasting(a, edited)
+	}}, cmp.Or(checkLasting(a, edited), a.Privileges.NeedTypes(edited, a.Catalog.Object(edited.OID)))
 }
 
 // redefine is [replace] with a clone that has been edited.

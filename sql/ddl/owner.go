@@ -15,6 +15,11 @@ import (
 )
 
 func alterOwner(a *query.Analyzer, n *pg.AlterOwnerStmt) (command.Command, error) {
+	if n.ObjectType == pg.ObjectType_OBJECT_LANGUAGE && catalog.IsOwnLanguage(n.Object.GetString_().GetSval()) {
+		if role, err := findRole(a, n.Newowner); err != nil || role.OID == catalog.FirstRole { // as older dumps restate
+			return nil, err
+		}
+	}
 	o, err := findObject(a, n.ObjectType, n.Object)
 	if err != nil {
 		return nil, err

@@ -56,6 +56,8 @@ var (
 	errGeneratedKey      = invalidDefinition("cannot use generated column in partition key")
 )
 
+var systemColumns = []string{"ctid", "tableoid", "xmin", "xmax", "cmin", "cmax"}
+
 func keyPart(
 	a *query.Analyzer,
 	table *catalog.Object,
@@ -69,7 +71,7 @@ func keyPart(
 	switch i := table.ColumnNamed(name); {
 	case i >= 0:
 		part.Column = table.Columns()[i].ID
-	case slices.Contains([]string{"ctid", "tableoid", "xmin", "xmax", "cmin", "cmax"}, name):
+	case slices.Contains(systemColumns, name):
 		return part, invalidDefinition(`cannot use system column "%s" in partition key`, name)
 	case value == nil:
 		return part, pgerr.New(pgerr.UndefinedColumn, `column "%s" named in partition key does not exist`, name)
@@ -94,6 +96,9 @@ func keyPart(
 		if part.Type = query.RefOfType(e.Type()); part.Column != 0 {
 			part.Type = table.Column(part.Column).Type
 		}
+		if class := hashClass(a, n.Opclass); class != nil && strategy == catalog.ByHash {
+			return useHashClass(a, class, e)
+		}
 		return checkKeyPart(a, e, strategy, n)
 	})
 	return part, err
@@ -109,7 +114,7 @@ func checkKeyPart(a *query.Analyzer, e expr.Expr, strategy catalog.Strategy, n *
 	switch {
 	case err != nil:
 		return err
-	case t == types.Unknown || t.IsPseudo():
+	case t == types.Unknown || t.IsPseudo() || t.OID == types.RecordOf().OID:
 		return pgerr.New(pgerr.InvalidTableDefinition, "a partition key cannot have the pseudo-type %s", t)
 	case dml.IsMutable(a, e):
 		return invalidDefinition("functions in partition key expression must be marked IMMUTABLE")

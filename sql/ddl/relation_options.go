@@ -8,7 +8,6 @@ import (
 
 	"github.com/pgsparkd/pgsparkd/catalog"
 	"github.com/pgsparkd/pgsparkd/sql/analyzer/query"
-	"github.com/pgsparkd/pgsparkd/sql/analyzer/stored"
 	"github.com/pgsparkd/pgsparkd/sql/command"
 	"github.com/pgsparkd/pgsparkd/sql/ddl/methods"
 	"github.com/pgsparkd/pgsparkd/sql/pgerr"
@@ -46,35 +45,39 @@ func checkCheckOption(a *query.Analyzer, view *catalog.Object) error {
 	return err
 }
 
-// alterOptions is SET (...) and RESET (...) for a relation made with SQL.
+// alterOptions is SET (...) and RESET (...) for a table or a view made with SQL.
 func alterOptions(a *query.Analyzer, o *catalog.Object, n *pg.AlterTableCmd) (command.Command, error) {
-	given := n.Def.GetList().GetItems()
-	var added []string
-	var err error
-	switch {
-	case n.Subtype == pg.AlterTableType_AT_ResetRelOptions:
-		if slices.ContainsFunc(given, func(n *pg.Node) bool { return n.GetDefElem().Arg != nil }) {
-			err = syntax.Error("RESET must not include values for parameters")
-		}
-	case o.IsPartitioned():
-		err = errNoStorageOfItsOwn
-	case o.Kind == catalog.View:
-		added, err = viewParameters.Check(given)
-	case o.Kind == catalog.Index:
-		added, err = methods.IndexMethods[stored.Deparser{Resolver: a.Resolver()}.Index(o).Method].Parameters.Check(given)
-	default:
-		added, err = methods.CheckTableOptions(given)
+	check := methods.CheckTableOptions
+	if o.Kind == catalog.View {
+		check = viewParameters.Check
 	}
+	if o.IsPartitioned() && n.Subtype == pg.AlterTableType_AT_SetRelOptions {
+		return nil, errNoStorageOfItsOwn
+	}
+	options, err := editedOptions(o.StorageOptions(), n, check)
 	if err != nil {
 		return nil, err
 	}
-	kept := withoutOptions(o.StorageOptions(), given)
 	return redefine(a, o, func(o *catalog.Object) error {
-		if !o.SetStorageOptions(slices.Concat(kept, added)) {
+		if !o.SetStorageOptions(options) {
 			return pgerr.New(pgerr.WrongObjectType, `%s "%s" takes no options`, o.Kind, o.Name)
 		}
 		return checkCheckOption(a, o)
 	})
+}
+
+// editedOptions returns a list after SET (...) or RESET (...).
+func editedOptions(options []string, n *pg.AlterTableCmd, check func([]*pg.Node) ([]string, error)) ([]string, error) {
+	given := n.Def.GetList().GetItems()
+	kept := withoutOptions(options, given)
+	if n.Subtype == pg.AlterTableType_AT_SetRelOptions || n.Subtype == pg.AlterTableType_AT_SetOptions {
+		added, err := check(given)
+		return slices.Concat(kept, added), err
+	}
+	if slices.ContainsFunc(given, func(n *pg.Node) bool { return n.GetDefElem().Arg != nil }) {
+		return nil, syntax.Error("RESET must not include values for parameters")
+	}
+	return kept, nil
 }
 
 func withoutOptions(options []string, named []*pg.Node) []string {

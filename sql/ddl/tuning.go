@@ -20,6 +20,8 @@ func isOnlyShown(n *pg.AlterTableCmd) bool {
 	return slices.Contains([]pg.AlterTableType{
 		pg.AlterTableType_AT_SetStorage, pg.AlterTableType_AT_SetCompression, pg.AlterTableType_AT_SetStatistics,
 		pg.AlterTableType_AT_SetOptions, pg.AlterTableType_AT_ResetOptions,
+		pg.AlterTableType_AT_ClusterOn, pg.AlterTableType_AT_DropCluster,
+		pg.AlterTableType_AT_SetTableSpace, pg.AlterTableType_AT_SetAccessMethod,
 	}, n.Subtype)
 }
 
@@ -41,8 +43,7 @@ func isNumber(value string) bool {
 
 var columnParameters = methods.Parameters{"n_distinct": isNumber, "n_distinct_inherited": isNumber}
 
-func tune(a *query.Analyzer, c *catalog.Column, n *pg.AlterTableCmd) error {
-	const mostStatistics = 10000
+func tune(a *query.Analyzer, c *catalog.Column, n *pg.AlterTableCmd) (err error) {
 	def := &pg.ColumnDef{}
 	switch n.Subtype {
 	case pg.AlterTableType_AT_SetStorage:
@@ -50,18 +51,11 @@ func tune(a *query.Analyzer, c *catalog.Column, n *pg.AlterTableCmd) error {
 	case pg.AlterTableType_AT_SetCompression:
 		def.Compression = n.Def.GetString_().GetSval()
 	case pg.AlterTableType_AT_SetStatistics:
-		target := int(n.Def.GetInteger().GetIval())
-		if c.Tuning.Statistics = min(target, mostStatistics) + 1; target < -1 {
-			return pgerr.New(pgerr.InvalidParameterValue, "statistics target %d is too low", target)
-		}
+		c.Tuning.Statistics, err = statisticsTarget(n.Def.GetInteger().GetIval())
+		return err
 	default:
-		given := n.Def.GetList().GetItems()
-		c.Tuning.Options = withoutOptions(c.Tuning.Options, given)
-		if n.Subtype == pg.AlterTableType_AT_SetOptions {
-			added, err := columnParameters.Check(given)
-			c.Tuning.Options = slices.Concat(c.Tuning.Options, added)
-			return err
-		}
+		c.Tuning.Options, err = editedOptions(c.Tuning.Options, n, columnParameters.Check)
+		return err
 	}
 	f, err := a.Resolver().Field(c.Type)
 	if err != nil {
@@ -71,21 +65,13 @@ func tune(a *query.Analyzer, c *catalog.Column, n *pg.AlterTableCmd) error {
 	return methods.CheckColumnStorage(def, f.Type)
 }
 
-// clusterOn takes "" for none.
-func clusterOn(a *query.Analyzer, table *catalog.Object, name string) (command.Command, error) {
-	if table.IsPartitioned() {
-		return nil, neverSupported("cannot mark index clustered in partitioned table")
+// statisticsTarget returns it as it is kept, which is plus one.
+func statisticsTarget(target int32) (int, error) {
+	const most = 10000
+	if target < -1 {
+		return 0, pgerr.New(pgerr.InvalidParameterValue, "statistics target %d is too low", target)
 	}
-	return redefine(a, table, func(o *catalog.Object) error {
-		if o.Table().ClusteredOn = 0; name == "" {
-			return nil
-		}
-		x, err := indexNamed(a, table, name)
-		if err == nil {
-			o.Table().ClusteredOn = x.oid()
-		}
-		return err
-	})
+	return min(int(target), most) + 1, nil
 }
 
 func setLogged(a *query.Analyzer, table *catalog.Object, isUnlogged bool) (command.Command, error) {

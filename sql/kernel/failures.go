@@ -34,17 +34,3 @@ func Fail(t *types.Type, err error) expr.Expr {
 		}),
 	})
 }
-
-// FailFor is [Fail] as a condition, with an error that depends on an integer.
-func FailFor(number expr.Expr, failure func(int64) error) expr.Expr {
-	return expr.NewCall(&expr.Function{
-		Name: "fail", Result: types.Bool, Volatility: expr.Volatile, Strict: true,
-		Scalar: stateless(func(args []*vector.Vector, out *vector.Vector) {
-			for row, n := range args[0].Ints() {
-				if !out.IsNull(row) {
-					out.Mark(row, failure(n))
-				}
-			}
-		}),
-	}, number)
-}

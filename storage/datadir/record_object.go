@@ -52,6 +52,11 @@ type objectRecord struct {
 	StorageOptions                 []string           `json:",omitempty"`
 	OnCommit                       string             `json:",omitempty"`
 
+	Mapping          []mappingRecord   `json:",omitempty"`
+	Dictionary       *dictionaryRecord `json:",omitempty"`
+	StatisticsTarget int               `json:",omitempty"`
+	OperatorClass    *classRecord      `json:",omitempty"`
+
 	Provider string            `json:",omitempty"`
 	Options  map[string]string `json:",omitempty"`
 	// FromFiles and OnSpark tell the provider in a record that has no Provider.
@@ -107,6 +112,21 @@ type collationRecord struct {
 	Provider           string
 	Locale             string
 	IsNondeterministic bool `json:",omitempty"`
+}
+
+type mappingRecord struct {
+	Token      int
+	Dictionary catalog.OID
+}
+
+type dictionaryRecord struct {
+	Template string
+	Options  []string `json:",omitempty"`
+}
+
+type classRecord struct {
+	Type typeRecord
+	Hash catalog.OID
 }
 
 type triggerRecord struct {
@@ -166,12 +186,20 @@ func recordOfObject(o *catalog.Object) objectRecord {
 		r.NotValid = d.NotValid
 	case *catalog.CollationDetail:
 		r.Collation = new(collationRecord(*d))
+	case *catalog.SearchConfigDetail:
+		r.Mapping = each(d.Mapping, func(m catalog.TokenMapping) mappingRecord { return mappingRecord(m) })
+	case *catalog.SearchDictionaryDetail:
+		r.Dictionary = new(dictionaryRecord(*d))
+	case *catalog.StatisticsDetail:
+		r.StatisticsTarget = d.Target
+	case *catalog.OperatorClassDetail:
+		r.OperatorClass = &classRecord{recordOfType(d.Type), d.Hash}
 	case *catalog.PolicyDetail:
 		r.Policy = &policyRecord{d.Command, d.Restrictive, d.Roles, recordOfText(d.Check)}
 	case *catalog.TriggerDetail:
 		r.Trigger = new(triggerRecord(d.TriggerRule))
 	case *catalog.MaterializedViewDetail:
-		r.Unpopulated = d.Unpopulated
+		r.Unpopulated, r.ClusteredOn = d.Unpopulated, d.ClusteredOn
 	case *catalog.SequenceDetail:
 		r.Counter, r.OwningColumn = recordOfCounter(d.Counter.State()), d.Column
 	case *catalog.EnumDetail:
@@ -261,6 +289,12 @@ func (r objectRecord) isWhole() bool {
 		return r.Policy != nil
 	case catalog.CollationKind:
 		return r.Collation != nil
+	case catalog.SearchDictionary:
+		return r.Dictionary != nil
+	case catalog.Statistics:
+		return r.Text != nil
+	case catalog.OperatorClass:
+		return r.OperatorClass != nil
 	case catalog.TriggerKind:
 		return r.Trigger != nil && r.Text != nil
 	case catalog.Function, catalog.Procedure, catalog.Operator, catalog.Cast:
@@ -305,10 +339,19 @@ func (r objectRecord) detail() catalog.Detail {
 			ReplicaKey:        r.ReplicaKey,
 			Partitioning:      r.Partitioning.partitioning(),
 			Bound:             r.Bound.bound(),
-			ClusteredOn:       r.ClusteredOn,
+			Clustering:        catalog.Clustering{ClusteredOn: r.ClusteredOn},
 		}
 	case catalog.CollationKind:
 		return new(catalog.CollationDetail(*r.Collation))
+	case catalog.SearchConfig:
+		mapping := each(r.Mapping, func(m mappingRecord) catalog.TokenMapping { return catalog.TokenMapping(m) })
+		return &catalog.SearchConfigDetail{StoredSQL: sql, Mapping: mapping}
+	case catalog.SearchDictionary:
+		return new(catalog.SearchDictionaryDetail(*r.Dictionary))
+	case catalog.Statistics:
+		return &catalog.StatisticsDetail{StoredSQL: sql, Target: r.StatisticsTarget}
+	case catalog.OperatorClass:
+		return &catalog.OperatorClassDetail{StoredSQL: sql, Type: r.OperatorClass.Type.typeRef(), Hash: r.OperatorClass.Hash}
 	case catalog.Policy:
 		scope := catalog.PolicyScope{Command: r.Policy.Command, Restrictive: r.Policy.Restrictive, Roles: r.Policy.Roles}
 		return &catalog.PolicyDetail{StoredSQL: sql, Check: r.Policy.Check.text(), PolicyScope: scope}
@@ -323,6 +366,7 @@ func (r objectRecord) detail() catalog.Detail {
 			ConstraintList:    constraints,
 			StorageParameters: parameters,
 			Unpopulated:       r.Unpopulated,
+			Clustering:        catalog.Clustering{ClusteredOn: r.ClusteredOn},
 		}
 	case catalog.Sequence:
 		return &catalog.SequenceDetail{

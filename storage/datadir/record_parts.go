@@ -116,6 +116,8 @@ type constraintRecord struct {
 	Comment              string      `json:",omitempty"`
 	Included             []int       `json:",omitempty"`
 	NoInherit            bool        `json:",omitempty"`
+	IndexOptions         []string    `json:",omitempty"`
+	IndexComment         string      `json:",omitempty"`
 	NullsNotDistinct     bool        `json:",omitempty"`
 	Deferrable, Deferred bool        `json:",omitempty"`
 	NotValid             bool        `json:",omitempty"`
@@ -137,6 +139,8 @@ func recordOfConstraint(c catalog.Constraint) constraintRecord {
 		Comment:          c.Comment,
 		Included:         c.Included,
 		NoInherit:        c.NoInherit,
+		IndexOptions:     c.IndexOptions,
+		IndexComment:     c.IndexComment,
 		NullsNotDistinct: c.NullsNotDistinct,
 		Deferrable:       c.Deferrable,
 		NotValid:         c.NotValid,
@@ -161,6 +165,8 @@ func (r constraintRecord) constraint() catalog.Constraint {
 		Comment:          r.Comment,
 		Included:         r.Included,
 		NoInherit:        r.NoInherit,
+		IndexOptions:     r.IndexOptions,
+		IndexComment:     r.IndexComment,
 		NullsNotDistinct: r.NullsNotDistinct,
 		Deferrable:       r.Deferrable,
 		NotValid:         r.NotValid,

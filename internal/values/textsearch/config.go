@@ -2,12 +2,10 @@ package textsearch
 
 import (
 	"cmp"
-	_ "embed" // for the stop words
+	// for the stop words
 	"iter"
 	"slices"
 	"strings"
-	"sync"
-	"sync/atomic"
 
 	"github.com/blevesearch/snowballstem"
 	"github.com/blevesearch/snowballstem/arabic"
@@ -28,7 +26,6 @@ import (
 	"github.com/blevesearch/snowballstem/swedish"
 	"github.com/blevesearch/snowballstem/tamil"
 	"github.com/blevesearch/snowballstem/turkish"
-	"github.com/cespare/xxhash/v2"
 
 	"github.com/pgsparkd/pgsparkd/internal/values/text"
 	"github.com/pgsparkd/pgsparkd/sql/pgerr"
@@ -37,40 +34,27 @@ import (
 // ParserOID is that of the one parser, which is named default.
 const ParserOID = 3722
 
-// UnaccentOID is that of the dictionary of the extension unaccent.
-const UnaccentOID = 12404
-
-// Dictionary makes lexemes of tokens.
-type Dictionary struct {
-	OID  uint32
-	Name string
-	// Language is empty for the dictionary simple, which only folds case.
-	Language string
-	stem     func(*snowballstem.Env) bool
-	// recent remembers a token for each hash, since stemming is slow and most words of a text are common ones.
-	recent func() *recentWords
-}
-
-type recentWords [1 << 13]atomic.Pointer[stemmed]
-
-type stemmed struct{ token, lexeme string }
-
-// Config says which dictionary takes each kind of token.
+// Config says which dictionaries take each kind of token.
 type Config struct {
 	OID  uint32
 	Name string
-	// Dictionary is the language's own. That for words in ASCII is another if the language has another alphabet.
-	Dictionary, forASCII *Dictionary
+	// Dictionary is the language's own, in a configuration that is built in.
+	Dictionary *Dictionary
+	// Mapping has the dictionaries to try for each kind, and none for a kind that is not searched for.
+	Mapping [len(Kinds)][]*Dictionary
 }
 
-var (
-	simple        = &Dictionary{OID: 3765, Name: "simple"}
-	englishConfig = language(12361, "english", english.Stem)
-)
+// Catalog has the configurations and dictionaries that were made with SQL. Its methods return nil for another OID.
+type Catalog interface {
+	SearchConfig(oid uint32) *Config
+	SearchDictionary(oid uint32) *Dictionary
+}
 
-// Configs lists them all. Their OIDs are stored in tables, and must not change.
+var englishConfig = language(12361, "english", english.Stem)
+
+// Configs lists those that are built in. Their OIDs are stored in tables, and must not change.
 var Configs = []*Config{
-	{OID: 3748, Name: "simple", Dictionary: simple, forASCII: simple},
+	builtIn(3748, "simple", simple),
 	language(12349, "arabic", arabic.Stem),
 	language(12357, "danish", danish.Stem),
 	language(12359, "dutch", dutch.Stem),
@@ -95,9 +79,22 @@ var Configs = []*Config{
 var withoutStemmer = strings.Fields("armenian basque catalan greek hindi indonesian lithuanian nepali serbian yiddish")
 
 func language(oid uint32, name string, stem func(*snowballstem.Env) bool) *Config {
-	d := &Dictionary{OID: oid - 1, Name: name + "_stem", Language: name, stem: stem}
-	d.recent = sync.OnceValue(func() *recentWords { return new(recentWords) })
-	return &Config{OID: oid, Name: name, Dictionary: d, forASCII: d}
+	d := &Dictionary{OID: oid - 1, Name: name + "_stem", Language: name, stopList: name}
+	return builtIn(oid, name, d.stemming(stem))
+}
+
+func builtIn(oid uint32, name string, d *Dictionary) *Config {
+	c := &Config{OID: oid, Name: name, Dictionary: d}
+	for kind := range Kind(len(Kinds)) {
+		switch kind {
+		case 0, blank, tag, protocol, entity:
+		case asciiWord, asciiCompound, asciiPart, word, compound, wordPart:
+			c.Mapping[kind] = []*Dictionary{d}
+		default:
+			c.Mapping[kind] = []*Dictionary{simple}
+		}
+	}
+	return c
 }
 
 // stemRussian adds the first step of Snowball 2, which the library predates.
@@ -107,7 +104,9 @@ func stemRussian(env *snowballstem.Env) bool {
 }
 
 func (c *Config) withEnglish() *Config {
-	c.forASCII = englishConfig.Dictionary
+	for _, kind := range []Kind{asciiWord, asciiCompound, asciiPart} {
+		c.Mapping[kind] = englishConfig.Mapping[kind]
+	}
 	return c
 }
 
@@ -120,7 +119,7 @@ func Missing(class, name string) error {
 	return pgerr.New(pgerr.UndefinedObject, `text search %s "%s" does not exist`, class, name)
 }
 
-// SystemName reads a name as SQL writes it, and takes pg_catalog off it. No object has a name with another schema.
+// SystemName reads a name as SQL writes it, and takes pg_catalog off it.
 func SystemName(written string) (string, error) {
 	parts, err := text.ParseIdent(written, true)
 	if err != nil {
@@ -129,7 +128,7 @@ func SystemName(written string) (string, error) {
 	return strings.TrimPrefix(strings.Join(parts, "."), "pg_catalog."), nil
 }
 
-// ConfigNamed takes a name as SQL writes it.
+// ConfigNamed takes the name of one that is built in, as SQL writes it.
 func ConfigNamed(written string) (*Config, error) {
 	name, err := SystemName(written)
 	for _, c := range Configs {
@@ -140,80 +139,37 @@ func ConfigNamed(written string) (*Config, error) {
 	return nil, cmp.Or(err, Missing("configuration", name))
 }
 
-// ConfigOf takes an OID.
-func ConfigOf(oid uint32) (*Config, error) {
+// ConfigOf takes an OID. The session may be a [Catalog].
+func ConfigOf(session any, oid uint32) (*Config, error) {
 	for _, c := range Configs {
 		if c.OID == oid {
 			return c, nil
 		}
 	}
+	if made, ok := session.(Catalog); ok && made.SearchConfig(oid) != nil {
+		return made.SearchConfig(oid), nil
+	}
 	return nil, pgerr.New(pgerr.InternalError, "cache lookup failed for text search configuration %d", oid)
 }
 
-// DictionaryFor returns nil for a kind of token that is not searched for.
-func (c *Config) DictionaryFor(kind Kind) *Dictionary {
-	switch kind {
-	case blank, tag, protocol, entity:
-		return nil
-	case asciiWord, asciiCompound, asciiPart:
-		return c.forASCII
-	case word, compound, wordPart:
-		return c.Dictionary
-	}
-	return simple
-}
-
-//go:embed stop_words.txt
-var stopWordList string
-
-var stopWords = sync.OnceValue(func() map[string]map[string]bool {
-	byLanguage := map[string]map[string]bool{}
-	for line := range strings.Lines(stopWordList) {
-		words := strings.Fields(line)
-		if byLanguage[words[0]] == nil {
-			byLanguage[words[0]] = map[string]bool{}
-		}
-		for _, w := range words[1:] {
-			byLanguage[words[0]][w] = true
+// Lexeme returns the dictionary that knows a token, or nil, and what it makes of it: "" for a stop word.
+func (c *Config) Lexeme(kind Kind, token string) (*Dictionary, string) {
+	for _, d := range c.Mapping[kind] {
+		switch lexeme, isKnown := d.Lexeme(token); {
+		case isKnown && d == unaccent: // it passes its result on
+			token = lexeme
+		case isKnown:
+			return d, lexeme
 		}
 	}
-	return byLanguage
-})
-
-// HasStopWords reports whether the dictionary drops any.
-func (d *Dictionary) HasStopWords() bool { return stopWords()[d.Language] != nil }
-
-// Lexeme returns "" for a stop word.
-func (d *Dictionary) Lexeme(token string) string {
-	const longestStemmed = 1000
-	if d.stem == nil || len(token) > longestStemmed {
-		return lowerCase(token)
-	}
-	slot := &d.recent()[xxhash.Sum64String(token)%uint64(len(recentWords{}))]
-	known := slot.Load()
-	if known == nil || known.token != token {
-		known = &stemmed{strings.Clone(token), d.stemOf(lowerCase(token))}
-		slot.Store(known)
-	}
-	return known.lexeme
-}
-
-func lowerCase(token string) string { return string(text.AppendLower(nil, token)) }
-
-func (d *Dictionary) stemOf(lower string) string {
-	if stopWords()[d.Language][lower] {
-		return ""
-	}
-	env := snowballstem.NewEnv(lower)
-	d.stem(env)
-	return cmp.Or(env.Current(), lower)
+	return nil, ""
 }
 
 // documentWord is a token with what a configuration makes of it.
 type documentWord struct {
 	kind          Kind
 	token, lexeme string
-	// place counts the tokens so far that have a dictionary, stop words too.
+	// place counts the tokens so far that a dictionary knows, stop words too.
 	place int
 }
 
@@ -226,8 +182,8 @@ func (c *Config) words(document string) iter.Seq[documentWord] {
 				continue
 			}
 			w := documentWord{kind: kind, token: token}
-			if d := c.DictionaryFor(kind); d != nil {
-				w.lexeme = d.Lexeme(token)
+			if d, lexeme := c.Lexeme(kind, token); d != nil {
+				w.lexeme = lexeme
 				place++
 			}
 			w.place = place

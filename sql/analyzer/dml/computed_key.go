@@ -140,3 +140,15 @@ func Repeated(values plan.Node, sought plan.Table) plan.Node {
 	}}
 	return plan.Select(plan.Where(bounded, kernel.Compare(expr.OpLess, least, greatest)), []*expr.Column{least, greatest})
 }
+
+// TermsOf returns a row's values in an index of the target or, if that is nil, in one of its keys.
+func (t *Target) TermsOf(index *catalog.Object, key *catalog.Constraint, row []expr.Expr) (terms []expr.Expr, err error) {
+	if index != nil {
+		terms, _, err = storedTerms(t.Analyzer, index, row)
+		return terms, err
+	}
+	for _, id := range key.Columns {
+		terms = append(terms, row[t.Table.ColumnWith(id)])
+	}
+	return terms, nil
+}

@@ -58,36 +58,73 @@ func caseOf(arms []expr.Expr, otherwise expr.Expr) expr.Expr {
 	return &expr.Case{Args: append(arms, otherwise)}
 }
 
-// conforms returns a condition that is TRUE, or fails, for the row that a change stores.
-func (t *Target) conforms(c change) (expr.Expr, error) {
+// conforms returns a condition that is TRUE, or fails, for the row that a change stores. Its input may gain a column.
+func (t *Target) conforms(c change) (change, expr.Expr, error) {
 	policies, err := t.newRowChecks(c)
 	if err != nil {
-		return nil, err
+		return c, nil, err
 	}
-	constraints, err := t.constraintChecks(t, c, c.row)
-	for i := 0; i < len(t.leaves) && err == nil; i++ {
-		var own []expr.Expr
-		if own, err = t.constraintChecks(t.leaves[i].Target, c, t.leaves[i].own(c.row)); own != nil {
-			broken := kernel.Not(caseOf(own, expr.True))
-			constraints = append(
-				constraints,
-				caseOf([]expr.Expr{partition.Is(c.leaf, t.leaves[i].Table.OID), broken}, expr.False),
-				expr.False,
-			)
-		}
-	}
+	c, constraints, err := t.constraintChecks(c)
 	bounds, boundsErr := t.boundChecks(c)
 	options, optionsErr := t.checkOptions(c.row)
-	return caseOf(slices.Concat(policies, constraints, bounds, options), expr.True), cmp.Or(err, boundsErr, optionsErr)
+	arms := slices.Concat(policies, constraints, bounds, options)
+	return c, caseOf(arms, expr.True), cmp.Or(err, boundsErr, optionsErr)
 }
 
-// constraintChecks returns arms for NOT NULL and CHECK: the target's own, or those that one of its leaves has besides.
-func (t *Target) constraintChecks(of *Target, c change, row []expr.Expr) (arms []expr.Expr, _ error) {
+// violation makes the error about the table that a row was to be stored in.
+type violation func(table *catalog.Object) *pgerr.Error
+
+// violations numbers the constraints of a target and of its leaves.
+type violations []violation
+
+func (v *violations) add(broken violation) expr.Expr {
+	*v = append(*v, broken)
+	return kernel.Int4(len(*v) - 1)
+}
+
+// constraintChecks returns the arm for NOT NULL and CHECK. It adds a column with the number of the first that is broken,
+// so that the plan names the row, which the error shows, only once.
+func (t *Target) constraintChecks(c change) (_ change, arm []expr.Expr, _ error) {
+	var all violations
+	none := expr.Null(types.Int4)
+	arms, err := t.brokenConstraints(t, c.events == 0, c.row, &all)
+	for i := 0; i < len(t.leaves) && err == nil; i++ {
+		var own []expr.Expr
+		l := t.leaves[i]
+		if own, err = t.brokenConstraints(l.Target, c.events == 0, l.own(c.row), &all); own != nil {
+			arms = append(arms, partition.Is(c.leaf, l.Table.OID), caseOf(own, none))
+		}
+	}
+	if arms == nil || err != nil {
+		return c, nil, err
+	}
+	input := plan.Extend(c.input)
+	broken := input.Column(onlyWhere(c.keeps, caseOf(arms, none)))
+	c.input = input.Node()
+	tables := map[int64]*catalog.Object{}
+	for _, table := range t.Catalog.Leaves(t.Table) { // a plan may be kept, and must not keep their rows
+		tables[int64(table.OID)] = &catalog.Object{Schema: table.Schema, Name: table.Name}
+	}
+	leaf, shown := partition.OIDOf(t.Table.OID), c.row
+	if t.Table.IsPartitioned() {
+		leaf = c.leaf
+	}
+	if c.events == 0 {
+		shown = nil
+	}
+	failure := t.failing(shown, func(n []int64) *pgerr.Error { return all[n[0]](tables[n[1]]) }, broken, leaf)
+	return c, []expr.Expr{kernel.Not(kernel.IsNull(broken)), failure}, nil
+}
+
+// brokenConstraints returns arms that give a number: for the target's own, or for those that a leaf has besides.
+func (t *Target) brokenConstraints(
+	of *Target, isRewrite bool, row []expr.Expr, all *violations,
+) (arms []expr.Expr, _ error) {
 	for i, column := range of.columns {
 		if !column.NotNull || of != t && t.columns[t.columnNamed(column.Name)].NotNull {
 			continue
 		}
-		arms = append(arms, kernel.IsNull(row[i]), of.violation(c, func(table *catalog.Object) error {
+		arms = append(arms, kernel.IsNull(row[i]), all.add(func(table *catalog.Object) *pgerr.Error {
 			err := pgerr.New(pgerr.NotNullViolation,
 				`null value in column "%s" of relation "%s" violates not-null constraint`, column.Name, table.Name)
 			err.Schema, err.Table, err.Column = table.Schema, table.Name, column.Name
@@ -96,9 +133,13 @@ func (t *Target) constraintChecks(of *Target, c change, row []expr.Expr) (arms [
 	}
 	checks := slices.DeleteFunc(slices.Clone(of.Table.Constraints()), func(check catalog.Constraint) bool {
 		isShared := of != t && t.Table.ConstraintNamed(check.Name) >= 0
-		return check.Kind != catalog.Check || isShared || check.NotValid && c.events == 0
+		return check.Kind != catalog.Check || isShared || check.NotValid && isRewrite
 	})
 	slices.SortFunc(checks, func(a, b catalog.Constraint) int { return cmp.Compare(a.Name, b.Name) })
+	message := `new row for relation "%s" violates check constraint "%s"`
+	if isRewrite {
+		message = `check constraint "%[2]s" of relation "%[1]s" is violated by some row`
+	}
 	for _, check := range checks {
 		holds, err := t.StoredExpr(check.Check, of.Table, row)
 		if err == nil {
@@ -107,37 +148,10 @@ func (t *Target) constraintChecks(of *Target, c change, row []expr.Expr) (arms [
 		if err != nil {
 			return nil, err
 		}
-		arms = append(arms, kernel.Not(holds), of.violation(c, func(table *catalog.Object) error {
-			err := pgerr.New(
-				pgerr.CheckViolation,
-				`new row for relation "%s" violates check constraint "%s"`,
-				table.Name,
-				check.Name,
-			)
-			if c.events == 0 {
-				err = pgerr.New(
-					pgerr.CheckViolation,
-					`check constraint "%s" of relation "%s" is violated by some row`,
-					check.Name,
-					table.Name,
-				)
-			}
+		arms = append(arms, kernel.Not(holds), all.add(func(table *catalog.Object) *pgerr.Error {
+			err := pgerr.New(pgerr.CheckViolation, message, table.Name, check.Name)
 			return err.Violating(table.Schema, table.Name, check.Name)
 		}))
 	}
 	return arms, nil
-}
-
-// violation fails with an error about the table that the row was to be stored in.
-func (t *Target) violation(c change, about func(table *catalog.Object) error) expr.Expr {
-	if c.leaf == nil || !t.Table.IsPartitioned() {
-		return kernel.Fail(types.Bool, about(t.Table))
-	}
-	tables := t.Catalog.Leaves(t.Table)
-	for i, table := range tables { // a plan may be kept, and must not keep their rows
-		tables[i] = &catalog.Object{OID: table.OID, Schema: table.Schema, Name: table.Name}
-	}
-	return kernel.FailFor(c.leaf, func(oid int64) error {
-		return about(tables[slices.IndexFunc(tables, func(o *catalog.Object) bool { return int64(o.OID) == oid })])
-	})
 }

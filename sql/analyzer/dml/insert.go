@@ -1,6 +1,7 @@
 package dml
 
 import (
+	"cmp"
 	"slices"
 
 	pg "github.com/pganalyze/pg_query_go/v5"
@@ -39,6 +40,9 @@ func (t *Target) newInsertion(listed []*pg.Node, override pg.OverridingKind) (*i
 		}
 		path := node.GetResTarget().Indirection
 		if first := slices.Index(in.places, place); first >= 0 && (path == nil || in.paths[first] == nil) {
+			if listed[first].GetResTarget().Name != node.GetResTarget().Name { // a view shows the column twice
+				return nil, syntax.Error(`multiple assignments to same column "%s"`, t.Fields[place].Name)
+			}
 			return nil, t.AtNode(node, pgerr.New(pgerr.DuplicateColumn,
 				`column "%s" specified more than once`, t.Fields[place].Name))
 		}
@@ -96,7 +100,7 @@ func (in *insertion) assignAt(row []expr.Expr, i int) (_ expr.Expr, err error) {
 // whole returns a row of the table, with defaults for what was not given.
 func (in *insertion) whole(given []expr.Expr) (row []expr.Expr, err error) {
 	row = make([]expr.Expr, len(in.Fields))
-	err = in.need(catalog.Insert, in.places[:len(given)]...)
+	err = cmp.Or(in.checkGivenOnce(len(given)), in.need(catalog.Insert, in.places[:len(given)]...))
 	for j, value := range given {
 		row[in.places[j]] = value
 	}

@@ -43,6 +43,7 @@ type Target struct {
 	owner *query.Analyzer
 	// isUnderPolicies is set only for a statement of the user's. ReadsColumns is set once that names a column.
 	isUnderPolicies, readsColumns bool
+	isMerge                       bool
 	// mustSee is what that was at the end of the statement's own clauses. The policies for SELECT then hold too.
 	mustSee     bool
 	restriction *query.Restriction
@@ -132,11 +133,18 @@ func (t *Target) Read() (plan.Node, *query.Item, *expr.Column, error) {
 
 // column returns the position of the column that INSERT or SET names.
 func (t *Target) column(n *pg.ResTarget) (int, error) {
+	name, relation := n.Name, t.namedRelation()
+	if i := slices.Index(t.WrittenNames(relation), name); i >= 0 {
+		name = relation.Columns()[i].Name
+	}
+	if t.Recording != nil {
+		t.NoteWritten(relation, relation.ColumnNamed(name), n.Location)
+	}
 	if t.views != nil {
-		i, err := t.viewColumn(n.Name)
+		i, err := t.viewColumn(name)
 		return i, t.At(n.Location, err)
 	}
-	if i := t.columnNamed(n.Name); i >= 0 {
+	if i := t.columnNamed(name); i >= 0 {
 		return i, nil
 	}
 	return 0, t.At(n.Location, query.NoSuchColumn(t.Table, n.Name))
@@ -222,7 +230,7 @@ func (t *Target) finish(tag string, c change, s *query.Scope, returning []*pg.No
 		return nil, err
 	}
 	namesColumn := func(n *pg.Node) bool { return syntax.NodesOf[*pg.ColumnRef](n) != nil }
-	if t.mustSee = t.readsColumns || slices.ContainsFunc(returning, namesColumn); t.mustSee && tag != "MERGE" {
+	if t.mustSee = t.readsColumns || slices.ContainsFunc(returning, namesColumn); t.mustSee && !t.isMerge {
 		if err := t.restriction.Add("select"); err != nil {
 			return nil, err
 		}
@@ -242,8 +250,8 @@ func (t *Target) finish(tag string, c change, s *query.Scope, returning []*pg.No
 		if c, err = t.completed(c); err != nil {
 			return nil, err
 		}
-		conforms, err := t.conforms(c)
-		if err != nil {
+		var conforms expr.Expr
+		if c, conforms, err = t.conforms(c); err != nil {
 			return nil, err
 		}
 		adds = &expr.Case{Args: []expr.Expr{c.keeps, conforms, expr.False}}
@@ -380,6 +388,7 @@ func modifyTable(a *query.Analyzer, parent *query.Scope, node *pg.Node) (m *modi
 	case *pg.DeleteStmt:
 		m, err = t.delete(s, n)
 	case *pg.MergeStmt:
+		t.isMerge = true
 		m, err = t.merge(s, n)
 	}
 	if err != nil {
@@ -468,6 +477,8 @@ func (t *Target) updated(s *query.Scope, old []expr.Expr, assignments []*pg.Node
 			if value, err = withPart(t.Analyzer, s, row[i], t.Fields[i], n.Indirection, value); err == nil {
 				row[i], err = t.Assign(value, i)
 			}
+		case value == nil:
+			row[i], err = t.updateDefault(i)
 		default:
 			row[i], err = t.Assign(value, i)
 		}

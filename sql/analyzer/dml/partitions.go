@@ -175,7 +175,7 @@ func (t *Target) boundChecks(c change) (arms []expr.Expr, _ error) {
 	}
 	violation := pgerr.New(pgerr.CheckViolation, `new row for relation "%s" violates partition constraint`, t.Table.Name).
 		Violating(t.Table.Schema, t.Table.Name, "")
-	return append(arms, kernel.Not(belongs), kernel.Fail(types.Bool, violation)), nil
+	return append(arms, kernel.Not(belongs), t.rejecting(c.row, violation)), nil
 }
 
 // CheckBelonging plans a query that fails with a violation if a leaf has a row outside its bounds.

@@ -77,8 +77,7 @@ func (t *Target) newRowChecks(c change) (args []expr.Expr, _ error) {
 			continue
 		}
 		commands := []string{strings.ToLower(event.String())}
-		if t.mustSee &&
-			(event == catalog.OnUpdate || c.events == event || t.reading != nil && t.reading.SeesNewRows) { // not MERGE's INSERT
+		if t.mustSee && (event == catalog.OnUpdate || !t.isMerge) {
 			commands = append(commands, "select")
 		}
 		arms, err := t.policyChecks(c.row, true, commands...)

@@ -65,18 +65,18 @@ func (t *Target) searchConfig(d *catalog.TriggerDetail, newRow []expr.Expr) (exp
 		return nil, pgerr.New(pgerr.InvalidParameterValue,
 			`text search configuration name "%s" must be schema-qualified`, name)
 	}
-	config, err := textsearch.ConfigNamed(name)
-	if err != nil {
-		return nil, err
-	}
-	return &expr.Const{T: types.RegConfig, Value: int64(config.OID)}, nil
+	oid, err := types.RegConfig.Codec.ParseValue(name, t.Env.Settings())
+	return &expr.Const{T: types.RegConfig, Value: oid}, err
 }
 
-var vectorOfTexts = ext.Func2("tsvector_update_trigger", func(oid ext.Nullable[int64], texts ext.Rest) (string, error) {
+var vectorOfTexts = ext.Func3("tsvector_update_trigger", textsToVector).
+	Signature(searchtypes.Vector, types.RegConfig, types.Any)
+
+func textsToVector(c *ext.Context, oid ext.Nullable[int64], texts ext.Rest) (string, error) {
 	if !oid.Valid {
 		return "", pgerr.New(pgerr.NullValueNotAllowed, "the column of the text search configuration must not be null")
 	}
-	config, err := textsearch.ConfigOf(uint32(oid.Value))
+	config, err := textsearch.ConfigOf(c.Env, uint32(oid.Value))
 	if err != nil {
 		return "", err
 	}
@@ -87,4 +87,4 @@ var vectorOfTexts = ext.Func2("tsvector_update_trigger", func(oid ext.Nullable[i
 		}
 	}
 	return b.Vector().Encode()
-}).Signature(searchtypes.Vector, types.RegConfig, types.Any)
+}

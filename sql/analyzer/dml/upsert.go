@@ -56,12 +56,12 @@ type inference struct{ terms, conditions []expr.Expr }
 
 func (t *Target) inference(n *pg.InferClause, row []expr.Expr) (in inference, _ error) {
 	s := query.NewScope(nil).Seeing([]*query.Item{t.named(row)})
-	for _, node := range n.GetIndexElems() {
+	for i, node := range n.GetIndexElems() {
 		elem := node.GetIndexElem()
 		if methods.IsOrdered(elem) {
 			return in, pgerr.New(pgerr.InvalidColumnReference, "an order is not allowed in ON CONFLICT clause")
 		}
-		name := pg.MakeColumnRefNode([]*pg.Node{pg.MakeStrNode(elem.Name)}, n.Location)
+		name := pg.MakeColumnRefNode([]*pg.Node{pg.MakeStrNode(elem.Name)}, n.Location+int32(i)) // it has no location
 		term, err := t.Expr(s.In(query.Clause{Name: "index expressions"}), cmp.Or(elem.Expr, name))
 		if err == nil && (elem.Collation != nil || elem.Opclass != nil) {
 			err = methods.CheckIndexElement(t.Analyzer, elem, "btree", term.Type())
@@ -154,7 +154,7 @@ func (t *Target) proposed(c change) (_ change, err error) {
 	if c, err = t.completed(c); err != nil {
 		return c, err
 	}
-	conforms, err := t.conforms(c)
+	c, conforms, err := t.conforms(c)
 	c.input, c.fired = plan.Where(c.input, conforms), catalog.OnInsert
 	return c, err
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/pgsparkd/pgsparkd/sql/expr"
 	"github.com/pgsparkd/pgsparkd/sql/kernel"
 	"github.com/pgsparkd/pgsparkd/sql/pgerr"
+	"github.com/pgsparkd/pgsparkd/sql/syntax"
 	"github.com/pgsparkd/pgsparkd/sql/types"
 )
 
@@ -124,6 +125,7 @@ func (t *Target) inViews(row []expr.Expr, visit func(view *throughView, conditio
 func (t *Target) named(row []expr.Expr) *query.Item {
 	it := t.item(row)
 	if t.views == nil && !t.isUnderPolicies {
+		it.Fields = t.AsWritten(t.Table, it.Fields)
 		return it
 	}
 	it.Fields = slices.Clone(it.Fields)
@@ -146,15 +148,25 @@ func (t *Target) named(row []expr.Expr) *query.Item {
 	if t.views == nil {
 		it.Own = it.Fields
 	}
+	it.Fields = t.AsWritten(t.namedRelation(), it.Fields)
 	return it
+}
+
+// namedRelation returns the table or the view that the statement names.
+func (t *Target) namedRelation() *catalog.Object {
+	if t.views != nil {
+		return t.views[0].View
+	}
+	return t.Table
 }
 
 // checkOptions returns arms for a CASE, by which a new row fails unless it is in the views that ask for that.
 func (t *Target) checkOptions(row []expr.Expr) (args []expr.Expr, err error) {
 	_, err = t.inViews(row, func(view *throughView, condition expr.Expr) {
 		if view.checks {
-			violation := pgerr.New(pgerr.WithCheckOptionViolation, `new row violates check option for view "%s"`, view.View.Name)
-			args = append(args, kernel.Not(kernel.IsTrue(condition)), kernel.Fail(types.Bool, violation))
+			violation := pgerr.New(pgerr.WithCheckOptionViolation,
+				`new row violates check option for view "%s"`, view.View.Name)
+			args = append(args, kernel.Not(kernel.IsTrue(condition)), t.rejecting(row, violation))
 		}
 	})
 	return args, err
@@ -168,4 +180,34 @@ func (t *Target) defaulted(place int) catalog.Column {
 		}
 	}
 	return t.columns[place]
+}
+
+// checkGivenOnce refuses an INSERT that gives a value to a column which the view computes, or two to one of the table's.
+// A default of the view counts as a value.
+func (in *insertion) checkGivenOnce(count int) error {
+	if in.views == nil {
+		return nil
+	}
+	view := in.views[0]
+	for i, place := range view.places {
+		if c := view.View.Columns()[i]; place < 0 && c.Default != nil {
+			_, err := in.viewColumn(c.Name)
+			return err
+		}
+		if !in.listed && i < count && slices.Contains(view.places[:i], place) {
+			return syntax.Error(`multiple assignments to same column "%s"`, in.Fields[place].Name)
+		}
+	}
+	return nil
+}
+
+// updateDefault is for SET ... = DEFAULT. Through a view that is the view's own default, or else NULL.
+func (t *Target) updateDefault(place int) (expr.Expr, error) {
+	if c := t.columns[place]; t.views != nil && !c.Generated && c.Identity == "" {
+		view := t.views[0]
+		if view.View.Columns()[slices.Index(view.places, place)].Default == nil {
+			return t.Assign(expr.Null(types.Unknown), place)
+		}
+	}
+	return t.Assign(nil, place)
 }

@@ -19,6 +19,7 @@ import (
 type bounds struct {
 	strategy catalog.Strategy
 	// key has the types of its parts, and compared those in which their collations compare them.
+	// A part that an operator class has hashed already has nil in key.
 	key, compared []*types.Type
 	// fallback is the default partition.
 	fallback *catalog.Object

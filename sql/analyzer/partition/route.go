@@ -43,7 +43,14 @@ func boundsOf(a *query.Analyzer, table *catalog.Object, row []expr.Expr) (_ *bou
 		if by.Strategy == catalog.ByRange {
 			compared = kernel.Collate(value, how.Ordered)
 		}
-		key, b.key, b.compared = append(key, compared), append(b.key, value.Type()), append(b.compared, compared.Type())
+		t := value.Type()
+		if class := a.Catalog.HashClass(part); class != nil {
+			if compared, err = hashBy(a.As(table.OwnedBy()), class, value); err != nil {
+				return nil, nil, err
+			}
+			t = nil
+		}
+		key, b.key, b.compared = append(key, compared), append(b.key, t), append(b.compared, compared.Type())
 	}
 	for _, partition := range a.Catalog.Heirs(table.OID) {
 		if err := b.add(partition, partition.Table().Bound); err != nil {
@@ -114,6 +121,7 @@ func missingPartition(a *query.Analyzer, table *catalog.Object) func([]*vector.V
 		if names = append(names, part.Text.SQL); part.Column != 0 {
 			names[len(names)-1] = table.Column(part.Column).Name
 		}
+		isHidden = isHidden || a.Catalog.HashClass(part) != nil // it is the hash that is passed
 	}
 	return func(key []*vector.Vector, row int, settings *types.Settings) error {
 		if isHidden {

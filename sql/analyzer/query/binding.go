@@ -26,6 +26,10 @@ type Recording struct {
 	reads []columnsRead
 	// ownRow has the values of the columns of a policy's table.
 	ownRow []expr.Expr
+	// written has the values of the columns of the tables that the text changes.
+	written map[expr.Expr]writtenColumn
+	// isExpression is false for a query, whose tables may be files that change their types.
+	isExpression bool
 	// Live has the types of the literals that asked for the time, such as 'now', by location.
 	Live map[int32]*types.Type
 	// TypesLiterals means that every literal is to keep its type, and not just some their values.
@@ -181,6 +185,9 @@ func (a *Analyzer) boundUses(class catalog.Class, parts []string) []catalog.Use 
 
 // asBound gives a stored text the columns that it uses, under the names that they had.
 func asBound(stored *catalog.Object, fields []Field, use catalog.Use) ([]Field, error) {
+	if stored.Kind == catalog.Sequence { // its columns never change
+		return fields, nil
+	}
 	bound, err := lists.Map(use.Columns, func(c catalog.UsedColumn) (Field, error) {
 		i := stored.ColumnWith(c.ID)
 		if stored.IsExternal() {
@@ -241,6 +248,9 @@ func (a *Analyzer) OverColumns(n *pg.Node, construct string, table *catalog.Obje
 		s.Items = []*Item{it}
 	}
 	written := len(a.subqueryNames)
+	if a.Recording != nil {
+		a.Recording.isExpression = true
+	}
 	e, err := a.Expr(s.In(Clause{Name: construct}), n)
 	if err == nil && len(a.subqueryNames) > written {
 		return nil, pgerr.New(pgerr.FeatureNotSupported, "cannot use subquery in %s", construct)

@@ -64,6 +64,11 @@ func (a *Analyzer) literalValue(literal *expr.Const, to types.Field) (types.Valu
 	value, err := a.parseLiteral(literal.Value.(string), to, &settings)
 	if err == nil && site.notes != nil && site.location >= 0 {
 		site.notes.addLiteral(site.location, t, value)
+		if oid, _ := value.(int64); t == types.RegConfig || t == types.RegDictionary {
+			if o := a.Catalog.Object(catalog.OID(oid)); o != nil && oid >= catalog.FirstUserOID {
+				site.notes.useOf(o.Kind.Class(), o.Name, o)
+			}
+		}
 	}
 	return value, err
 }
@@ -107,7 +112,8 @@ func (n *Recording) watchClock(settings *types.Settings, location int32, t *type
 }
 
 func (n *Recording) addLiteral(location int32, t *types.Type, value types.Value) {
-	if !dependsOnSession(t) && !n.TypesLiterals || namesBuiltIn(t, value) {
+	isShownWithCast := t == types.Text && n.isExpression
+	if !dependsOnSession(t) && !n.TypesLiterals && !isShownWithCast || namesBuiltIn(t, value) {
 		return
 	}
 	encoded := EncodeLiteral(value, t)

@@ -135,7 +135,7 @@ func (a *Analyzer) PolicyCondition(n *pg.Node, table *catalog.Object, row []expr
 	}
 	it.Own = it.Fields
 	if a.note(catalog.OwnColumns, []string{table.Name}, table, it.Fields); a.Recording != nil {
-		a.Recording.ownRow = Values(it.Fields)
+		a.Recording.ownRow, a.Recording.isExpression = Values(it.Fields), !table.IsExternal()
 	}
 	for i := 0; a.bound != nil && i < len(a.bound.Uses) && err == nil; i++ {
 		if use := a.bound.Uses[i]; use.Class == catalog.OwnColumns {

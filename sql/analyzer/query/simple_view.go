@@ -9,9 +9,11 @@ import (
 	"github.com/pgsparkd/pgsparkd/catalog"
 	"github.com/pgsparkd/pgsparkd/internal/lists"
 	"github.com/pgsparkd/pgsparkd/sql/expr"
+	"github.com/pgsparkd/pgsparkd/sql/kernel"
 	"github.com/pgsparkd/pgsparkd/sql/pgerr"
 	"github.com/pgsparkd/pgsparkd/sql/plan"
 	"github.com/pgsparkd/pgsparkd/sql/syntax"
+	"github.com/pgsparkd/pgsparkd/sql/types"
 )
 
 // SimpleView is a view whose rows each stand for one row of another relation, so that it can be written.
@@ -97,6 +99,7 @@ func (v *SimpleView) over(base []expr.Expr) (s *Scope, row []expr.Expr, conditio
 	for i, f := range described {
 		it.Own = append(it.Own, Field{Name: f.Name, Value: base[i], AnyCase: v.Base.IsExternal()})
 	}
+	it.Own = append(it.Own, v.hiddenOfBase()...)
 	if it.Fields, err = asBound(v.Base, it.Own, a.boundUses(catalog.Relations, syntax.NameParts(from))[0]); err != nil {
 		return nil, nil, nil, err
 	}
@@ -114,4 +117,19 @@ func (v *SimpleView) over(base []expr.Expr) (s *Scope, row []expr.Expr, conditio
 		condition, err = a.Condition(s.In(Clause{Name: "WHERE"}), v.query.WhereClause, "WHERE")
 	}
 	return s, row, condition, err
+}
+
+// hiddenOfBase returns the hidden columns that the view may name. What only a scan knows fails if a write uses it.
+func (v *SimpleView) hiddenOfBase() []Field {
+	if v.Base.Kind != catalog.Table || v.Base.IsExternal() {
+		return nil
+	}
+	unknown := func(name string, t *types.Type) Field {
+		return HiddenField(name, kernel.Fail(t, pgerr.Unsupported("using a view's %s in a write to that view", name)))
+	}
+	oid := HiddenField("tableoid", &expr.Const{T: types.OID, Value: int64(v.Base.OID)})
+	if v.Base.IsPartitioned() {
+		oid = unknown("tableoid", types.OID)
+	}
+	return []Field{unknown("ctid", types.TID), oid}
 }

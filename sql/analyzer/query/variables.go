@@ -128,6 +128,14 @@ func (a *Analyzer) paramRef(number int) (expr.Expr, error) {
 }
 
 func (a *Analyzer) columnRef(s *Scope, ref *pg.ColumnRef) (expr.Expr, error) {
+	value, err := a.columnOrVariable(s, ref)
+	if r := a.Recording; r != nil && value != nil && r.written[value].table != nil {
+		a.NoteWritten(r.written[value].table, r.written[value].place, ref.Location)
+	}
+	return value, err
+}
+
+func (a *Analyzer) columnOrVariable(s *Scope, ref *pg.ColumnRef) (expr.Expr, error) {
 	if a.variables == nil {
 		column, err := a.column(s, ref)
 		a.noteOwnColumn(column, ref.Location)

@@ -30,6 +30,8 @@ type Deparser struct {
 	Path []string
 	// Settings may be nil, to leave literals as they were written.
 	Settings *types.Settings
+	// Parenthesizes puts each operation within an expression in parentheses, as PostgreSQL does unless it prints prettily.
+	Parenthesizes bool
 }
 
 // deparser is a [Deparser] at work on one text, which may be over the columns of a table.
@@ -62,6 +64,11 @@ func (d Deparser) Name(o *catalog.Object) []string {
 	return []string{o.Schema, o.Name}
 }
 
+func (d Deparser) quotedName(o *catalog.Object) string {
+	quoted, _ := lists.Map(d.Name(o), func(part string) (string, error) { return text.QuoteIdent(part), nil })
+	return strings.Join(quoted, ".")
+}
+
 func (s deparser) rename(name *[]*pg.Node, classes ...catalog.Class) {
 	if o, _ := s.bound(syntax.Names(*name), classes...); o != nil {
 		*name = syntax.StringNodes(s.Name(o))
@@ -69,8 +76,6 @@ func (s deparser) rename(name *[]*pg.Node, classes ...catalog.Class) {
 		s.renameMember(name)
 	}
 }
-
-func (s deparser) expression(n *pg.Node) string { return syntax.DeparseExpr(s.update(n)) }
 
 // Expression returns a stored expression over a table, which may be nil. Compound means that an operator is outermost.
 func (d Deparser) Expression(stored *catalog.Text, table *catalog.Object) (sql string, compound bool) {
@@ -82,7 +87,7 @@ func (d Deparser) Expression(stored *catalog.Text, table *catalog.Object) (sql s
 	if n.GetSqlvalueFunction() != nil {
 		sql = strings.ToUpper(sql)
 	}
-	return sql, n.GetAExpr() != nil || n.GetBoolExpr() != nil || n.GetNullTest() != nil
+	return sql, isOperation(n)
 }
 
 // View returns the query of a view, or of a materialized one.
@@ -178,7 +183,10 @@ func (d Deparser) Index(index *catalog.Object) IndexShape {
 			elem.NullsOrdering == pg.SortByNulls_SORTBY_NULLS_FIRST || descending && elem.NullsOrdering != pg.SortByNulls_SORTBY_NULLS_LAST,
 			s.elementClauses(elem, n.AccessMethod)}
 		if elem.Expr != nil {
-			if e.SQL = s.expression(elem.Expr); elem.Expr.GetFuncCall() == nil {
+			if e.SQL = s.expression(elem.Expr); s.Parenthesizes && isOperation(elem.Expr) {
+				e.SQL = "(" + e.SQL + ")"
+			}
+			if elem.Expr.GetFuncCall() == nil {
 				e.SQL = "(" + e.SQL + ")"
 			}
 		}
@@ -194,19 +202,25 @@ func (s deparser) elementClauses(elem *pg.IndexElem, method string) (sql string)
 	if collation := syntax.Names(elem.Collation); len(collation) > 0 {
 		sql = " COLLATE " + text.QuoteIdent(collation[len(collation)-1])
 		if o, _ := s.bound(collation, catalog.CollationKind.Class()); o != nil {
-			quoted, _ := lists.Map(s.Name(o), func(part string) (string, error) { return text.QuoteIdent(part), nil })
-			sql = " COLLATE " + strings.Join(quoted, ".")
+			sql = " COLLATE " + s.quotedName(o)
 		}
 	}
 	class := syntax.Names(elem.Opclass)
-	if len(class) == 0 || methods.IsDefaultClass(method, class[len(class)-1]) {
+	if len(class) == 0 || methods.IsDefaultClass(method, class[len(class)-1]) && elem.Opclassopts == nil {
 		return sql
 	}
 	class = s.memberName(s.text.FromPacks[strings.Join(class, ".")], class[len(class)-1])
 	for i, part := range class {
 		class[i] = text.QuoteIdent(part)
 	}
-	return sql + " " + strings.Join(class, ".")
+	sql += " " + strings.Join(class, ".")
+	options, _ := lists.Map(elem.Opclassopts, func(n *pg.Node) (string, error) {
+		return n.GetDefElem().Defname + "=" + text.QuoteLiteral(methods.ParameterValue(n.GetDefElem())), nil
+	})
+	if len(options) > 0 {
+		sql += " (" + strings.Join(options, ", ") + ")"
+	}
+	return sql
 }
 
 // KeyPart returns a part of a table's partition key, as PARTITION BY takes it.
@@ -218,9 +232,41 @@ func (d Deparser) KeyPart(part catalog.KeyPart, table *catalog.Object) string {
 	sql := deparser{d, part.Text, table}.expression(n)
 	switch {
 	case n.GetAExpr() != nil:
-		return "((" + sql + "))"
+		sql = "((" + sql + "))"
 	case part.Column == 0 && n.GetFuncCall() == nil:
-		return "(" + sql + ")"
+		sql = "(" + sql + ")"
+	}
+	if class := d.Catalog.HashClass(part); class != nil {
+		sql += " " + d.quotedName(class)
 	}
 	return sql
+}
+
+// StatisticsShape is what CREATE STATISTICS is on: columns by their IDs, in order, and expressions.
+type StatisticsShape struct {
+	Columns     []int
+	Expressions []string
+	// Kinds are those that were listed.
+	Kinds []string
+}
+
+// Statistics returns the shape of what CREATE STATISTICS made.
+func (d Deparser) Statistics(o *catalog.Object) StatisticsShape {
+	s := deparser{d, o.Text(), d.Catalog.Object(o.Statistics().Table())}
+	n := s.statement().GetCreateStatsStmt()
+	shape := StatisticsShape{Kinds: syntax.Names(n.GetStatTypes())}
+	for _, node := range n.GetExprs() {
+		elem := node.GetStatsElem()
+		name := cmp.Or(elem.Name, strings.Join(syntax.Names(elem.Expr.GetColumnRef().GetFields()), "."))
+		switch column := s.ownColumn(name); {
+		case column.ID != 0:
+			shape.Columns = append(shape.Columns, column.ID)
+		case elem.Expr.GetFuncCall() != nil:
+			shape.Expressions = append(shape.Expressions, s.expression(elem.Expr))
+		default:
+			shape.Expressions = append(shape.Expressions, "("+s.expression(elem.Expr)+")")
+		}
+	}
+	slices.Sort(shape.Columns)
+	return shape
 }

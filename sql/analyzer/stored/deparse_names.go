@@ -12,7 +12,6 @@ import (
 
 	"github.com/pgsparkd/pgsparkd/catalog"
 	"github.com/pgsparkd/pgsparkd/internal/lists"
-	"github.com/pgsparkd/pgsparkd/internal/values/text"
 	"github.com/pgsparkd/pgsparkd/sql/analyzer/query"
 	"github.com/pgsparkd/pgsparkd/sql/parser"
 	"github.com/pgsparkd/pgsparkd/sql/syntax"
@@ -42,7 +41,22 @@ func (s deparser) update(root *pg.Node) *pg.Node {
 func (s deparser) node(n *pg.Node, written writtenNames) {
 	switch inner := n.Node.(type) {
 	case *pg.Node_ColumnRef:
+		if name := s.writtenColumn(inner.ColumnRef.Location); name != "" {
+			inner.ColumnRef.Fields[len(inner.ColumnRef.Fields)-1] = pg.MakeStrNode(name)
+		}
 		s.column(inner.ColumnRef)
+	case *pg.Node_InsertStmt:
+		conflict := inner.InsertStmt.OnConflictClause
+		s.renameTargets(slices.Concat(inner.InsertStmt.Cols, conflict.GetTargetList()))
+		for i, elem := range conflict.GetInfer().GetIndexElems() {
+			if elem := elem.GetIndexElem(); elem.Name != "" {
+				elem.Name = cmp.Or(s.writtenColumn(conflict.Infer.Location+int32(i)), elem.Name)
+			}
+		}
+	case *pg.Node_UpdateStmt:
+		s.renameTargets(inner.UpdateStmt.TargetList)
+	case *pg.Node_MergeWhenClause:
+		s.renameTargets(inner.MergeWhenClause.TargetList)
 	case *pg.Node_CollateClause:
 		s.rename(&inner.CollateClause.Collname, catalog.CollationKind.Class())
 	case *pg.Node_AConst:
@@ -251,8 +265,7 @@ func (s deparser) sequenceArgument(call *pg.FuncCall) {
 	literal := cmp.Or(call.Args[0].GetTypeCast().GetArg(), call.Args[0])
 	parts, _ := parser.SplitName(literal.GetAConst().GetSval().GetSval())
 	if o, _ := s.bound(parts, catalog.Relations); o != nil {
-		quoted, _ := lists.Map(s.Name(o), func(part string) (string, error) { return text.QuoteIdent(part), nil })
-		cast := &pg.TypeCast{Arg: pg.MakeAConstStrNode(strings.Join(quoted, "."), -1), TypeName: &pg.TypeName{Names: syntax.StringNodes([]string{"regclass"}), Typemod: -1, Location: syntax.Anywhere}}
+		cast := &pg.TypeCast{Arg: pg.MakeAConstStrNode(s.quotedName(o), -1), TypeName: &pg.TypeName{Names: syntax.StringNodes([]string{"regclass"}), Typemod: -1, Location: syntax.Anywhere}}
 		call.Args[0] = &pg.Node{Node: &pg.Node_TypeCast{TypeCast: cast}}
 	}
 }
@@ -291,6 +304,9 @@ func (s deparser) column(ref *pg.ColumnRef) {
 		}
 	} else if c := s.ownColumn(syntax.Names(ref.Fields)[len(ref.Fields)-1]); c.ID != 0 {
 		ref.Fields = syntax.StringNodes([]string{c.Name})
+		if s.table.Kind == catalog.Domain && !strings.Contains(s.text.SQL, domainValue) {
+			ref.Fields = syntax.StringNodes([]string{domainValue})
+		}
 	} else if len(ref.Fields) > 2 { // its relation may get an alias, which has no schema
 		if o, _ := s.bound(syntax.Names(ref.Fields[:len(ref.Fields)-1]), catalog.Relations); o != nil {
 			ref.Fields = ref.Fields[len(ref.Fields)-2:]
@@ -357,4 +373,21 @@ func columnAliases(o *catalog.Object, use catalog.Use, given []string, written w
 		return nil
 	}
 	return aliases[:needed]
+}
+
+// writtenColumn returns today's name of the column of a changed table that a location names, or "".
+func (s deparser) writtenColumn(location int32) string {
+	for _, use := range s.text.Uses {
+		if use.Class == catalog.Written && use.Name == query.SiteName(location) {
+			return s.Catalog.Object(use.OID).Column(use.Columns[0].ID).Name
+		}
+	}
+	return ""
+}
+
+func (s deparser) renameTargets(list []*pg.Node) {
+	for _, n := range list {
+		target := n.GetResTarget()
+		target.Name = cmp.Or(s.writtenColumn(target.Location), target.Name)
+	}
 }

@@ -65,6 +65,7 @@ func analyzeText(a *query.Analyzer, o *catalog.Object, stored *catalog.Text) (er
 		args, _ := a.TypedArguments(o.Signature())
 		_, err = a.ExpandBody(o, args)
 	case stored == o.Text() && o.Signature() != nil: // it only names functions
+	case o.Kind == catalog.Statistics: // it is never computed
 	case stored == o.Text():
 		_, err = a.ExpandView(o)
 	case o.Signature() != nil:

@@ -188,7 +188,7 @@ func CheckIndexElement(a *query.Analyzer, elem *pg.IndexElem, methodName string,
 		return pgerr.New(pgerr.UndefinedObject,
 			`operator class "%s" does not exist for access method "%s"`, name, methodName)
 	case takes != family && (takes != "bpchar" || family != "text") && // text is binary coercible to it
-		(takes != "text" || !isHeldAs(a, t, types.Text)):
+		(takes != "oid" || family != "int4") && (takes != "text" || !isHeldAs(a, t, types.Text)):
 		return pgerr.New(pgerr.DatatypeMismatch, `operator class "%s" does not accept data type %s`, name, t)
 	}
 	_, err = classParameters(methodName, name).Check(elem.Opclassopts)

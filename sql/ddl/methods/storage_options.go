@@ -73,6 +73,11 @@ var tableParameters = func() Parameters {
 	return all
 }()
 
+// ParameterName includes a prefix such as "toast.".
+func ParameterName(option *pg.DefElem) string {
+	return strings.TrimPrefix(option.Defnamespace+"."+option.Defname, ".")
+}
+
 // ParameterValue is optionText for a place where a value may be a bare word.
 func ParameterValue(option *pg.DefElem) string {
 	switch {
@@ -84,12 +89,12 @@ func ParameterValue(option *pg.DefElem) string {
 	return syntax.OptionText(option)
 }
 
-// Check returns the options as pg_class.reloptions has them.
+// Check returns the options as name=value.
 func (p Parameters) Check(options []*pg.Node) (shown []string, _ error) {
 	given := map[string]bool{}
 	for _, node := range options {
 		option := node.GetDefElem()
-		name := strings.TrimPrefix(option.Defnamespace+"."+option.Defname, ".")
+		name := ParameterName(option)
 		value := ParameterValue(option)
 		switch {
 		case p[name] == nil:
@@ -98,9 +103,8 @@ func (p Parameters) Check(options []*pg.Node) (shown []string, _ error) {
 			return nil, pgerr.New(pgerr.InvalidParameterValue, `parameter "%s" specified more than once`, name)
 		case !p[name](value):
 			return nil, pgerr.New(pgerr.InvalidParameterValue, `invalid value for parameter "%s": %s`, name, value)
-		case option.Defnamespace == "":
-			shown = append(shown, name+"="+value)
 		}
+		shown = append(shown, name+"="+value)
 		given[name] = true
 	}
 	return shown, nil
