@@ -61,6 +61,8 @@ func (c *Catalog) SchemaOfPack(pack string) string {
 type Catalog struct {
 	objects *immutable.SortedMap[OID, *Object]
 	names   index[key]
+	// keys has the tables by the names of their keys' indexes, which are no objects.
+	keys index[key]
 	// users has, for an object, those that mention it.
 	users index[OID]
 	// kinds has the objects of each.
@@ -90,6 +92,7 @@ func Of(objects []*Object, lastOID OID) *Catalog {
 	e := &Editor{Catalog: Catalog{
 		objects:  immutable.NewSortedMap[OID, *Object](byOID{}),
 		names:    newIndex[key](),
+		keys:     newIndex[key](),
 		users:    newIndex[OID](),
 		kinds:    newIndex[Kind](),
 		onCommit: newIndex[string](),

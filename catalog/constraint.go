@@ -115,3 +115,28 @@ func (o *Object) PrimaryKey() *Constraint {
 func (o *Object) ConstraintNamed(name string) int {
 	return slices.IndexFunc(o.Constraints(), func(c Constraint) bool { return c.Name == name })
 }
+
+// HasOwnIndex reports that clients see an index of the constraint's name, which is no object.
+func (c Constraint) HasOwnIndex() bool { return c.Kind == PrimaryKey || c.Kind == Unique }
+
+func (o *Object) keyNames() (names []key) {
+	for _, c := range o.Constraints() {
+		if c.HasOwnIndex() {
+			names = append(names, key{Relations, o.Schema, c.Name})
+		}
+	}
+	return names
+}
+
+// TableWithKey returns the table whose primary key or unique constraint has a name, or nil.
+func (c *Catalog) TableWithKey(schema, name string) *Object {
+	for oid := range c.keys.get(key{Relations, schema, name}) {
+		return c.Object(oid)
+	}
+	return nil
+}
+
+// IsRelationName reports that a relation, or the index of a key, has a name.
+func (c *Catalog) IsRelationName(schema, name string) bool {
+	return c.Find(Relations, name, schema) != nil || c.TableWithKey(schema, name) != nil
+}

@@ -140,16 +140,18 @@ func (l loss) isOwnPart(user *Object) bool {
 		user.OID == l.object.OID && !slices.ContainsFunc(user.Columns(), l.takesColumn)
 }
 
-// UserOf returns something other than the table's own constraints and indexes that needs a column, or nil.
+// UserOf returns something other than foreign keys, and the table's own constraints and indexes, that needs a column, or nil.
 func (c *Catalog) UserOf(table *Object, column int) *Object {
 	lost := loss{table, column}
 	for _, user := range c.affectedBy(lost) {
-		if !lost.isOwnPart(user) {
+		if !lost.isOwnPart(user) && (user.Kind != Table || user.OID == table.OID || lost.inTextsOf(user)) {
 			return user
 		}
 	}
 	return nil
 }
+
+func (l loss) inTextsOf(o *Object) bool { return slices.ContainsFunc(o.texts(), l.inText) }
 
 // TextsWith returns those of an object's texts that need a column of a table.
 func (o *Object) TextsWith(table *Object, column int) []*Text {

@@ -26,6 +26,9 @@ func (e *Editor) put(o *Object) {
 	e.objects = e.objects.Set(o.OID, o)
 	e.names = e.names.with(o.key(), o.OID)
 	e.kinds = e.kinds.with(o.Kind, o.OID)
+	for _, name := range o.keyNames() {
+		e.keys = e.keys.with(name, o.OID)
+	}
 	for _, oid := range o.mentions() {
 		e.users = e.users.with(oid, o.OID)
 	}
@@ -42,6 +45,9 @@ func (e *Editor) remove(o *Object) {
 	e.objects = e.objects.Delete(o.OID)
 	e.names = e.names.without(o.key(), o.OID)
 	e.kinds = e.kinds.without(o.Kind, o.OID)
+	for _, name := range o.keyNames() {
+		e.keys = e.keys.without(name, o.OID)
+	}
 	for _, oid := range o.mentions() {
 		e.users = e.users.without(oid, o.OID)
 	}

@@ -76,3 +76,23 @@ CREATE DOMAIN few AS int CONSTRAINT is_few CHECK (VALUE < 9);
 COMMENT ON CONSTRAINT is_few ON DOMAIN few IS 'At most eight';
 CREATE OPERATOR === (FUNCTION = int4eq, LEFTARG = int, RIGHTARG = int);
 CREATE VIEW same AS SELECT 1 === 1 AS yes, 1 = 1 AS too;
+
+CREATE TEXT SEARCH DICTIONARY stops (TEMPLATE = simple, stopwords = english, accept = false);
+CREATE TEXT SEARCH CONFIGURATION notes (COPY = german);
+ALTER TEXT SEARCH CONFIGURATION notes ALTER MAPPING FOR asciiword WITH stops, german_stem;
+CREATE TABLE memo (
+  id int PRIMARY KEY WITH (fillfactor = 80), body text, words tsvector GENERATED ALWAYS AS (to_tsvector('notes', body)) STORED
+) WITH (toast.autovacuum_enabled = false);
+INSERT INTO memo VALUES (1, 'the Katzen');
+COMMENT ON INDEX memo_pkey IS 'By number';
+CREATE INDEX memo_lower ON memo (lower(body));
+ALTER INDEX memo_lower ALTER 1 SET STATISTICS 50;
+CREATE INDEX ON memo USING gist (words tsvector_ops (siglen = 100));
+CLUSTER memo USING memo_pkey;
+CREATE STATISTICS memo_both (mcv) ON id, lower(body) FROM memo;
+REVOKE USAGE ON DOMAIN few FROM PUBLIC;
+CREATE PROCEDURE jot(n int) LANGUAGE sql BEGIN ATOMIC
+  INSERT INTO memo (id, body) VALUES (n, '') ON CONFLICT (id) DO UPDATE SET body = memo.body || excluded.body;
+  DELETE FROM memo WHERE id < n;
+END;
+ALTER TABLE memo RENAME body TO said;

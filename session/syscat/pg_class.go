@@ -200,7 +200,8 @@ func constraintRows(p *part, add adder) {
 			"conparentid":  when(c.Kind != catalog.Check, c.Inherits), "coninhcount": either(c.Inherits != 0, 1, 0),
 			"condeferrable": c.Deferrable, "condeferred": c.Deferred,
 			"confupdtype": ' ', "confdeltype": ' ', "confmatchtype": ' ', "conislocal": c.Inherits == 0,
-			"connoinherit": c.Kind != catalog.Check && !c.owner.IsPartitioned() && c.Inherits == 0 || c.NoInherit,
+			"connoinherit": c.NoInherit ||
+				c.Kind != catalog.Check && (c.IsKey() || !c.owner.IsPartitioned()) && c.Inherits == 0,
 		}
 		if c.owner.Kind == catalog.Domain {
 			r["contypid"] = c.owner.TypeOID()

@@ -2,7 +2,6 @@ package ddl
 
 import (
 	"cmp"
-	"slices"
 	"strings"
 
 	pg "github.com/pganalyze/pg_query_go/v5"
@@ -96,7 +95,7 @@ func rename(a *query.Analyzer, n *pg.RenameStmt) (command.Command, error) {
 	}
 	return redefine(a, o, func(edited *catalog.Object) error {
 		edited.Name = n.Newname
-		return cmp.Or(a.Privileges.NeedCreate(edited), a.Catalog.Clash(edited))
+		return cmp.Or(a.Privileges.NeedCreate(edited), clash(a, edited))
 	})
 }
 
@@ -142,19 +141,7 @@ func tableOfKey(a *query.Analyzer, index *pg.RangeVar) *catalog.Object {
 		schemas = []string{schema}
 	}
 	for _, schema := range schemas {
-		if table := tableWithKey(a, schema, index.Relname); table != nil {
-			return table
-		}
-	}
-	return nil
-}
-
-func tableWithKey(a *query.Analyzer, schema, name string) *catalog.Object {
-	isKey := func(c catalog.Constraint) bool {
-		return c.Name == name && (c.Kind == catalog.PrimaryKey || c.Kind == catalog.Unique)
-	}
-	for _, table := range a.Catalog.OfKind(catalog.Table) {
-		if table.Schema == schema && slices.ContainsFunc(table.Constraints(), isKey) {
+		if table := a.Catalog.TableWithKey(schema, index.Relname); table != nil {
 			return table
 		}
 	}
@@ -166,9 +153,8 @@ func renameKey(a *query.Analyzer, table *catalog.Object, n *pg.RenameStmt) (comm
 	if err := cmp.Or(a.Privileges.NeedOwner(table), a.Privileges.NeedCreate(table)); err != nil {
 		return nil, err
 	}
-	isRelation := a.Catalog.Find(catalog.Relations, n.Newname, table.Schema) != nil
-	if isRelation || tableWithKey(a, table.Schema, n.Newname) != nil {
-		return nil, pgerr.New(pgerr.DuplicateTable, `relation "%s" already exists`, n.Newname)
+	if a.Catalog.IsRelationName(table.Schema, n.Newname) {
+		return nil, duplicateRelation(n.Newname)
 	}
 	return rename(a, &pg.RenameStmt{
 		RenameType: pg.ObjectType_OBJECT_TABCONSTRAINT, Subname: n.Relation.Relname, Newname: n.Newname,

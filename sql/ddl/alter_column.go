@@ -172,7 +172,16 @@ func alterType(a *query.Analyzer, table *catalog.Object, i int, n *pg.ColumnDef)
 		}
 		return t.Rewrite(scan, row)
 	}
-	return scriptOf(a, "", typingLiterals(table.OID, i), retype, convertRows), nil
+	steps := []step{typingLiterals(table.OID, i), retype, convertRows}
+	for _, key := range a.Catalog.Referrers(table) { // whose rows may have lost their parents
+		if slices.Contains(key.ParentColumns, table.Columns()[i].ID) {
+			steps = slices.Insert(steps, 0, locking(key.Child))
+			for _, leaf := range a.Catalog.Leaves(key.Child) {
+				steps = append(steps, validating(leaf.OID))
+			}
+		}
+	}
+	return scriptOf(a, "", steps...), nil
 }
 
 // checkRetyped makes sure that a table's foreign keys, and the users of its row type, allow a column's new type.
@@ -183,8 +192,16 @@ func checkRetyped(a *query.Analyzer, table *catalog.Object, column int) error {
 				return err
 			}
 		}
-		if c.Parent == table.OID && slices.Contains(c.ParentColumns, column) {
-			return pgerr.Unsupported("altering the type of a column that a foreign key refers to")
+	}
+	for _, key := range a.Catalog.Referrers(table) {
+		if !slices.Contains(key.ParentColumns, column) {
+			continue
+		}
+		if table.IsPartitioned() || table.IsPartition() {
+			return pgerr.Unsupported("altering the type of a partitioned table's column that a foreign key refers to")
+		}
+		if err := checkForeignTypes(a, key.Child, table, key.Constraint); err != nil {
+			return err
 		}
 	}
 	return checkShapeFree(a, table)

@@ -37,7 +37,10 @@ func alterTable(a *query.Analyzer, n *pg.AlterTableStmt) (command.Command, error
 	}
 	// An edit that changes nothing locks the table before the first alteration looks at it.
 	steps := []step{editing(table.OID, func(*query.Analyzer, *catalog.Object) error { return nil })}
-	for _, cmd := range n.Cmds {
+	inPasses := slices.SortedStableFunc(slices.Values(n.Cmds), func(x, y *pg.Node) int {
+		return passOf(x.GetAlterTableCmd()) - passOf(y.GetAlterTableCmd())
+	})
+	for _, cmd := range inPasses {
 		steps = append(steps, func(a *query.Analyzer) (command.Command, error) {
 			table, cmd := a.Catalog.Object(table.OID), cmd.GetAlterTableCmd()
 			if err := checkOwnChange(a, table, cmd); err != nil {
@@ -47,6 +50,40 @@ func alterTable(a *query.Analyzer, n *pg.AlterTableStmt) (command.Command, error
 		})
 	}
 	return scriptOf(a, "", steps...), nil
+}
+
+// passOf orders the actions of one statement as PostgreSQL does, so that one may rely on another that is written later.
+func passOf(n *pg.AlterTableCmd) int {
+	const (
+		drops = iota
+		retypes
+		columns
+		parts
+		references
+		rest
+	)
+	switch n.Subtype {
+	case pg.AlterTableType_AT_DropColumn, pg.AlterTableType_AT_DropConstraint, pg.AlterTableType_AT_DropNotNull,
+		pg.AlterTableType_AT_DropIdentity, pg.AlterTableType_AT_DropExpression:
+		return drops
+	case pg.AlterTableType_AT_AlterColumnType:
+		return retypes
+	case pg.AlterTableType_AT_AddColumn:
+		return columns
+	case pg.AlterTableType_AT_SetNotNull:
+		return parts
+	case pg.AlterTableType_AT_ColumnDefault:
+		if n.Def == nil {
+			return drops
+		}
+		return parts
+	case pg.AlterTableType_AT_AddConstraint, pg.AlterTableType_AT_AddIdentity:
+		if n.Def.GetConstraint().Contype == pg.ConstrType_CONSTR_FOREIGN {
+			return references
+		}
+		return parts
+	}
+	return rest
 }
 
 func alteration(a *query.Analyzer, table *catalog.Object, n *pg.AlterTableCmd) (command.Command, error) {

@@ -151,7 +151,10 @@ func addConstraint(a *query.Analyzer, o *catalog.Object, n columnConstraint) (er
 		err = cmp.Or(err, checkKey(a, o, c), methods.CheckTablespace(n.Indexspace), badOption)
 	}
 	c.OID = a.Catalog.NewOID()
-	c.Name = cmp.Or(c.Name, constraintName(o, c))
+	c.Name = cmp.Or(c.Name, constraintName(a, o, c))
+	if c.HasOwnIndex() && err == nil && a.Catalog.IsRelationName(o.Schema, c.Name) {
+		return duplicateRelation(c.Name)
+	}
 	if o.ConstraintNamed(c.Name) >= 0 {
 		return duplicateConstraint(o, c.Name)
 	}
@@ -311,7 +314,7 @@ var constraintSuffixes = map[catalog.ConstraintKind]string{
 }
 
 // constraintName makes up a name as PostgreSQL does.
-func constraintName(o *catalog.Object, c catalog.Constraint) string {
+func constraintName(a *query.Analyzer, o *catalog.Object, c catalog.Constraint) string {
 	parts := []string{o.Name}
 	isCheckOfSeveral := c.Kind == catalog.Check && len(c.Columns) != 1
 	if c.Kind != catalog.PrimaryKey && o.Kind != catalog.Domain && !isCheckOfSeveral {
@@ -319,7 +322,9 @@ func constraintName(o *catalog.Object, c catalog.Constraint) string {
 			parts = append(parts, o.Column(id).Name)
 		}
 	}
-	return freeName(parts, constraintSuffixes[c.Kind], func(name string) bool { return o.ConstraintNamed(name) >= 0 })
+	return freeName(parts, constraintSuffixes[c.Kind], func(name string) bool {
+		return o.ConstraintNamed(name) >= 0 || c.HasOwnIndex() && a.Catalog.IsRelationName(o.Schema, name)
+	})
 }
 
 // freeName joins parts and a suffix, which it numbers until the name is not taken. Parts that are too long are cut.
@@ -336,6 +341,6 @@ func freeName(parts []string, suffix string, taken func(string) bool) string {
 }
 
 func freeRelationName(a *query.Analyzer, schema, suffix string, parts ...string) string {
-	taken := func(name string) bool { return a.Catalog.Find(catalog.Relations, name, schema) != nil }
+	taken := func(name string) bool { return a.Catalog.IsRelationName(schema, name) }
 	return freeName(parts, suffix, taken)
 }

@@ -2,6 +2,7 @@ package ddl
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -40,7 +41,7 @@ func createIndex(a *query.Analyzer, n *pg.IndexStmt) (command.Command, error) {
 	}
 	nameParts := append([]string{table.Name}, columns...)
 	index.Name = cmp.Or(n.Idxname, freeRelationName(a, table.Schema, "idx", nameParts...))
-	if a.Catalog.Clash(index) != nil {
+	if clash(a, index) != nil {
 		return create(a, index, n.IfNotExists)
 	}
 	inPartitions := passingOn(table.OID, index.OID-1)
@@ -106,7 +107,12 @@ func indexColumnNames(a *query.Analyzer, n *pg.IndexStmt) (names []string) {
 	for _, node := range slices.Concat(n.IndexParams, n.IndexIncludingParams) {
 		element := node.GetIndexElem()
 		derived, _ := a.ColumnName(element.Expr)
-		names = append(names, cmp.Or(element.Name, strings.Replace(derived, query.AnonymousColumn, "expr", 1)))
+		stem := cmp.Or(element.Name, strings.Replace(derived, query.AnonymousColumn, "expr", 1))
+		name := stem
+		for n := 1; element.Expr != nil && slices.Contains(names, name); n++ {
+			name = fmt.Sprint(stem, n)
+		}
+		names = append(names, name)
 	}
 	return names
 }
@@ -128,6 +134,9 @@ func describeIndex(
 	}
 	for i, element := range n.IndexParams {
 		if isExpression(element) {
+			if _, err := a.StoredCollation(terms[i]); err != nil {
+				return err
+			}
 			computed := catalog.Column{ID: i + 1, Name: names[i], Type: query.RefOfType(terms[i].Type())}
 			index.Columns = append(index.Columns, computed)
 		}

@@ -91,6 +91,7 @@ func createTable(a *query.Analyzer, n *pg.CreateStmt) (command.Command, error) {
 			return nil, err
 		}
 	}
+	var keys newKeys
 	var simple *[]columnConstraint // those of the last step, if it takes more
 	for _, element := range n.TableElts {
 		var constraints []columnConstraint
@@ -113,6 +114,9 @@ func createTable(a *query.Analyzer, n *pg.CreateStmt) (command.Command, error) {
 		}
 		for _, c := range constraints {
 			switch {
+			case isKey(c) && keys.absorb(c):
+			case isKey(c):
+				own, simple = append(own, keys.add(table.OID, c)), nil
 			case c.Contype == pg.ConstrType_CONSTR_FOREIGN: // which may refer to a key further down
 				foreign = append(foreign, constrain(table.OID, c))
 			case !isOfColumnAlone(c):

@@ -90,7 +90,8 @@ func Analyze(a *query.Analyzer, node *pg.Node) (command.Command, error) {
 	case *pg.AlterSeqStmt:
 		return later(a, "ALTER SEQUENCE", n, alterSequence)
 	case *pg.AlterTableStmt:
-		return later(a, "ALTER "+objectKind(n.Objtype), n, alterTable)
+		isConcurrent := n.Cmds[0].GetAlterTableCmd().Def.GetPartitionCmd().GetConcurrent()
+		return outsideBlockIf(isConcurrent, a, "ALTER "+objectKind(n.Objtype), n, alterTable)
 	case *pg.TruncateStmt:
 		return later(a, "TRUNCATE TABLE", n, truncate)
 	case *pg.VacuumStmt:

@@ -58,7 +58,7 @@ func indexNamed(a *query.Analyzer, table *catalog.Object, name string) (index, e
 			return x, nil
 		}
 	}
-	if a.Catalog.Find(catalog.Relations, name, table.Schema) != nil || tableWithKey(a, table.Schema, name) != nil {
+	if a.Catalog.IsRelationName(table.Schema, name) {
 		return index{}, pgerr.New(pgerr.WrongObjectType, `"%s" is not an index for table "%s"`, name, table.Name)
 	}
 	return index{}, pgerr.New(pgerr.UndefinedObject, `index "%s" for table "%s" does not exist`, name, table.Name)
@@ -170,7 +170,7 @@ func (x index) copying(oid, inherits catalog.OID) step {
 		addKey := editing(oid, func(a *query.Analyzer, o *catalog.Object) error {
 			key := constraintFor(*x.key, x.table, o)
 			key.OID, key.Inherits, key.NotValid, key.IndexComment = copyOID, inherits, false, ""
-			key.Name = cmp.Or(name, constraintName(o, key))
+			key.Name = cmp.Or(name, constraintName(a, o, key))
 			err := checkKey(a, o, key)
 			o.AddConstraint(key)
 			return err
@@ -208,7 +208,9 @@ func keyUsingIndex(a *query.Analyzer, table *catalog.Object, n *pg.Constraint) (
 	}
 	// The key comes first, for the sake of foreign keys that rest on the index, and so needs a free name until then.
 	final := added.Conname
-	added.Conname = freeName([]string{final}, "new", func(name string) bool { return table.ConstraintNamed(name) >= 0 })
+	added.Conname = freeName([]string{final}, "new", func(name string) bool {
+		return table.ConstraintNamed(name) >= 0 || a.Catalog.IsRelationName(table.Schema, name)
+	})
 	return scriptOf(a, "", constrain(table.OID, columnConstraint{Constraint: added}), given(define),
 		editing(table.OID, func(_ *query.Analyzer, o *catalog.Object) error { return renameConstraint(o, added.Conname, final) }),
 		validating(table.OID)), nil

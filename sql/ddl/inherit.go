@@ -116,7 +116,7 @@ func inheritingConstraint(oid catalog.OID, model catalog.Constraint) step {
 		case isTaken && c.Kind == catalog.Check:
 			return nil, mismatch(`child table "%s" has different definition for check constraint "%s"`, table.Name, c.Name)
 		case isTaken:
-			c.Name = constraintName(table, c)
+			c.Name = constraintName(a, table, c)
 		}
 		steps := []step{editing(oid, func(_ *query.Analyzer, o *catalog.Object) error {
 			o.AddConstraint(c)

@@ -62,8 +62,10 @@ func create(a *query.Analyzer, o *catalog.Object, ifNotExists bool) (*command.De
 	if o.Kind != catalog.Cast { // a cast has no owner of its own: those of its types may drop it
 		o.Access = a.Catalog.NewAccess(o, owner)
 	}
-	if err := a.Catalog.Clash(o); err != nil && ifNotExists {
+	if err := clash(a, o); err != nil && ifNotExists {
 		return skipped(err), nil
+	} else if pgerr.Is(err, pgerr.DuplicateTable) {
+		return nil, err
 	}
 	if err := cmp.Or(checkLasting(a, o), a.Privileges.NeedTypes(o, nil)); err != nil {
 		return nil, err
@@ -80,6 +82,18 @@ func create(a *query.Analyzer, o *catalog.Object, ifNotExists bool) (*command.De
 		}
 		return e.Create(o)
 	}}, nil
+}
+
+func duplicateRelation(name string) error {
+	return pgerr.New(pgerr.DuplicateTable, `relation "%s" already exists`, name)
+}
+
+// clash also keeps a new name from that of a key's index. The catalog does not, since earlier releases allowed it.
+func clash(a *query.Analyzer, o *catalog.Object) error {
+	if o.Kind.Class() == catalog.Relations && a.Catalog.TableWithKey(o.Schema, o.Name) != nil {
+		return duplicateRelation(o.Name)
+	}
+	return a.Catalog.Clash(o)
 }
 
 // checkLasting refuses an object that would outlive what it needs.

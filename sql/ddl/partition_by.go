@@ -96,6 +96,9 @@ func keyPart(
 		if part.Type = query.RefOfType(e.Type()); part.Column != 0 {
 			part.Type = table.Column(part.Column).Type
 		}
+		if value.GetRowExpr() != nil {
+			return invalidForTable("a partition key cannot have the pseudo-type record")
+		}
 		if class := hashClass(a, n.Opclass); class != nil && strategy == catalog.ByHash {
 			return useHashClass(a, class, e)
 		}
@@ -114,7 +117,7 @@ func checkKeyPart(a *query.Analyzer, e expr.Expr, strategy catalog.Strategy, n *
 	switch {
 	case err != nil:
 		return err
-	case t == types.Unknown || t.IsPseudo() || t.OID == types.RecordOf().OID:
+	case t == types.Unknown || t.IsPseudo():
 		return pgerr.New(pgerr.InvalidTableDefinition, "a partition key cannot have the pseudo-type %s", t)
 	case dml.IsMutable(a, e):
 		return invalidDefinition("functions in partition key expression must be marked IMMUTABLE")

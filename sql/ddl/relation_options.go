@@ -82,7 +82,9 @@ func editedOptions(options []string, n *pg.AlterTableCmd, check func([]*pg.Node)
 
 func withoutOptions(options []string, named []*pg.Node) []string {
 	return slices.Concat(slices.DeleteFunc(slices.Clone(options), func(option string) bool {
-		return slices.ContainsFunc(named, func(n *pg.Node) bool { return strings.HasPrefix(option, n.GetDefElem().Defname+"=") })
+		return slices.ContainsFunc(named, func(n *pg.Node) bool {
+			return strings.HasPrefix(option, methods.ParameterName(n.GetDefElem())+"=")
+		})
 	}))
 }
 

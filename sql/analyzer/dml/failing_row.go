@@ -4,7 +4,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/pgsparkd/pgsparkd/catalog"
 	"github.com/pgsparkd/pgsparkd/sql/expr"
 	"github.com/pgsparkd/pgsparkd/sql/pgerr"
 	"github.com/pgsparkd/pgsparkd/sql/types"
@@ -16,10 +15,9 @@ func (t *Target) rejecting(row []expr.Expr, err *pgerr.Error) expr.Expr {
 	return t.failing(row, func([]int64) *pgerr.Error { return err })
 }
 
-// failing returns a condition that fails with an error which depends on some integers.
-// It shows the row only to a role that may read all of the table.
+// failing returns a condition that fails with an error which depends on some integers, and which may show the row.
 func (t *Target) failing(row []expr.Expr, failure func([]int64) *pgerr.Error, numbers ...expr.Expr) expr.Expr {
-	if !t.Catalog.Rights(t.Role).Has(t.Table, catalog.Select) || t.Catalog.IsUnderPolicies(t.Role, t.Table) {
+	if !t.MayShowRows(t.Table) {
 		row = nil
 	}
 	count := len(numbers)

@@ -11,6 +11,7 @@ import (
 	"github.com/pgsparkd/pgsparkd/sql/ddl/methods"
 	"github.com/pgsparkd/pgsparkd/sql/expr"
 	"github.com/pgsparkd/pgsparkd/sql/kernel"
+	"github.com/pgsparkd/pgsparkd/sql/parser"
 	"github.com/pgsparkd/pgsparkd/sql/pgerr"
 	"github.com/pgsparkd/pgsparkd/sql/plan"
 	"github.com/pgsparkd/pgsparkd/sql/syntax"
@@ -52,7 +53,10 @@ func (t *Target) arbiters(n *pg.InferClause) (keys []catalog.Constraint, _ error
 }
 
 // inference is what ON CONFLICT (...) WHERE ... says of an index.
-type inference struct{ terms, conditions []expr.Expr }
+type inference struct {
+	terms, conditions []expr.Expr
+	elements          []*pg.IndexElem
+}
 
 func (t *Target) inference(n *pg.InferClause, row []expr.Expr) (in inference, _ error) {
 	s := query.NewScope(nil).Seeing([]*query.Item{t.named(row)})
@@ -69,7 +73,7 @@ func (t *Target) inference(n *pg.InferClause, row []expr.Expr) (in inference, _ 
 		if err != nil {
 			return in, err
 		}
-		in.terms = append(in.terms, term)
+		in.terms, in.elements = append(in.terms, term), append(in.elements, elem)
 	}
 	if n.GetWhereClause() == nil {
 		return in, nil
@@ -98,7 +102,44 @@ func (t *Target) isInferred(key catalog.Constraint, in inference, row []expr.Exp
 			return !slices.ContainsFunc(all, func(other expr.Expr) bool { return expr.Equal(e, other) })
 		})
 	}
-	return covers(terms, in.terms) && covers(in.terms, terms) && covers(in.conditions, conditions)
+	return covers(terms, in.terms) && covers(in.terms, terms) && covers(in.conditions, conditions) &&
+		t.hasClausesOf(key, in, row)
+}
+
+// hasClausesOf reports that a key has the collations and the operator classes that an inference names.
+func (t *Target) hasClausesOf(key catalog.Constraint, in inference, row []expr.Expr) bool {
+	if !slices.ContainsFunc(in.elements, func(e *pg.IndexElem) bool { return e.Collation != nil || e.Opclass != nil }) {
+		return true
+	}
+	index := t.Catalog.Object(key.OID)
+	terms, _ := t.TermsOf(index, &key, query.Values(t.item(row).Fields))
+	classes := make([]string, len(terms))
+	if index != nil {
+		statements, _ := parser.Parse(index.Text().SQL)
+		for i, elem := range statements[0].Node.GetIndexStmt().IndexParams[:len(terms)] {
+			classes[i] = methods.FamilyOf(elem.GetIndexElem())
+		}
+	}
+	for i, wanted := range in.elements {
+		isFound := false
+		for j, term := range terms {
+			isFound = isFound || expr.Equal(term, in.terms[i]) && t.hasCollation(term, wanted.Collation) &&
+				(wanted.Opclass == nil || methods.FamilyOf(wanted) == classes[j])
+		}
+		if !isFound {
+			return false
+		}
+	}
+	return true
+}
+
+func (t *Target) hasCollation(term expr.Expr, name []*pg.Node) bool {
+	if name == nil {
+		return true
+	}
+	own, _ := query.CollationFor(term)
+	wanted, _ := t.FindCollation(syntax.Names(name))
+	return own == wanted.Key
 }
 
 // keyOf returns a row's values in a key, as they are compared, and the condition that another row may not have them.

@@ -115,7 +115,7 @@ func choice(a *query.Analyzer, table *catalog.Object, row []expr.Expr, mustExist
 func missingPartition(a *query.Analyzer, table *catalog.Object) func([]*vector.Vector, int, *types.Settings) error {
 	err := pgerr.New(pgerr.CheckViolation, `no partition of relation "%s" found for row`, table.Name).
 		Violating(table.Schema, table.Name, "")
-	isHidden := !a.Catalog.Rights(a.Role).Has(table, catalog.Select) || a.Catalog.IsUnderPolicies(a.Role, table)
+	isHidden := !a.MayShowRows(table)
 	var names []string
 	for _, part := range table.Partitioning().Key {
 		if names = append(names, part.Text.SQL); part.Column != 0 {

@@ -43,6 +43,15 @@ func (a *Analyzer) ComparisonOf(values ...expr.Expr) (how Comparison, _ error) {
 	return how, a.checkDetermined(derived)
 }
 
+// comparisonOfKey is for what rows are sorted or grouped by, where two collations are a mismatch.
+func (a *Analyzer) comparisonOfKey(e expr.Expr) (Comparison, error) {
+	how, err := a.ComparisonOf(e)
+	if pgerr.Is(err, pgerr.IndeterminateCollation) {
+		err = pgerr.New(pgerr.CollationMismatch, "%s", pgerr.From(err).Message).WithHint("Add a COLLATE clause.")
+	}
+	return how, err
+}
+
 // comparisonOfRows knows the collations of a row that is written out, and of a named type's columns.
 func (a *Analyzer) comparisonOfRows(rows []expr.Expr) (how Comparison, _ error) {
 	t := rows[0].Type()
@@ -74,7 +83,7 @@ func (a *Analyzer) comparisonOfRows(rows []expr.Expr) (how Comparison, _ error) 
 
 // Equated returns a value in the type in which it is tested for equality.
 func (a *Analyzer) Equated(e expr.Expr) expr.Expr {
-	how, _ := a.ComparisonOf(e) // a set operation's columns may have no collation
+	how, _ := a.ComparisonOf(e) // the caller reports a mismatch
 	return kernel.Collate(e, how.Equated)
 }
 

@@ -191,9 +191,28 @@ func (a *Analyzer) checkDetermined(c expr.Collation) error {
 		WithHint("Use the COLLATE clause to set the collation explicitly.")
 }
 
+// checkExplicit refuses arguments with different COLLATE clauses, whether or not their function minds.
+func (a *Analyzer) checkExplicit(args []expr.Expr) error {
+	var merged expr.Collation
+	for _, arg := range args {
+		if place := collationPlace(arg); place != nil && *place != nil && (*place).Explicit {
+			merged = stronger(merged, **place)
+		}
+	}
+	return a.checkDetermined(merged)
+}
+
+// asOfDomain gives the result of a cast the collation that its domain declares, unless it has an explicit one.
+func (a *Analyzer) asOfDomain(e expr.Expr, to types.Field) expr.Expr {
+	if name, _ := a.DeclaredCollation(nil, to); name != "" && !collationOf(e).Explicit {
+		return withCollation(e, expr.Collation{Name: name})
+	}
+	return e
+}
+
 // collated returns the form of a function that counts as letters what its arguments' collation does.
 func (a *Analyzer) collated(fn *expr.Function, args ...expr.Expr) (*expr.Function, error) {
-	if err := a.checkSearchable(fn, args); err != nil || fn.Letters != expr.AllLetters {
+	if err := cmp.Or(a.checkExplicit(args), a.checkSearchable(fn, args)); err != nil || fn.Letters != expr.AllLetters {
 		return fn, err
 	}
 	c := collationOf(args...)

@@ -144,7 +144,7 @@ func (a *Analyzer) typeCast(s *Scope, n *pg.TypeCast) (expr.Expr, error) {
 	if e, err = a.Convert(e, to, extensions.Explicit); err != nil {
 		return nil, err
 	}
-	return a.asDeclared(e, to), nil
+	return a.asDeclared(a.asOfDomain(e, to), to), nil
 }
 
 func (a *Analyzer) boolExpr(s *Scope, n *pg.BoolExpr) (expr.Expr, error) {

@@ -139,7 +139,7 @@ func (a *Analyzer) distinctOrder(c *aggregateCall) error {
 		}
 	}
 	for i, arg := range c.call.Args {
-		how, err := a.ComparisonOf(arg)
+		how, err := a.comparisonOfKey(arg)
 		if err = cmp.Or(err, kernel.CheckComparable(arg.Type())); err != nil {
 			return err
 		}

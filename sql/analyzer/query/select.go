@@ -276,7 +276,7 @@ func (q *SelectQuery) makeComparable(target int) (err error) {
 	if q.comparisons == nil {
 		q.comparisons = map[int]Comparison{}
 	}
-	q.comparisons[target], err = q.ComparisonOf(q.targets[target].Value)
+	q.comparisons[target], err = q.comparisonOfKey(q.targets[target].Value)
 	return cmp.Or(err, kernel.CheckComparable(q.targets[target].Value.Type()))
 }
 
@@ -379,7 +379,7 @@ func (a *Analyzer) sortItems(s *Scope, nodes []*pg.Node) ([]sortItem, error) {
 			item.Direction, err = a.direction(n.GetSortBy())
 		}
 		if err == nil {
-			item.Comparison, err = a.ComparisonOf(item.value)
+			item.Comparison, err = a.comparisonOfKey(item.value)
 		}
 		return item, err
 	})

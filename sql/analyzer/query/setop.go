@@ -72,6 +72,10 @@ func (a *Analyzer) setOperation(s *Scope, n *pg.SelectStmt) (*Relation, error) {
 		return nil, err
 	}
 	union, err := a.union(sides, n)
+	compares := n.Op != pg.SetOperation_SETOP_UNION || !n.All
+	for i := 0; err == nil && compares && a.bound == nil && i < len(union.Fields); i++ {
+		_, err = a.comparisonOfKey(union.Fields[i].Value)
+	}
 	if err != nil || n.Op == pg.SetOperation_SETOP_UNION && n.All {
 		return union, err
 	}

@@ -224,6 +224,11 @@ func (a *Analyzer) recursive(c *cte) (*Relation, error) {
 			return nil, pgerr.Unsupported("a recursive UNION under a nondeterministic collation")
 		}
 		first := seed.Fields[i].Value
+		if collationOf(first).Name != collationOf(c).Name && types.Same(first.Type(), c.T) && a.bound == nil {
+			return nil, pgerr.New(pgerr.CollationMismatch,
+				`recursive query "%s" column %d has another collation in non-recursive term than overall`, name, i+1).
+				WithHint("Use the COLLATE clause to set the collation of the non-recursive term.")
+		}
 		if !types.Same(first.Type(), c.T) || typmodOf(c) != typmodOf(first) {
 			return nil, pgerr.New(pgerr.DatatypeMismatch,
 				`recursive query "%s" column %d has type %s in non-recursive term but type %s overall`,

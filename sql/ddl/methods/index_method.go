@@ -220,3 +220,16 @@ func IsDefaultClass(methodName, class string) bool {
 	family := method.classes[class]
 	return slices.Contains(method.defaults, family) && (class == family+"_ops" || class == family+"_minmax_ops")
 }
+
+// FamilyOf returns that of the operator class of an element of a B-tree, or "" for its type's usual one.
+func FamilyOf(elem *pg.IndexElem) string {
+	name := syntax.Names(elem.Opclass)
+	if len(name) == 0 {
+		return ""
+	}
+	class := strings.Replace(name[len(name)-1], "varchar", "text", 1)
+	if IsDefaultClass("btree", class) {
+		return ""
+	}
+	return class
+}
