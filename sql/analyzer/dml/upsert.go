@@ -44,6 +44,8 @@ func (t *Target) arbiters(n *pg.InferClause) (keys []catalog.Constraint, _ error
 			"ON CONFLICT does not support deferrable unique constraints as arbiters")
 	case n == nil || len(keys) > 0:
 		return keys, nil
+	case n.Conname == "" && !t.Privileges.WillRun(): // a dump makes its functions before its keys
+		return []catalog.Constraint{{Kind: catalog.Unique}}, nil
 	case n.Conname != "":
 		return nil, pgerr.New(pgerr.UndefinedObject,
 			`constraint "%s" for table "%s" does not exist`, n.Conname, t.Table.Name)
