@@ -79,6 +79,8 @@ func (f *Frame) Enter(caller expr.Env, function *catalog.Object, role catalog.OI
 	}
 	if detail.SecurityDefiner {
 		role = function.OwnedBy()
+	} else if role == from.role() { // the statement's own, which an earlier call may have changed
+		role = r.role()
 	}
 	if err := f.changeSurroundings(function, role); err != nil {
 		return err

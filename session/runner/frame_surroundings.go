@@ -1,7 +1,6 @@
 package runner
 
 import (
-	"cmp"
 	"strings"
 	"weak"
 
@@ -32,7 +31,7 @@ type outside struct {
 func (f *Frame) changeSurroundings(function *catalog.Object, role catalog.OID) error {
 	r, changed := f.runner, function.Function().Settings
 	f.outside = outside{}
-	if len(changed) == 0 && !function.Function().SecurityDefiner && role == cmp.Or(r.standIn, catalog.OID(r.Settings().Role)) {
+	if len(changed) == 0 && !function.Function().SecurityDefiner && role == r.role() {
 		return nil
 	}
 	callers, key := r.cache(), surroundingsKey{function, role}

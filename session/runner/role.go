@@ -129,7 +129,10 @@ func (r *Runner) checkSetting(a command.Assignment) (string, error) {
 	return spelled + "=" + value, err
 }
 
-// role returns the current one.
+// role returns the session's at this moment.
+func (r *Runner) role() catalog.OID { return cmp.Or(r.standIn, catalog.OID(r.Settings().Role)) }
+
+// role returns the one that the statement began with.
 func (e *env) role() catalog.OID { return cmp.Or(e.standIn, catalog.OID(e.values.Role)) }
 
 // As implements [command.RoleEnv].

@@ -95,6 +95,8 @@ type Changes struct {
 	// Tables has the names of those that it writes. Unknown means that its functions may write any.
 	Tables  []string
 	Unknown bool
+	// Role means that it may change the current role, which all its functions must see, and not only VOLATILE ones.
+	Role bool
 }
 
 // RoleEnv is an [expr.Env] that can stand in for another role.

@@ -79,6 +79,8 @@ func (r *routine) outerObstacle(site *query.Site) string {
 		return "it returns a record"
 	case len(d.Settings) > 0:
 		return "it has a SET clause"
+	case site.ChangesRole():
+		return "its statement may change the role"
 	case site.IsInside(r.object):
 		return "it calls itself"
 	case r.trigger != nil && len(r.trigger.Transitions) > 0:

@@ -125,6 +125,7 @@ func (a *Analyzer) call(s *Scope, n *pg.FuncCall, args []expr.Expr) (expr.Expr, 
 		}
 		call, c.Fn = expanded, expanded.Fn
 	}
+	a.noteRoleChange(call)
 	if err := checkCallSyntax(n, call); err != nil {
 		return nil, err
 	}

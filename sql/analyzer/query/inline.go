@@ -140,7 +140,7 @@ type expansion struct {
 
 // inline puts a function's body in the place of its call: as an expression if it is just one, or else as a subquery.
 func (a *Analyzer) inline(o *catalog.Object, args []expr.Expr) (expr.Expr, error) {
-	if slices.Contains(a.expanding, o.OID) {
+	if slices.Contains(a.expanding, o.OID) || a.ChangesRole() {
 		return a.Language(o, args)
 	}
 	collation := collationOf(args...) // which every parameter takes

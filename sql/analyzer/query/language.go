@@ -123,6 +123,8 @@ func (a *Analyzer) compile(
 	}
 	if !catalog.IsOwnLanguage(r.Language) {
 		fn.Definition.Volatility = Volatilities[r.Volatility]
+	} else if a.ChangesRole() {
+		fn.Definition.Volatility = expr.Volatile
 	}
 	call := fn.Call(result.Type, args...)
 	a.expansions[key] = expansion{value: call}
