@@ -28,6 +28,8 @@ type Context struct {
 	Registered []*expr.Function
 	// TempSchema holds the session's temporary relations, once it exists.
 	TempSchema string
+	// FirstSchema, if it is set, comes before those of the search path.
+	FirstSchema string
 	// Empty is the storage of a table that has never had rows.
 	Empty catalog.Storage
 	// NoteRead is told of each table that is opened. NoteMiss is told that a table was

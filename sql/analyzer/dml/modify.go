@@ -329,6 +329,12 @@ func (t *Target) addReturning(m *modification, c change, s *query.Scope, list []
 		oid := query.HiddenField("tableoid", cmp.Or(c.leaf, t.source, partition.OIDOf(t.Table.OID)))
 		stored.Fields = append(slices.Clip(stored.Fields), oid)
 	}
+	if t.views == nil && t.Table.Kind == catalog.Table && m.tag == "INSERT 0" && t.columnNamed("xmax") < 0 {
+		var err error
+		if stored.Fields, err = t.withXmax(stored.Fields, c, list); err != nil {
+			return err
+		}
+	}
 	scope := s.Seeing(append([]*query.Item{stored}, s.Items...)).In(query.Clause{Name: "RETURNING"})
 	results, err := t.TargetList(scope, list)
 	if err != nil {

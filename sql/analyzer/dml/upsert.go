@@ -15,6 +15,7 @@ import (
 	"github.com/pgsparkd/pgsparkd/sql/pgerr"
 	"github.com/pgsparkd/pgsparkd/sql/plan"
 	"github.com/pgsparkd/pgsparkd/sql/syntax"
+	"github.com/pgsparkd/pgsparkd/sql/types"
 )
 
 // arbiters returns the keys that ON CONFLICT names, or all if it names none.
@@ -335,3 +336,18 @@ func isOneRow(n plan.Node) bool {
 }
 
 func isComputedKey(c catalog.Constraint) bool { return c.Kind == catalog.ComputedKey }
+
+// withXmax adds that hidden column if RETURNING names it. Programs ask xmax = 0 to learn that an upsert has inserted.
+func (t *Target) withXmax(fields []query.Field, c change, returning []*pg.Node) ([]query.Field, error) {
+	isXmax := func(ref *pg.ColumnRef) bool { return slices.Contains(syntax.Names(ref.Fields), "xmax") }
+	namesIt := func(n *pg.Node) bool { return slices.ContainsFunc(syntax.NodesOf[*pg.ColumnRef](n), isXmax) }
+	if !slices.ContainsFunc(returning, namesIt) {
+		return fields, nil
+	}
+	own, err := t.Builtin("txid_current")
+	if err != nil {
+		return nil, err
+	}
+	number := caseOf([]expr.Expr{kernel.IsNull(c.position), &expr.Const{T: types.Int8, Value: int64(0)}}, own)
+	return append(slices.Clip(fields), query.HiddenField("xmax", kernel.Relabel(number, t.Registry.Type("xid")))), nil
+}

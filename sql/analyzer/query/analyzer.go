@@ -137,6 +137,9 @@ func New(ctx command.Context, statement parser.Statement) *Analyzer {
 		privileges = privileges.WithoutRunning()
 	}
 	start := Analyzer{analysis: newAnalysis(), columnGuard: newColumnGuard(), SearchPath: ctx.Env.Session().Schemas}
+	if ctx.FirstSchema != "" {
+		start.SearchPath = append([]string{ctx.FirstSchema}, start.SearchPath...)
+	}
 	start.sessionPacks = ctx.Packs
 	start.standsIn = ctx.Role != ctx.Audience
 	text := sourceText{Statement: statement}
