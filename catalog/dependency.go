@@ -140,7 +140,7 @@ func (l loss) isOwnPart(user *Object) bool {
 		user.OID == l.object.OID && !slices.ContainsFunc(user.Columns(), l.takesColumn)
 }
 
-// UserOf returns something other than foreign keys, and the table's own constraints and indexes, that needs a column, or nil.
+// UserOf returns something that needs a column, or nil. Foreign keys, and the table's own parts, do not count.
 func (c *Catalog) UserOf(table *Object, column int) *Object {
 	lost := loss{table, column}
 	for _, user := range c.affectedBy(lost) {

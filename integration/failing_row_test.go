@@ -11,7 +11,8 @@ func TestAFailingRowIsShownOnlyToWhoMayReadIt(t *testing.T) {
 	conn := launch(t, "--data", "none").connect(t)
 	wantText(t, conn, `
 		CREATE ROLE reader; CREATE ROLE writer; CREATE TABLE team (id int PRIMARY KEY);
-		CREATE TABLE pay (amount int CHECK (amount > 0), team int NOT NULL REFERENCES team ON DELETE SET NULL, note text);
+		CREATE TABLE pay (amount int CHECK (amount > 0),
+			team int NOT NULL REFERENCES team ON DELETE SET NULL, note text);
 		CREATE VIEW small AS SELECT * FROM pay WHERE amount < 10 WITH CHECK OPTION;
 		INSERT INTO team VALUES (1); INSERT INTO pay VALUES (5, 1, 'secret');
 		GRANT ALL ON pay TO reader; GRANT UPDATE ON pay, small TO writer; GRANT ALL ON team TO writer`, "")
@@ -26,7 +27,8 @@ func TestAFailingRowIsShownOnlyToWhoMayReadIt(t *testing.T) {
 		policy + "SET ROLE reader; UPDATE pay SET amount = 0": "",
 	} {
 		_, err := conn.Exec(t.Context(), sql)
-		if failure, ok := errors.AsType[*pgconn.PgError](err); !ok || failure.Code == "42501" || failure.Detail != want {
+		failure, ok := errors.AsType[*pgconn.PgError](err)
+		if !ok || failure.Code == "42501" || failure.Detail != want {
 			t.Errorf("%s: got %#v, want the detail %q", sql, err, want)
 		}
 	}

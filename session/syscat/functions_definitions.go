@@ -26,8 +26,10 @@ func injectDefinitions(x *ext.Extensions) {
 	injectRoutineDefinitions(x)
 	injectStable(x, "A trigger's definition.",
 		mayBePretty("pg_get_triggerdef", "pg_trigger", (*Snapshot).triggerDefinition)...)
-	injectStable(x, "The definition of extended statistics.", ofStatistics("pg_get_statisticsobjdef", statisticsDefinition))
-	injectStable(x, "What extended statistics are on.", ofStatistics("pg_get_statisticsobjdef_columns", statisticsColumns))
+	injectStable(x, "The definition of extended statistics.",
+		ofStatistics("pg_get_statisticsobjdef", statisticsDefinition))
+	injectStable(x, "What extended statistics are on.",
+		ofStatistics("pg_get_statisticsobjdef_columns", statisticsColumns))
 	injectStable(x, "False: the server publishes no changes.",
 		ofObject[relationID]("pg_relation_is_publishable", "pg_class", func(*Snapshot, *relation) (bool, error) {
 			return false, nil

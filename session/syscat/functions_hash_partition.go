@@ -38,7 +38,8 @@ func satisfiesHashPartition(
 			return false, err
 		}
 		if t := given.At(i).Type(); t.OID != f.Type.OID && (t != types.Varchar || f.Type != types.Text) {
-			return invalid("column %d of the partition key has type %s, but supplied value is of type %s", i+1, f.Type, t)
+			return invalid("column %d of the partition key has type %s, but supplied value is of type %s",
+				i+1, f.Type, t)
 		}
 		key[i] = given.At(i).Value()
 	}

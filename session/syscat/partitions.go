@@ -232,7 +232,8 @@ func (s *Snapshot) boundConditions(partition *catalog.Object) (conditions []stri
 	case by.Strategy == catalog.ByRange:
 		same := 0 // the first parts, which have one value
 		for ; same < len(key)-1 && b.From[same] == b.To[same] && b.From[same].Infinite == 0; same++ {
-			conditions = append(conditions, "("+key[same]+" = "+s.boundLiteral(by.Key[same], &b.From[same].Value, true)+")")
+			value := s.boundLiteral(by.Key[same], &b.From[same].Value, true)
+			conditions = append(conditions, "("+key[same]+" = "+value+")")
 		}
 		return slices.Concat(conditions, s.limitConditions(by.Key[same:], key[same:], b.From[same:], ">"),
 			s.limitConditions(by.Key[same:], key[same:], b.To[same:], "<"))

@@ -87,8 +87,9 @@ func classRows(p *part, add adder) {
 		options, ofToast := ownAndToastOptions(r.StorageOptions())
 		if ofToast != nil { // this row is all that there is of such a table
 			add(row{
-				"oid": memberOID(r.Object, 0), "relname": fmt.Sprint("pg_toast_", r.OID), "relnamespace": toastNamespace,
-				"relowner": r.OwnedBy(), "relkind": 't', "relpersistence": r.persistence(), "reloptions": ofToast,
+				"oid": memberOID(r.Object, 0), "relname": fmt.Sprint("pg_toast_", r.OID),
+				"relnamespace": toastNamespace,
+				"relowner":     r.OwnedBy(), "relkind": 't', "relpersistence": r.persistence(), "reloptions": ofToast,
 			})
 		}
 		add(row{

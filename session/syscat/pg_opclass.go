@@ -30,6 +30,7 @@ func classOperatorRows(s *Snapshot, add adder) {
 func classFunctionRows(s *Snapshot, add adder) {
 	for _, o := range s.Catalog.OfKind(catalog.OperatorClass) {
 		t := s.parts()[1].oidOf(o.OperatorClass().Type)
-		add(row{"oid": o.OID, "amproclefttype": t, "amprocrighttype": t, "amprocnum": 2, "amproc": o.OperatorClass().Hash})
+		hash := o.OperatorClass().Hash
+		add(row{"oid": o.OID, "amproclefttype": t, "amprocrighttype": t, "amprocnum": 2, "amproc": hash})
 	}
 }

@@ -18,7 +18,8 @@ const statisticsLetters = "dfm"
 // kindsOf returns those that are asked for, which are all if none is listed. One expression has none.
 func kindsOf(shape stored.StatisticsShape) []string {
 	return slices.DeleteFunc(slices.Clone(statisticsKinds), func(kind string) bool {
-		return len(shape.Columns)+len(shape.Expressions) == 1 || len(shape.Kinds) > 0 && !slices.Contains(shape.Kinds, kind)
+		return len(shape.Columns)+len(shape.Expressions) == 1 ||
+			len(shape.Kinds) > 0 && !slices.Contains(shape.Kinds, kind)
 	})
 }
 

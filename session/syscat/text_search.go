@@ -9,8 +9,7 @@ import (
 	ext "github.com/pgsparkd/pgsparkd/extensions"
 	"github.com/pgsparkd/pgsparkd/internal/values/text"
 	"github.com/pgsparkd/pgsparkd/internal/values/textsearch"
-	"github.com/pgsparkd/pgsparkd/sql/analyzer/query"
-	"github.com/pgsparkd/pgsparkd/sql/parser"
+	"github.com/pgsparkd/pgsparkd/sql/acl"
 	"github.com/pgsparkd/pgsparkd/sql/pgerr"
 	"github.com/pgsparkd/pgsparkd/sql/types"
 )
@@ -99,7 +98,8 @@ func dictionaryRows(s *Snapshot, add adder) {
 			return name + " = " + either(value == "0" || value == "1", value, text.QuoteLiteral(value))
 		})
 		add(row{
-			"oid": o.OID, "dictname": o.Name, "dictnamespace": s.parts()[1].namespace(o.Schema), "dictowner": o.OwnedBy(),
+			"oid": o.OID, "dictname": o.Name, "dictnamespace": s.parts()[1].namespace(o.Schema),
+			"dictowner":      o.OwnedBy(),
 			"dicttemplate":   either(d.Template == textsearch.SimpleTemplate, simpleTemplate, snowballTemplate),
 			"dictinitoption": when(options != "", options),
 		})
@@ -173,7 +173,8 @@ func (s *Snapshot) searchObjectOID(class, written string) (uint32, error) {
 	schemas := s.path()
 	if len(parts) > 1 {
 		schemas = parts[len(parts)-2:][:1]
-		if err := query.New(s.Context, parser.Statement{}).Privileges.NeedSchema(schemas[0], catalog.Usage); err != nil {
+		privileges := acl.NewChecker(s.Catalog, s.Role, s.TempSchema)
+		if err := privileges.NeedSchema(schemas[0], catalog.Usage); err != nil {
 			return 0, err
 		}
 	}

@@ -90,9 +90,11 @@ func injectTypes(x *ext.Extensions) {
 	sqlhash.Inject(x, "pg_lsn_hash", "_extended", lsnType)
 	kernel.InjectComparisons(x, "oidvector", oidVector, oidVector)
 	kernel.InjectComparisons(x, "xid", xidType, xidType)
-	x.InjectOperator("=", ext.Func2("xideqint4", func(id, n int64) (bool, error) { return id == int64(uint32(n)), nil }).
+	isNumbered := func(id, n int64) (bool, error) { return id == int64(uint32(n)), nil }
+	isNotNumbered := func(id, n int64) (bool, error) { return id != int64(uint32(n)), nil }
+	x.InjectOperator("=", ext.Func2("xideqint4", isNumbered).
 		Signature(types.Bool, xidType, types.Int4).Doc("Whether a transaction has this number."))
-	x.InjectOperator("<>", ext.Func2("xidneqint4", func(id, n int64) (bool, error) { return id != int64(uint32(n)), nil }).
+	x.InjectOperator("<>", ext.Func2("xidneqint4", isNotNumbered).
 		Signature(types.Bool, xidType, types.Int4).Doc("Whether a transaction has another number."))
 	kernel.InjectComparisons(x, "tid", types.TID, types.TID)
 	kernel.InjectMinMax(x, types.TID)

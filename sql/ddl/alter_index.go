@@ -82,7 +82,8 @@ func (x index) setStatistics(a *query.Analyzer, n *pg.AlterTableCmd) (command.Co
 	}
 	switch {
 	case number > len(x.shape(a).Elements):
-		return nil, pgerr.New(pgerr.UndefinedColumn, `column number %d of relation "%s" does not exist`, number, x.name())
+		return nil, pgerr.New(pgerr.UndefinedColumn,
+			`column number %d of relation "%s" does not exist`, number, x.name())
 	case x.object == nil || x.object.ColumnWith(number) < 0:
 		return nil, neverSupported("cannot alter statistics on a column of an index that is not an expression")
 	}

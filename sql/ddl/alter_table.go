@@ -119,7 +119,8 @@ func alteration(a *query.Analyzer, table *catalog.Object, n *pg.AlterTableCmd) (
 	}
 	isOfView := table.Kind == catalog.View && n.Subtype == pg.AlterTableType_AT_ColumnDefault
 	if table.Kind == catalog.View && !isOfView {
-		return nil, pgerr.New(pgerr.WrongObjectType, `this ALTER action cannot be performed on the view "%s"`, table.Name)
+		return nil, pgerr.New(pgerr.WrongObjectType,
+			`this ALTER action cannot be performed on the view "%s"`, table.Name)
 	}
 	if table.Kind != catalog.Composite && !isOfView && (table.Kind != catalog.MaterializedView || !isOnlyShown(n)) {
 		if err := query.CheckManaged(table); err != nil {

@@ -40,13 +40,15 @@ func clusteringIndex(a *query.Analyzer, table *catalog.Object, name string) (ind
 		}
 	}
 	if name == "" {
-		return index{}, pgerr.New(pgerr.UndefinedObject, `there is no previously clustered index for table "%s"`, table.Name)
+		return index{}, pgerr.New(pgerr.UndefinedObject,
+			`there is no previously clustered index for table "%s"`, table.Name)
 	}
 	x, err := indexNamed(a, table, name)
 	if err != nil {
 		return x, err
 	}
-	if shape := x.shape(a); shape.Predicate != "" || x.isNotValid() || shape.Method != "btree" && shape.Method != "gist" {
+	shape := x.shape(a)
+	if shape.Predicate != "" || x.isNotValid() || shape.Method != "btree" && shape.Method != "gist" {
 		return x, neverSupported("cannot cluster on an index that is partial, invalid or without an order")
 	}
 	return x, nil
@@ -63,7 +65,7 @@ func cluster(a *query.Analyzer, n *pg.ClusterStmt) (command.Command, error) {
 		return clusterAll(a), nil
 	}
 	table, err := a.FindRelation(syntax.NameParts(n.Relation))
-	if err == nil && (table.Kind != catalog.MaterializedView) {
+	if err == nil && table.Kind != catalog.MaterializedView {
 		err = query.CheckManaged(table)
 	}
 	if err != nil {

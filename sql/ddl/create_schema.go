@@ -50,7 +50,9 @@ func createSchema(a *query.Analyzer, n *pg.CreateSchemaStmt) (command.Command, e
 		return first - second
 	})
 	for _, element := range elements {
-		steps = append(steps, func(a *query.Analyzer) (command.Command, error) { return createInSchema(a, schema, element) })
+		steps = append(steps, func(a *query.Analyzer) (command.Command, error) {
+			return createInSchema(a, schema, element)
+		})
 	}
 	return scriptOf(a, "", steps...), nil
 }

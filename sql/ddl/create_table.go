@@ -76,7 +76,7 @@ func createTable(a *query.Analyzer, n *pg.CreateStmt) (command.Command, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := a.Catalog.Clash(table); err != nil && n.IfNotExists {
+	if err := clash(a, table); err != nil && n.IfNotExists {
 		return skipped(err), nil
 	}
 	if table.IsExternal() && (n.Partspec != nil || n.Partbound != nil) {

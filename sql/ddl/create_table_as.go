@@ -66,7 +66,7 @@ func createFromQuery(a *query.Analyzer, kind catalog.Kind, n *pg.CreateTableAsSt
 	if err != nil {
 		return nil, err
 	}
-	if err := a.Catalog.Clash(table); err != nil && n.IfNotExists {
+	if err := clash(a, table); err != nil && n.IfNotExists {
 		return skipped(err), nil
 	}
 	if n.Into.SkipData {

@@ -1,7 +1,6 @@
 package ddl
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
@@ -115,8 +114,11 @@ func findSchemaOrExtension(a *query.Analyzer, kind catalog.Kind, name string) (*
 // findNamed finds an object of a kind that has its names to itself.
 func findNamed(a *query.Analyzer, kind catalog.Kind, name []string) (*catalog.Object, error) {
 	found, err := a.LookUp(kind.Class(), name)
+	if err != nil {
+		return nil, err
+	}
 	if len(found) == 0 {
-		return nil, cmp.Or(err, error(pgerr.New(pgerr.UndefinedObject, `%s "%s" does not exist`, kind, strings.Join(name, "."))))
+		return nil, pgerr.New(pgerr.UndefinedObject, `%s "%s" does not exist`, kind, strings.Join(name, "."))
 	}
 	return found[0], nil
 }

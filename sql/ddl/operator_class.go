@@ -93,7 +93,8 @@ func hashClass(a *query.Analyzer, name []*pg.Node) *catalog.Object {
 // useHashClass has the part of a key that is being recorded depend on a class.
 func useHashClass(a *query.Analyzer, class *catalog.Object, part expr.Expr) error {
 	if !class.OperatorClass().Type.Same(query.RefOfType(part.Type())) {
-		return pgerr.New(pgerr.DatatypeMismatch, `operator class "%s" does not accept data type %s`, class.Name, part.Type())
+		return pgerr.New(pgerr.DatatypeMismatch,
+			`operator class "%s" does not accept data type %s`, class.Name, part.Type())
 	}
 	uses := &a.Recording.Text.Uses
 	*uses = append(*uses, catalog.Use{Class: class.Kind.Class(), Name: class.Name, OID: class.OID})

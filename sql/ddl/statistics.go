@@ -76,7 +76,8 @@ func checkStatistics(a *query.Analyzer, n *pg.CreateStatsStmt, table *catalog.Ob
 		case err != nil:
 			return err
 		case len(n.Exprs) > 1 && kernel.CheckComparable(term.Type()) != nil:
-			return pgerr.New(pgerr.FeatureNotSupported, "type %s has no order, so it cannot be used in statistics", term.Type())
+			return pgerr.New(pgerr.FeatureNotSupported,
+				"type %s has no order, so it cannot be used in statistics", term.Type())
 		case slices.ContainsFunc(terms, func(other expr.Expr) bool { return expr.Equal(term, other) }):
 			return pgerr.New(pgerr.DuplicateColumn, "duplicate column or expression in statistics definition")
 		}

@@ -181,7 +181,9 @@ func tokenNamed(alias string) (int, error) {
 	return 0, pgerr.New(pgerr.InvalidParameterValue, `token type "%s" does not exist`, alias)
 }
 
-func remap(d *catalog.SearchConfigDetail, n *pg.AlterTSConfigurationStmt, tokens []int, dictionaries []catalog.OID) error {
+func remap(
+	d *catalog.SearchConfigDetail, n *pg.AlterTSConfigurationStmt, tokens []int, dictionaries []catalog.OID,
+) error {
 	if n.Replace {
 		for i, m := range d.Mapping {
 			if m.Dictionary == dictionaries[0] && (len(tokens) == 0 || slices.Contains(tokens, m.Token)) {

@@ -351,7 +351,8 @@ func (r objectRecord) detail() catalog.Detail {
 	case catalog.Statistics:
 		return &catalog.StatisticsDetail{StoredSQL: sql, Target: r.StatisticsTarget}
 	case catalog.OperatorClass:
-		return &catalog.OperatorClassDetail{StoredSQL: sql, Type: r.OperatorClass.Type.typeRef(), Hash: r.OperatorClass.Hash}
+		class := r.OperatorClass
+		return &catalog.OperatorClassDetail{StoredSQL: sql, Type: class.Type.typeRef(), Hash: class.Hash}
 	case catalog.Policy:
 		scope := catalog.PolicyScope{Command: r.Policy.Command, Restrictive: r.Policy.Restrictive, Roles: r.Policy.Roles}
 		return &catalog.PolicyDetail{StoredSQL: sql, Check: r.Policy.Check.text(), PolicyScope: scope}

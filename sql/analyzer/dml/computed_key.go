@@ -142,7 +142,9 @@ func Repeated(values plan.Node, sought plan.Table) plan.Node {
 }
 
 // TermsOf returns a row's values in an index of the target or, if that is nil, in one of its keys.
-func (t *Target) TermsOf(index *catalog.Object, key *catalog.Constraint, row []expr.Expr) (terms []expr.Expr, err error) {
+func (t *Target) TermsOf(
+	index *catalog.Object, key *catalog.Constraint, row []expr.Expr,
+) (terms []expr.Expr, err error) {
 	if index != nil {
 		terms, _, err = storedTerms(t.Analyzer, index, row)
 		return terms, err

@@ -82,8 +82,8 @@ func (v *violations) add(broken violation) expr.Expr {
 	return kernel.Int4(len(*v) - 1)
 }
 
-// constraintChecks returns the arm for NOT NULL and CHECK. It adds a column with the number of the first that is broken,
-// so that the plan names the row, which the error shows, only once.
+// constraintChecks returns the arm for NOT NULL and CHECK. It adds a column with the number of the first that is
+// broken, so that the plan names the row, which the error shows, only once.
 func (t *Target) constraintChecks(c change) (_ change, arm []expr.Expr, _ error) {
 	var all violations
 	none := expr.Null(types.Int4)

@@ -182,7 +182,7 @@ func (t *Target) defaulted(place int) catalog.Column {
 	return t.columns[place]
 }
 
-// checkGivenOnce refuses an INSERT that gives a value to a column which the view computes, or two to one of the table's.
+// checkGivenOnce refuses an INSERT that gives a value to a column that the view computes, or two to one column.
 // A default of the view counts as a value.
 func (in *insertion) checkGivenOnce(count int) error {
 	if in.views == nil {

@@ -168,7 +168,7 @@ func (a *Analyzer) BehindView(view *catalog.Object, rows plan.Node) plan.Node {
 	return &barrier.Node{Input: rows, Hiding: &barrier.Hiding{Title: title, IsStrict: isStrict, Statement: &a.barriers}}
 }
 
-// MayShowRows reports that an error may quote a table's rows, since both the role and whoever sees it may read them all.
+// MayShowRows reports that an error may quote a table's rows: the role and the audience may both read them all.
 func (a *Analyzer) MayShowRows(table *catalog.Object) bool {
 	readsAll := func(role catalog.OID) bool {
 		return a.Catalog.Rights(role).Has(table, catalog.Select) && !a.Catalog.IsUnderPolicies(role, table)

@@ -30,7 +30,7 @@ type Deparser struct {
 	Path []string
 	// Settings may be nil, to leave literals as they were written.
 	Settings *types.Settings
-	// Parenthesizes puts each operation within an expression in parentheses, as PostgreSQL does unless it prints prettily.
+	// Parenthesizes puts each operation within an expression in parentheses, as PostgreSQL mostly does.
 	Parenthesizes bool
 }
 
