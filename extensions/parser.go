@@ -18,6 +18,7 @@ type Parser struct {
 type Parsed struct {
 	// Tree is a *Node of github.com/pganalyze/pg_query_go/v5, with locations in the whole text.
 	// The constants from [QualifyWindow] on tell how to write what PostgreSQL's grammar lacks.
+	// A List holds definitions that run in turn, as one statement.
 	Tree any
 	// Instead is a statement of PostgreSQL's that runs in its place.
 	Instead string
@@ -37,6 +38,13 @@ const (
 	ExceptFunction = "except"
 	// FilterFunction takes an expression, and a condition that is the FILTER of each aggregate in it.
 	FilterFunction = "filter"
+	// ColumnFunction is an item of a select list. It takes a position from 1, and gives that column of FROM.
+	ColumnFunction = "column"
+	// OtherColumns, first among the columns of an INSERT, stands for those of the table that are not listed.
+	// NamedColumns stands there for the names of the query's first columns.
+	OtherColumns, NamedColumns = "pgspark_others", "pgspark_named"
+	// IfNotExists is the one option of a view that gives way to a relation of its name.
+	IfNotExists = "pgspark_if_not_exists"
 )
 
 // Rules say how a dialect's trees are read. Where one is not set, PostgreSQL's holds.
@@ -58,9 +66,19 @@ type Rules struct {
 	KeysFirst, HidesKeys bool
 	// ReplacesViews lets CREATE OR REPLACE VIEW change the columns of a view that nothing uses.
 	ReplacesViews bool
+	// DropsTemporary lets what is dropped or replaced take along the session's temporary views and functions that use it.
+	DropsTemporary bool
+	// ReplacesOverloads lets CREATE OR REPLACE FUNCTION replace any function of that name in its schema.
+	ReplacesOverloads bool
+	// InfersResults lets a function go without RETURNS. A body that is a List then gives a table.
+	InfersResults bool
 
 	// ColumnName names a result without an alias, or gives "". The tree is nil for a column of VALUES.
 	ColumnName func(tree any, position int) string
+	// Variable returns the tree that stands for a name which no column has. It counts if the tables that it reads exist.
+	Variable func(path []string) any
+	// Shown converts a column of a statement's result for the client.
+	Shown func(b Caster, e expr.Expr) (expr.Expr, error)
 	// Call is given each call of a function by a name without a schema. A parser writes as such a call any operator
 	// or cast that is not PostgreSQL's. The name "." takes a value that has no fields, and the name of one.
 	Call func(Call) (expr.Expr, error)

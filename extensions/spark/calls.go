@@ -10,12 +10,14 @@ import (
 	"strings"
 
 	ext "github.com/pgsparkd/pgsparkd/extensions"
+	"github.com/pgsparkd/pgsparkd/extensions/internal/collated"
 	"github.com/pgsparkd/pgsparkd/extensions/internal/grammar"
 	"github.com/pgsparkd/pgsparkd/extensions/internal/typing"
 	"github.com/pgsparkd/pgsparkd/sql/expr"
 	"github.com/pgsparkd/pgsparkd/sql/kernel"
 	"github.com/pgsparkd/pgsparkd/sql/pgerr"
 	"github.com/pgsparkd/pgsparkd/sql/types"
+	"github.com/pgsparkd/pgsparkd/vector"
 )
 
 func dialectCalls() map[string]typing.Builder {
@@ -25,7 +27,7 @@ func dialectCalls() map[string]typing.Builder {
 		"array_contains, array_position, array_remove, array_append, array_prepend":           engine.WithElement(1),
 
 		"array_insert":       engine.WithElement(2),
-		"nullif":             engine.NullIf(engine.Compare),
+		"nullif":             engine.NullIf(compare),
 		"abs":                typing.Taking(1, 1, absolute),
 		"pmod":               typing.Taking(2, 2, positiveRemainder),
 		"round, bround":      typing.Taking(1, 2, rounded),
@@ -81,23 +83,30 @@ func dialectCalls() map[string]typing.Builder {
 			return typing.Text("spark_catalog"),
 				nil
 		}),
-		"current_timestamp": as("now", apply),
-		"to_json":           typing.Taking(1, 2, writeJSON),
-		"from_json":         typing.Taking(2, 3, readJSON),
-		"to_varchar":        as("to_char", apply),
-		"collation": typing.Taking(1, 1,
-			func(ext.Call) (expr.Expr, error) { return typing.Text("SYSTEM.BUILTIN.UTF8_BINARY"), nil }),
-		"collate": typing.Taking(2, 2, func(c ext.Call) (expr.Expr, error) {
-			if name, _ := typing.Literal(c.Args[1]); !strings.EqualFold(name, "UTF8_BINARY") {
-				return nil, pgerr.Unsupported("a collation other than UTF8_BINARY")
-			}
-			return c.Args[0], nil
-		}),
-		"version": func(c ext.Call) (expr.Expr, error) { return nil, pgerr.Unsupported("Spark's %s", c.Name) },
+		"current_timestamp":   as("now", apply),
+		"to_json":             typing.Taking(1, 2, writeJSON),
+		"from_json":           typing.Taking(2, 3, readJSON),
+		"to_char, to_varchar": as("to_char", firstAs(types.Numeric)),
+		"collation":           typing.Taking(1, 1, collationName),
+		"collate":             typing.Taking(2, 2, collate),
+		"as":                  typing.Taking(2, 2, func(c ext.Call) (expr.Expr, error) { return alias.Call(c.Args[0].Type(), c.Args...), nil }),
+		"version":             func(c ext.Call) (expr.Expr, error) { return nil, pgerr.Unsupported("Spark's %s", c.Name) },
 		"typeof": typing.Taking(1, 1, func(c ext.Call) (expr.Expr, error) {
 			return typing.Text(typeName(engine.TypeOf(c.Args[0]))), nil
 		}),
 	}
+}
+
+// firstAs gives a type to a first argument that is NULL or a float, for a function of several overloads.
+func firstAs(t *types.Type) typing.Builder {
+	return typing.Taking(1, 2, func(c ext.Call) (_ expr.Expr, err error) {
+		if own := c.Args[0].Type(); own == types.Unknown || own.Kind == types.KindFloat && t != types.Numeric {
+			if c.Args[0], err = engine.Cast(c, c.Args[0], typing.Plain(t)); err != nil {
+				return nil, err
+			}
+		}
+		return apply(c)
+	})
 }
 
 var checkCount = ext.Func1("limit", func(n ext.Nullable[int32]) (int32, error) {
@@ -261,6 +270,9 @@ func hashOfValues(c ext.Call) (expr.Expr, error) {
 	return ofIntervalsAsNumbers(c)
 }
 
+// alias marks a field of struct(*, x AS name). It is never run.
+var alias = ext.Func2("as", func(value vector.Ref, _ string) (vector.Ref, error) { return value, nil })
+
 // structOfColumns is struct(*).
 func structOfColumns(c ext.Call) (expr.Expr, error) {
 	var args []expr.Expr
@@ -268,6 +280,9 @@ func structOfColumns(c ext.Call) (expr.Expr, error) {
 		name := "col" + strconv.Itoa(i+1)
 		if column, ok := arg.(*expr.Column); ok {
 			name = column.Name
+		} else if call, ok := arg.(*expr.Call); ok && call.Fn == alias.Definition {
+			name, _ = typing.Literal(call.Args[1])
+			arg = call.Args[0]
 		} else if record, field, ok := kernel.AsField(arg); ok {
 			name = record.Type().Fields[field].Name
 		}
@@ -327,6 +342,8 @@ func typeName(f types.Field) string {
 			fields = append(fields, field.Name+":"+typeName(field))
 		}
 		return "struct<" + strings.Join(fields, ",") + ">"
+	case hasCollation(t):
+		return "string collate " + collated.Of(t).Name
 	case typing.IsTinyint(f):
 		return "tinyint"
 	case t == types.Timestamp:

@@ -34,7 +34,8 @@ func dialectAggregates() map[string]typing.Builder {
 			}
 			return engine.Fit(c, e, engine.Modifier(c.Args[0]))
 		}),
-		"lag, lead": shift,
+		"lag, lead":            shift,
+		"regr_avgx, regr_avgy": typing.Taking(2, 2, meanOfPairs),
 	}
 }
 
@@ -77,6 +78,19 @@ func mean(c ext.Call) (expr.Expr, error) {
 		return kernel.Try(e), nil
 	}
 	return e, nil
+}
+
+// meanOfPairs is the mean of one argument, in the rows where the other is not NULL.
+func meanOfPairs(c ext.Call) (expr.Expr, error) {
+	value, other := c.Args[0], c.Args[1]
+	if c.Name == "regr_avgx" {
+		value, other = other, value
+	}
+	if value.Type() != types.Numeric {
+		return apply(c)
+	}
+	c.Name, c.Args = "avg", []expr.Expr{&expr.Case{Args: []expr.Expr{kernel.IsNull(other), expr.Null(types.Numeric), value}}}
+	return mean(c)
 }
 
 // asDouble reads an aggregate's strings as Spark does.

@@ -35,7 +35,7 @@ func writeJSON(c ext.Call) (expr.Expr, error) {
 
 // readJSON is from_json with options, and with the dialect's types.
 func readJSON(c ext.Call) (expr.Expr, error) {
-	options, err := optionsOf(c, c.Name, timeOptions+"mode", c.Args[2:])
+	options, err := optionsOf(c, c.Name, timeOptions+lenientOptions+"mode", c.Args[2:])
 	to, schemaErr := schemaOf(c, c.Name, c.Args[1])
 	document, castErr := engine.Cast(c, c.Args[0], typing.Plain(types.Text))
 	switch err = cmp.Or(err, schemaErr, castErr); {
@@ -54,6 +54,6 @@ func isReadFromJSON(f types.Field) bool {
 	if t.Elem != nil {
 		return isReadFromJSON(typing.Elem(f)) && (t.Nesting != types.Map || t.Elem.Fields[0].Type == types.Text)
 	}
-	return t != types.Interval && t != types.Varchar && t != types.Bpchar &&
+	return t != types.Varchar && !hasCollation(t) && t != types.Bpchar &&
 		!slices.ContainsFunc(t.Fields, func(f types.Field) bool { return !isReadFromJSON(f) })
 }

@@ -46,6 +46,8 @@ func extract(c ext.Call) (_ expr.Expr, err error) {
 		return nil, err
 	case isSeconds:
 		return engine.Cast(c, e, typing.Digits{Precision: 8, Scale: 6}.Field())
+	case c.Args[1].Type() == types.Interval && !strings.ContainsAny(field[:min(len(field), 1)], "yYdD"):
+		return engine.Cast(c, e, tinyintType)
 	case e.Type() == types.Numeric:
 		return c.Cast(e, types.Int4)
 	}

@@ -1,7 +1,9 @@
 package spark
 
 import (
+	"cmp"
 	"math"
+	"slices"
 	"strings"
 
 	ext "github.com/pgsparkd/pgsparkd/extensions"
@@ -20,6 +22,7 @@ import (
 // withoutLengths makes a string of CHAR(n) and VARCHAR(n), as a cast does.
 func withoutLengths(f types.Field) types.Field {
 	switch {
+	case hasCollation(cmp.Or(f.Type.Elem, f.Type)):
 	case typing.IsText(f.Type):
 		return typing.Plain(types.Text)
 	case f.Type.IsArray() && typing.IsText(f.Type.Elem):
@@ -32,12 +35,16 @@ func typedLiteral(c ext.Call) (expr.Expr, error) {
 	if name, _ := typing.Literal(c.Args[len(c.Args)-1]); name != "date" && !strings.HasPrefix(name, "time") {
 		return nil, pgerr.Unsupported("a literal of the type %s", name)
 	}
-	switch s, _ := typing.Literal(c.Args[0]); strings.ToLower(strings.TrimSpace(s)) {
-	case "epoch", "now", "today", "tomorrow", "yesterday":
-		c.Args[0] = &expr.Const{T: types.Unknown, Value: s}
-	}
 	return builders["cast"](c)
 }
+
+// isSpecialMoment finds the words that only a constant may be.
+func isSpecialMoment(e expr.Expr) bool {
+	s, _ := typing.Literal(e)
+	return slices.Contains([]string{"epoch", "now", "today", "tomorrow", "yesterday"}, strings.ToLower(strings.TrimSpace(s)))
+}
+
+var tinyintType = types.Field{Type: types.Int2, Typmod: grammar.Tinyint}
 
 var (
 	truncateToInteger = typing.FloatToInteger(math.Trunc)
@@ -59,6 +66,9 @@ var (
 		}
 		return fromFloatSeconds(seconds)
 	})
+	secondsOfDay = ext.Func1("seconds", func(t types.TimeValue) (types.NumericValue, error) {
+		return numeric.New(int64(t), datetime.MaxPrecision), nil
+	})
 	cutTime = ext.Func2("time", func(t types.TimeValue, digits int32) (types.TimeValue, error) {
 		return t - t%types.TimeValue(kernel.PowersOfTen[datetime.MaxPrecision-digits]), nil
 	})
@@ -68,6 +78,14 @@ func castScalar(b ext.Caster, e expr.Expr, from, to types.Field) (_ expr.Expr, e
 	x, y := from.Type, to.Type
 	isSimple := func(t *types.Type) bool { return typing.IsNumber(t) || t == types.Bool }
 	switch {
+	case hasCollation(x):
+		return engine.Cast(b, kernel.Relabel(e, types.Text), to)
+	case hasCollation(y):
+		e, err = engine.Cast(b, e, typing.Plain(types.Text))
+		if err != nil {
+			return nil, err
+		}
+		return kernel.Relabel(e, y), nil
 	case y == types.Time && to.Typmod >= 0:
 		e, err = engine.Cast(b, e, typing.Plain(y))
 		return cutTime.Call(y, e, kernel.Int4(int(to.Typmod))), err
@@ -83,6 +101,9 @@ func castScalar(b ext.Caster, e expr.Expr, from, to types.Field) (_ expr.Expr, e
 		return b.Cast(e, y)
 	case typing.IsText(y):
 		return b.Cast(valueAsText.Call(types.Text, typing.Unpacked(e), kernel.Int4(int(from.Typmod))), y)
+	case typing.IsText(x) && typing.IsMoment(y) && isSpecialMoment(b.Folded(e)):
+		word, _ := typing.Literal(b.Folded(e))
+		return b.Cast(&expr.Const{T: types.Unknown, Value: word}, y)
 	case typing.IsText(x):
 		return fromText(b, e, to)
 	case x == types.Interval || y == types.Interval:
@@ -106,8 +127,8 @@ func castScalar(b ext.Caster, e expr.Expr, from, to types.Field) (_ expr.Expr, e
 		return atSeconds.Call(y, e), err
 	case x.Shape != nil:
 		return engine.Cast(b, typing.Unpacked(e), to)
-	case x == types.Time && typing.IsNumber(y):
-		return nil, pgerr.Unsupported("a cast of a time to a number")
+	case x == types.Time && (typing.IsInteger(y) || y == types.Numeric):
+		return engine.Cast(b, secondsOfDay.Call(types.Numeric, e), to)
 	}
 	return nil, typing.CannotCast(x, y)
 }

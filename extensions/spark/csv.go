@@ -3,6 +3,7 @@ package spark
 import (
 	"cmp"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -55,6 +56,9 @@ func (f *textFormat) csvFields(line string) (fields []string) {
 var fromCSV = ext.Func3("from_csv", func(c *ext.Context, line, options string) (types.Value, error) {
 	f, columns := formatOf(c, options), c.ResultType().Fields
 	fields, row := f.csvFields(line), make(types.RecordValue, len(columns))
+	if i := slices.IndexFunc(columns, isCorruptRecord); i >= 0 && i <= len(fields) {
+		fields = slices.Insert(fields, i, "")
+	}
 	f.misfit = len(fields) != len(row)
 	for i, field := range fields[:min(len(fields), len(row))] {
 		if field != "" && field != f.options.Get("nullvalue") {

@@ -95,7 +95,7 @@ func readingStruct(f *ext.Function, isRead func(types.Field) bool) func(ext.Cast
 
 func isPlainField(f types.Field) bool {
 	t := f.Type
-	return typing.IsNumber(t) || typing.IsMoment(t) || t == types.Text || t == types.Bool
+	return typing.IsNumber(t) || typing.IsMoment(t) || t == types.Text || t == types.Bool || t == types.Interval
 }
 
 // textFormat reads or writes one text.
@@ -120,11 +120,20 @@ func (f *textFormat) result(value types.Value, text string) (types.Value, error)
 	if f.misfit && f.isSet("mode", "failfast") {
 		return nil, packkit.Invalid("a record does not fit its schema: %.100s", text)
 	}
-	if t := f.ResultType(); value == nil && t.Kind == types.KindRecord {
-		return make(types.RecordValue, len(t.Fields)), nil
+	t := f.ResultType()
+	if value == nil && t.Kind == types.KindRecord {
+		value = make(types.RecordValue, len(t.Fields))
+	}
+	for i, field := range t.Fields {
+		if f.misfit && isCorruptRecord(field) {
+			value.(types.RecordValue)[i] = text
+		}
 	}
 	return value, nil
 }
+
+// isCorruptRecord finds the field that is given the whole of a text which does not fit.
+func isCorruptRecord(f types.Field) bool { return f.Name == "_corrupt_record" && f.Type == types.Text }
 
 // fitting returns a value, or NULL if there was an error.
 func (f *textFormat) fitting(value types.Value, err error) types.Value {
@@ -174,6 +183,8 @@ func (f *textFormat) readField(s string, to types.Field) types.Value {
 		return f.fitting(n, err)
 	case typing.IsMoment(t):
 		return f.fitting(f.readMoment(s, t))
+	case t == types.Interval:
+		return f.fitting(readInterval(s, to.Typmod))
 	}
 	f.misfit = true
 	return nil

@@ -70,6 +70,30 @@ func readJSONText(document string) (jsontext.Value, bool) {
 	return scalars.ReadJSON(strict.String())
 }
 
+// lenientOptions let a document have more than JSON allows.
+const lenientOptions = "allownumericleadingzeros allowunquotedfieldnames allowcomments "
+
+var lenientToken = regexp.MustCompile(
+	`"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|//.*|/\*(?s:.*?)\*/|([\pL\d_$]+)\s*:|(0+)\d[\d.eE+-]*|\d[\d.eE+-]*`)
+
+// strictJSON rewrites what the options allow.
+func (f *textFormat) strictJSON(document string) string {
+	if len(f.options) == 0 {
+		return document
+	}
+	return lenientToken.ReplaceAllStringFunc(document, func(token string) string {
+		switch m := lenientToken.FindStringSubmatch(token); {
+		case token[0] == '/' && f.isSet("allowcomments", "true"):
+			return " "
+		case m[1] != "" && f.isSet("allowunquotedfieldnames", "true"):
+			return `"` + m[1] + `":`
+		case f.isSet("allownumericleadingzeros", "true"):
+			return token[len(m[2]):]
+		}
+		return token
+	})
+}
+
 // jsonAsText returns a string's content, and the JSON of anything else.
 func jsonAsText(v jsontext.Value) string {
 	if v.IsString() {

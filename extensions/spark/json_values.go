@@ -47,9 +47,14 @@ func toJSON(c *ext.Context, value vector.Ref, options string) (string, error) {
 	return c.Text(out), err
 }
 
-// jsonKey writes the key of a map, which for a struct is a list of its fields.
+// jsonKey writes the key of a map, as Spark holds it: a time is a number, and a struct a list of its fields.
 func (f *textFormat) jsonKey(key vector.Ref) string {
-	if key.IsNull() || key.Type().Kind != types.KindRecord {
+	switch t := key.Type(); {
+	case !key.IsNull() && t == types.Date:
+		return strconv.FormatInt(key.Value().(int64)+datetime.UnixEpochMicros/datetime.MicrosPerDay, 10)
+	case !key.IsNull() && typing.IsMoment(t):
+		return strconv.FormatInt(key.Value().(int64)+datetime.UnixEpochMicros, 10)
+	case key.IsNull() || t.Kind != types.KindRecord:
 		return scalars.JavaValue(f.Context, key).Text
 	}
 	fields := make([]string, len(key.Type().Fields))
@@ -152,7 +157,7 @@ func fromJSON(c *ext.Context, document, options string) (types.Value, error) {
 	if strings.TrimSpace(document) == "" {
 		return nil, ext.ErrNull
 	}
-	v, ok := readJSONText(document)
+	v, ok := readJSONText(f.strictJSON(document))
 	if f.misfit = !ok; f.misfit {
 		return f.result(nil, document)
 	}
@@ -227,7 +232,7 @@ func (f *textFormat) jsonScalar(v jsontext.Value, to types.Field) types.Value {
 		t == types.Bool && !v.IsString(),
 		t.Kind == types.KindFloat && (number || slices.Contains([]string{"NaN", "Infinity", "-Infinity"}, s)),
 		typing.IsInteger(t) && whole,
-		typing.IsMoment(t) && v.IsString():
+		(typing.IsMoment(t) || t == types.Interval) && v.IsString():
 		return f.readField(s, to)
 	}
 	return nil

@@ -30,9 +30,9 @@ func operators() map[string]typing.Builder {
 		"try_mod":        tried("%"),
 		"&, |, ^":        typing.Taking(2, 2, bitwise),
 		"~":              typing.Taking(1, 1, bitwise),
-		"<<":             as("shiftleft", apply),
-		">>":             as("shiftright", apply),
-		">>>":            as("shiftrightunsigned", apply),
+		"<<":             as("shiftleft", firstAs(types.Int4)),
+		">>":             as("shiftright", firstAs(types.Int4)),
+		">>>":            as("shiftrightunsigned", firstAs(types.Int4)),
 		"||, concat":     concat,
 		"[]":             typing.Taking(2, 2, subscript),
 		".":              typing.Taking(2, 2, partOf),
@@ -100,6 +100,8 @@ func typeNulls(c ext.Call) (err error) {
 		isSum := other.Type == types.Interval && (c.Name == "+" || c.Name == "-")
 		if c.Name == "div" && other.Type == types.Unknown {
 			other.Type = types.Int8
+		} else if c.Name == "/" && i == 0 && other.Type == types.Numeric {
+			other = typing.Plain(types.Float8)
 		}
 		if arg.Type() == types.Unknown && (typing.IsNumber(other.Type) || isSum) && err == nil {
 			c.Args[i], err = engine.Cast(c, arg, other)
@@ -121,7 +123,7 @@ func arithmetic(c ext.Call) (_ expr.Expr, err error) {
 			return nil, err
 		}
 	}
-	if (c.Name == "+" || c.Name == "*") && expr.Is[*expr.Const](args[0]) { // so that GROUP BY finds 1 + a in a + 1
+	if (c.Name == "+" || c.Name == "*") && isSwapped(args) {
 		slices.Reverse(args)
 	}
 	isDecimal := func(e expr.Expr) bool { return e.Type() == types.Numeric }
@@ -145,9 +147,18 @@ func arithmetic(c ext.Call) (_ expr.Expr, err error) {
 	return engine.Arithmetic(c, c.Name, args[0], args[1])
 }
 
+// isSwapped tells one order of two operands from the other, so that GROUP BY finds 1 + a in a + 1, and b + a in a + b.
+func isSwapped(args []expr.Expr) bool {
+	left, leftOK := args[0].(*expr.Column)
+	right, rightOK := args[len(args)-1].(*expr.Column)
+	return expr.Is[*expr.Const](args[0]) || leftOK && rightOK && left.ID > right.ID
+}
+
 func bitwise(c ext.Call) (expr.Expr, error) {
 	args, err := engine.Unify(c, c.Args, false)
-	if err != nil || !typing.IsInteger(args[0].Type()) {
+	if !slices.ContainsFunc(c.Args, func(e expr.Expr) bool { return e.Type() != types.Unknown }) {
+		return expr.Null(types.Int4), nil
+	} else if err != nil || !typing.IsInteger(args[0].Type()) {
 		return nil, typing.Mismatch(c)
 	}
 	e, err := c.Operator(strings.ReplaceAll(c.Name, "^", "#"), args...)
@@ -197,11 +208,7 @@ func subscript(c ext.Call) (expr.Expr, error) {
 	name, isName := typing.Literal(index)
 	switch t := value.Type(); {
 	case t.Nesting == types.Map:
-		key, _ := engine.Common(t.Elem.Fields[0], engine.TypeOf(index))
-		if typing.IsText(t.Elem.Fields[0].Type) {
-			key = t.Elem.Fields[0]
-		}
-		return typing.Chain(index, engine.As(c, typing.Plain(key.Type)), func(key expr.Expr) (expr.Expr, error) {
+		return typing.Chain(index, engine.As(c, t.Elem.Fields[0]), func(key expr.Expr) (expr.Expr, error) {
 			return c.Call("spark.try_element_at", value, key)
 		})
 	case isName && (t.Kind == types.KindRecord || t.IsArray() && t.Elem.Kind == types.KindRecord):

@@ -73,6 +73,9 @@ func compare(b ext.Caster, symbol string, left, right expr.Expr) (expr.Expr, err
 			*pair[0] = kernel.Relabel(own, types.Text)
 		}
 	}
+	if hasCollation(left.Type()) || hasCollation(right.Type()) {
+		return compareCollated(b, symbol, left, right)
+	}
 	if !isNested(left.Type()) || !slices.Contains([]string{"<", "<=", ">", ">="}, symbol) {
 		return engine.Compare(b, symbol, left, right)
 	}

@@ -9,6 +9,7 @@ var Pack = extensions.Pack{Name: "spark", Description: "Functions of Spark SQL",
 func inject(x *extensions.Extensions) {
 	injectDialect(x)
 	injectParser(x)
+	injectCollations(x)
 	injectScalars(x)
 	injectConditionals(x)
 	injectArrays(x)

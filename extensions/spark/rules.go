@@ -1,6 +1,7 @@
 package spark
 
 import (
+	"slices"
 	"strconv"
 
 	ext "github.com/pgsparkd/pgsparkd/extensions"
@@ -21,17 +22,18 @@ var (
 
 func init() { // they lead back to the engine
 	engine.Result, engine.WithText, engine.CastScalar = decimalResult, withText, castScalar
-	builders = typing.ByName(operators(), dialectCalls(), dialectAggregates(), dialectPercentiles(), dialectTimes(), orderingCalls())
+	builders = typing.ByName(operators(), dialectCalls(), dialectAggregates(), dialectPercentiles(), dialectTimes(),
+		dialectCollections(), orderingCalls())
 }
 
 func injectParser(x *ext.Extensions) {
 	x.InjectParser(ext.Parser{Name: "spark", Parse: grammar.Spark.Parse, Rules: ext.Rules{
 		IgnoresCase: true, SortsByOutputs: true, LateralAliases: true, StarArguments: true, ReplacesViews: true,
-		ColumnName: columnName, Compare: compare, Unify: engine.Unify, Convert: engine.Cast,
+		ColumnName: columnName, Compare: compare, Unify: unify, Convert: engine.Cast,
 		Modifier: engine.Modifier, SortKey: sortKey, MultipliesSets: true, KeysFirst: true,
-		Coerces: func(from, to *types.Type) bool {
-			return coerces(from, to) && to.Kind != types.KindInterval || from == types.Bytea && to == types.Text
-		},
+		DropsTemporary: true, ReplacesOverloads: true, InfersResults: true,
+		Variable: grammar.Variable, Shown: withoutCollations,
+		Coerces: coercesInDialect,
 		Call: func(c ext.Call) (expr.Expr, error) {
 			engine.TypeLambdas(c)
 			for i, arg := range c.Args {
@@ -39,12 +41,33 @@ func injectParser(x *ext.Extensions) {
 					c.Args[i] = kernel.Relabel(arg, types.Text)
 				}
 			}
-			if build := builders[c.Name]; build != nil {
-				return build(c)
+			if slices.ContainsFunc(c.Args, isCollated) {
+				return collatedCall(c)
 			}
-			return c.Apply(c.Name, c.Args...)
+			return plainCall(c)
 		},
 	}})
+}
+
+// coercesInDialect lets the parts of arrays, maps and structs convert too.
+func coercesInDialect(from, to *types.Type) bool {
+	partCoerces := func(a, b types.Field) bool {
+		return a.Type == b.Type || a.Type == types.Unknown || coercesInDialect(a.Type, b.Type)
+	}
+	switch {
+	case from.Elem != nil && to.Elem != nil:
+		return from.IsArray() == to.IsArray() && partCoerces(typing.Plain(from.Elem), typing.Plain(to.Elem))
+	case from.Fields != nil && to.Fields != nil:
+		return slices.EqualFunc(from.Fields, to.Fields, partCoerces)
+	}
+	return coerces(from, to) && to.Kind != types.KindInterval || from == types.Bytea && to == types.Text
+}
+
+func plainCall(c ext.Call) (expr.Expr, error) {
+	if build := builders[c.Name]; build != nil {
+		return build(c)
+	}
+	return apply(c)
 }
 
 func columnName(tree any, position int) string {

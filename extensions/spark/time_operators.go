@@ -38,7 +38,9 @@ func timeArithmetic(c ext.Call) (_ expr.Expr, err error) {
 		return engine.SumOfIntervals(c)
 	case y == types.Interval:
 		return move(c, left, right)
-	case x == types.Date && (y == types.Int2 || y == types.Int4 || y == types.Unknown && c.Name == "+"):
+	case x == types.Date && y == types.Unknown && c.Name == "+":
+		return expr.Null(types.TimestampTZ), nil
+	case x == types.Date && (y == types.Int2 || y == types.Int4):
 		return typing.Chain(right, engine.As(c, typing.Plain(types.Int4)), func(days expr.Expr) (expr.Expr, error) {
 			return c.Operator(c.Name, left, days)
 		})

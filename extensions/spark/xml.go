@@ -1,6 +1,7 @@
 package spark
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strings"
@@ -24,7 +25,7 @@ func injectXML(x *ext.Extensions) {
 		"from_xml('<p><a>1</a></p>', 'a INT')", `{"a": 1}`,
 		withOptions("from_xml", options, readingStruct(fromXML, isReadFromXML), types.AnyRecord, types.Text, types.Text)...)
 	packkit.Define(x, "A struct as an element of XML.", "to_xml(named_struct('_a', 1))", `<ROW a="1"/>`,
-		withOptions("to_xml", options, giving(toXML), types.Text, types.AnyRecord)...)
+		withOptions("to_xml", options+" rowtag indent", giving(toXML), types.Text, types.AnyRecord)...)
 	packkit.Define(x, "The schema of an element of XML.", "schema_of_xml('<p><a>1</a></p>')", "STRUCT<a: BIGINT>",
 		withOptions("schema_of_xml", "excludeattribute", giving(schemaOfXML), types.Text, types.Text)...)
 }
@@ -126,7 +127,14 @@ func (f *textFormat) xmlValue(element *xmlquery.Node, to types.Field) types.Valu
 }
 
 var toXML = ext.Func3("to_xml", func(c *ext.Context, row vector.Ref, options string) (string, error) {
-	written, err := formatOf(c, options).xmlElement("ROW", row, types.NoTypmod, "\n")
+	f := formatOf(c, options)
+	name, indent := cmp.Or(f.options.Get("rowtag"), "ROW"), "\n"
+	if !elementName.MatchString(name) {
+		return "", packkit.Invalid(`"%s" is not a name in XML`, name)
+	} else if f.xmlIndent() == "" {
+		indent = ""
+	}
+	written, err := f.xmlElement(name, row, types.NoTypmod, indent)
 	return strings.TrimSpace(written), err
 }).Stable()
 
@@ -135,6 +143,13 @@ var (
 	attributeEscapes = strings.NewReplacer("&", "&amp;", "<", "&lt;", `"`, "&quot;")
 	elementName      = regexp.MustCompile(`^[\pL_][\pL\pN_.-]*$`)
 )
+
+func (f *textFormat) xmlIndent() string {
+	if f.options.Has("indent") {
+		return f.options.Get("indent")
+	}
+	return "    "
+}
 
 // xmlElement writes a value after an indent, which starts with the end of a line. An array is one for each element.
 func (f *textFormat) xmlElement(name string, value vector.Ref, typmod int32, indent string) (_ string, err error) {
@@ -153,7 +168,7 @@ func (f *textFormat) xmlElement(name string, value vector.Ref, typmod int32, ind
 			written, err = f.writeField(part, typmod)
 			attributes.WriteString(" " + attribute + `="` + attributeEscapes.Replace(written) + `"`)
 		default:
-			written, err = f.xmlElement(key, part, typmod, indent+"    ")
+			written, err = f.xmlElement(key, part, typmod, indent+f.xmlIndent())
 			content.WriteString(written)
 			closing = indent + "</" + name + ">"
 		}

@@ -213,7 +213,9 @@ func createFunction(a *query.Analyzer, n *pg.CreateFunctionStmt) (command.Comman
 	if err == nil {
 		err = addParams(a, o, n.Parameters)
 	}
-	if err == nil {
+	if err == nil && n.ReturnType == nil && a.Dialect.InfersResults {
+		err = inferResult(a, o, n.SqlBody.GetList() != nil)
+	} else if err == nil {
 		err = setResult(a, o, n.ReturnType)
 	}
 	switch {
@@ -230,6 +232,12 @@ func createFunction(a *query.Analyzer, n *pg.CreateFunctionStmt) (command.Comman
 		r.Language, r.Text = "sql", &catalog.Text{SQL: a.Statement.Text, Dialect: a.Dialect.Name}
 	default:
 		r.BindsLate, r.Text = true, &catalog.Text{SQL: *body}
+	}
+	if n.Replace && a.Dialect.ReplacesOverloads {
+		if old := replacedOverloads(a, o); len(old) > 0 {
+			again := func(a *query.Analyzer) (command.Command, error) { return createFunction(a, n) }
+			return scriptOf(a, "", makingRoom(old...), again), nil
+		}
 	}
 	return defineFunction(a, o, n.Replace)
 }

@@ -6,6 +6,7 @@ import (
 	pg "github.com/pganalyze/pg_query_go/v5"
 
 	"github.com/pgsparkd/pgsparkd/catalog"
+	"github.com/pgsparkd/pgsparkd/extensions"
 	"github.com/pgsparkd/pgsparkd/sql/analyzer/query"
 	"github.com/pgsparkd/pgsparkd/sql/command"
 	"github.com/pgsparkd/pgsparkd/sql/pgerr"
@@ -21,6 +22,10 @@ func recordQuery(a *query.Analyzer, n *pg.Node) (text *catalog.Text, r *query.Re
 }
 
 func createView(a *query.Analyzer, n *pg.ViewStmt) (command.Command, error) {
+	ifNotExists := len(n.Options) == 1 && n.Options[0].GetDefElem().Defname == extensions.IfNotExists
+	if ifNotExists {
+		n = &pg.ViewStmt{View: n.View, Aliases: n.Aliases, Query: n.Query, WithCheckOption: n.WithCheckOption}
+	}
 	options, err := viewOptions(n)
 	if err != nil {
 		return nil, err
@@ -46,14 +51,11 @@ func createView(a *query.Analyzer, n *pg.ViewStmt) (command.Command, error) {
 	}
 	old := a.Catalog.Find(catalog.Relations, view.Name, view.Schema)
 	if old == nil || !n.Replace {
-		return create(a, view, false)
+		return create(a, view, ifNotExists)
 	}
 	if old.Kind == catalog.View && a.Dialect.ReplacesViews && checkReplacement(old, view) != nil {
-		drop := func(a *query.Analyzer) (command.Command, error) { // which fails if anything uses the view
-			change := func(e *catalog.Editor) error { return e.Drop([]*catalog.Object{old}, false) }
-			return &command.Define{Change: change}, a.Privileges.NeedOwner(old)
-		}
-		return scriptOf(a, "", drop, func(a *query.Analyzer) (command.Command, error) { return createView(a, n) }), nil
+		again := func(a *query.Analyzer) (command.Command, error) { return createView(a, n) }
+		return scriptOf(a, "", makingRoom(old), again), nil
 	}
 	return redefine(a, old, func(o *catalog.Object) error {
 		if err := checkReplacement(old, view); err != nil {

@@ -73,6 +73,8 @@ func Analyze(a *query.Analyzer, node *pg.Node) (command.Command, error) {
 		return CreateTableAs(a, n)
 	case *pg.RefreshMatViewStmt:
 		return later(a, "REFRESH MATERIALIZED VIEW", n, refresh)
+	case *pg.List:
+		return inTurn(a, n.Items), nil
 	case *pg.ViewStmt:
 		return later(a, "CREATE VIEW", n, createView)
 	case *pg.CreateSchemaStmt:

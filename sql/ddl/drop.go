@@ -46,6 +46,7 @@ func drop(a *query.Analyzer, n *pg.DropStmt) (command.Command, error) {
 		}
 	}
 	cascade := n.Behavior == pg.DropBehavior_DROP_CASCADE
+	objects = withTemporaryUsers(a, objects, define)
 	define.Change = func(e *catalog.Editor) error { return e.Drop(objects, cascade) }
 	return define, nil
 }

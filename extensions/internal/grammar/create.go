@@ -2,9 +2,11 @@ package grammar
 
 import (
 	"slices"
+	"strings"
 
 	pg "github.com/pganalyze/pg_query_go/v5"
 
+	ext "github.com/pgsparkd/pgsparkd/extensions"
 	"github.com/pgsparkd/pgsparkd/sql/pgerr"
 )
 
@@ -25,7 +27,12 @@ func (p *parser) create() (tree *pg.Node, instead string) {
 	case p.sees("function") && p.hasReturn():
 		return p.createFunction(replaces, persistence == "t"), ""
 	case p.hive && p.takeAny("database", "namespace") != "":
-		return nil, "CREATE SCHEMA " + p.takeAny("if not exists") + " " + quoteName(p.schema())
+		instead = "CREATE SCHEMA " + p.takeAny("if not exists") + " " + quoteName(p.schema())
+		if p.skipComment(); p.takeAny("with dbproperties", "with properties") != "" {
+			p.skipBrackets()
+		}
+		p.refuseAny("location", "default collation")
+		return nil, instead
 	}
 	return nil, ""
 }
@@ -45,14 +52,20 @@ func (p *parser) resultNames() []*pg.Node {
 }
 
 func (p *parser) createView(replaces bool, persistence string) *pg.Node {
-	p.refuseAny("if not exists")
-	n := &pg.ViewStmt{Replace: replaces, View: p.table(), WithCheckOption: pg.ViewCheckOption_NO_CHECK_OPTION}
+	n := &pg.ViewStmt{Replace: replaces, WithCheckOption: pg.ViewCheckOption_NO_CHECK_OPTION}
+	if !replaces && p.take("if not exists") {
+		n.Options = []*pg.Node{pg.MakeSimpleDefElemNode(ext.IfNotExists, nil, nowhere)}
+	}
+	n.View = p.table()
 	if n.View.Relpersistence = persistence; p.sees("(") {
 		n.Aliases = p.resultNames()
 	}
 	p.skipComment()
-	p.take("security definer")
-	p.refuseAny("security", "using", "tblproperties", "with schema", "partitioned")
+	p.takeAny("security definer", "with schema binding", "with schema compensation")
+	if p.hive && p.take("tblproperties") {
+		p.skipBrackets()
+	}
+	p.refuseAny("security", "using", "with schema", "partitioned", "default collation")
 	p.expect("as")
 	n.Query = queryNode(p.query())
 	return &pg.Node{Node: &pg.Node_ViewStmt{ViewStmt: n}}
@@ -63,8 +76,12 @@ func (p *parser) createTable(kind pg.ObjectType, persistence string) *pg.Node {
 	table.Relpersistence = persistence
 	into := &pg.IntoClause{Rel: table, OnCommit: pg.OnCommitAction_ONCOMMIT_NOOP}
 	var columns []*pg.Node
-	p.refuseAny("like", "( like")
-	if following := p.ahead(2).key; p.sees("(") && (following == "," || following == ")") {
+	p.refuseAny("( like")
+	if following := p.ahead(2).key; p.hive && p.take("like") {
+		const defaults = 1 << 3
+		like := &pg.TableLikeClause{Relation: p.table(), Options: defaults}
+		columns = []*pg.Node{{Node: &pg.Node_TableLikeClause{TableLikeClause: like}}}
+	} else if p.sees("(") && (following == "," || following == ")") {
 		into.ColNames = p.resultNames()
 	} else if p.sees("(") && !p.opensQuery(p.at) {
 		columns = bracketed(p, p.columnDefinition)
@@ -95,8 +112,18 @@ func (p *parser) createTable(kind pg.ObjectType, persistence string) *pg.Node {
 func (p *parser) tableOptions() (partitioning []*pg.Node) {
 	for {
 		p.skipComment()
-		p.refuseAny("location", "options", "with (", "clustered by", "row format")
+		p.refuseAny("location", "with (", "row format", "default collation")
 		switch {
+		case p.take("options"):
+			if slices.ContainsFunc(p.tokens[p.at:max(p.peek().partner, p.at)], isPath) {
+				p.refuse("a table's path")
+			}
+			p.skipBrackets()
+		case p.hive && p.takeAny("clustered by", "sorted by", "cluster by") != "":
+			if p.skipBrackets(); p.take("into") {
+				p.whole()
+				p.expect("buckets")
+			}
 		case p.takeAny("using", "stored as") != "":
 			p.name()
 		case p.hive && p.take("tblproperties"):
@@ -108,6 +135,8 @@ func (p *parser) tableOptions() (partitioning []*pg.Node) {
 		}
 	}
 }
+
+func isPath(t token) bool { return strings.EqualFold(t.text, "path") }
 
 func (p *parser) partitionColumn() *pg.Node {
 	switch p.ahead(1).key {
@@ -123,7 +152,7 @@ func (p *parser) partitionColumn() *pg.Node {
 func (p *parser) partitionsLast(columns, partitioning []*pg.Node) []*pg.Node {
 	for _, key := range partitioning {
 		if name := key.GetColumnDef().Colname; key.GetColumnDef().TypeName == nil {
-			i := slices.IndexFunc(columns, func(c *pg.Node) bool { return c.GetColumnDef().Colname == name })
+			i := slices.IndexFunc(columns, func(c *pg.Node) bool { return c.GetColumnDef().GetColname() == name })
 			if i < 0 {
 				p.invalid(p.previous(), `the table has no column "%s" to be partitioned by`, name)
 			}

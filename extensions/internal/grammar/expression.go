@@ -111,7 +111,7 @@ func (p *parser) test(at int32, left *pg.Node) *pg.Node {
 func (p *parser) in(at int32, left *pg.Node) *pg.Node {
 	if p.opensQuery(p.at) {
 		test := p.quantified(at, "=", pg.SubLinkType_ANY_SUBLINK, left)
-		if p.hive {
+		if p.hive && !left.GetAConst().GetIsnull() {
 			return p.falseForNull(test)
 		}
 		return test
@@ -216,7 +216,9 @@ func (p *parser) postfix(n *pg.Node) *pg.Node {
 			n = call(at, ":", n, text(at, p.jsonPath()))
 		case !p.hive && p.take("at time zone"):
 			n = call(at, "at time zone", n, p.primary())
-		case p.hive && p.take("collate utf8_binary"): // the only collation here
+		case p.hive && p.sees("collate") && p.isName(p.ahead(1)) && !clauseWords[p.ahead(1).key]:
+			p.next()
+			n = call(at, "collate", n, text(at, strings.Join(p.path(), ".")))
 		default:
 			p.refuseAny("collate", "at local")
 			return n
@@ -291,7 +293,7 @@ func (p *parser) primary() *pg.Node {
 		p.next()
 		return pg.MakeParamRefNode(int32(number), at)
 	case t.key == "?" || t.key == ":":
-		p.refuse("a parameter that is not written as $1")
+		return p.marker()
 	case p.opensQuery(p.at):
 		return subLink(at, pg.SubLinkType_EXPR_SUBLINK, p.subquery())
 	case t.key == "(":
@@ -308,6 +310,9 @@ func (p *parser) primary() *pg.Node {
 	}
 	if p.ahead(length).key == "(" {
 		return p.functionCall()
+	}
+	if p.namesVariables {
+		return Variable(p.path()).(*pg.Node)
 	}
 	ref := column(at, p.name())
 	p.columns = append(p.columns, ref.GetColumnRef())
@@ -421,11 +426,22 @@ func structOf(at int32, values []*pg.Node, names []string) *pg.Node {
 	var args []*pg.Node
 	for i, value := range values {
 		if isStar(value) { // whose names only the analyzer knows
-			return call(at, "struct", values...)
+			return structOfColumns(at, values, names)
 		}
 		args = append(args, text(at, cmp.Or(names[i], lastName(value), "col"+strconv.Itoa(i+1))), value)
 	}
 	return call(at, "named_struct", args...)
+}
+
+// structOfColumns marks each alias by a call of "as".
+func structOfColumns(at int32, values []*pg.Node, names []string) *pg.Node {
+	args := slices.Clone(values)
+	for i, name := range names {
+		if name != "" {
+			args[i] = call(at, "as", values[i], text(at, name))
+		}
+	}
+	return call(at, "struct", args...)
 }
 
 func (p *parser) caseExpression() *pg.Node {

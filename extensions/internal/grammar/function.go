@@ -65,24 +65,25 @@ func (p *parser) createFunction(replaces, isTemporary bool) *pg.Node {
 	p.refuseAny("if not exists")
 	n := &pg.CreateFunctionStmt{Replace: replaces, Funcname: stringNodes(p.path()...)}
 	if isTemporary {
-		n.Funcname = append(stringNodes("pg_temp"), n.Funcname...)
+		n.Funcname = append(stringNodes(temporarySchema), n.Funcname...)
 	}
 	params := p.declarations(n, pg.FunctionParameterMode_FUNC_PARAM_DEFAULT)
-	if !p.take("returns") || p.sees("table") && !p.sees("table (") {
-		p.refuse("a function that does not declare the type of its result")
-	}
 	var results []declared
-	isTable := p.take("table")
-	if isTable {
+	isTable := p.take("returns table")
+	if isTable && p.sees("(") {
 		results = p.declarations(n, pg.FunctionParameterMode_FUNC_PARAM_TABLE)
-	} else {
+	} else if !isTable && p.take("returns") {
 		results = []declared{p.declaredType("", 0)}
 	}
-	if n.ReturnType = builtinType("record"); len(results) == 1 {
+	if len(results) == 1 {
 		only := results[0].ArgType
 		n.ReturnType = &pg.TypeName{Names: only.Names, Typmods: only.Typmods, ArrayBounds: only.ArrayBounds, Typemod: -1}
+	} else if results != nil {
+		n.ReturnType = builtinType("record")
 	}
-	n.ReturnType.Setof = isTable
+	if results != nil {
+		n.ReturnType.Setof = isTable
+	}
 	for p.skipComment(); p.takeAny("language sql", "deterministic", "not deterministic", "contains sql",
 		"reads sql data", "called on null input") != ""; {
 		p.skipComment()
@@ -113,16 +114,22 @@ func (p *parser) functionBody(params, results []declared, isTable bool) *pg.Node
 			alias.Colnames = append(alias.Colnames, pg.MakeStrNode(result.Name))
 			q.TargetList = append(q.TargetList, target(result.convert(at, column(at, alias.Aliasname, result.Name)), ""))
 		}
+		if results == nil {
+			q.TargetList = []*pg.Node{star(alias.Aliasname)}
+		}
 		rows.GetRangeSubselect().Lateral, q.FromClause = true, append(from, rows)
 		return pg.MakeListNode([]*pg.Node{pg.MakeListNode([]*pg.Node{queryNode(q)})})
 	}
 	var body *pg.Node
-	if p.sees("select") || p.sees("with") {
+	if queryStarts[p.peek().key] && p.ahead(1).kind != endToken {
 		body = subLink(at, pg.SubLinkType_EXPR_SUBLINK, p.query())
 	} else {
 		body = p.expression()
 	}
-	if body = results[0].convert(at, body); from != nil {
+	if results != nil {
+		body = results[0].convert(at, body)
+	}
+	if from != nil {
 		body = subLink(at, pg.SubLinkType_EXPR_SUBLINK, selectOf([]*pg.Node{target(body, "")}, from...))
 	}
 	return &pg.Node{Node: &pg.Node_ReturnStmt{ReturnStmt: &pg.ReturnStmt{Returnval: body}}}

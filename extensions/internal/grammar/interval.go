@@ -189,12 +189,21 @@ func ReadUnits(text string) (span Span, months, micros int64, err error) {
 
 // startsInterval tells the keyword from a column of that name.
 func (p *parser) startsInterval() bool {
-	i := 1
-	if key := p.ahead(i).key; key == "-" || key == "+" {
-		i++
-	}
+	return p.ahead(p.afterSign()).kind == stringToken || p.hive && p.startsAmount()
+}
+
+// startsAmount reports that a number or a string, and a unit, follow the next token.
+func (p *parser) startsAmount() bool {
+	i := p.afterSign()
 	_, _, hasUnit := unitOf(p.ahead(i + 1).key)
-	return p.ahead(i).kind == stringToken || p.ahead(i).kind == numberToken && hasUnit && p.hive
+	return hasUnit && (p.ahead(i).kind == stringToken || p.ahead(i).kind == numberToken)
+}
+
+func (p *parser) afterSign() int {
+	if key := p.ahead(1).key; key == "-" || key == "+" {
+		return 2
+	}
+	return 1
 }
 
 func (p *parser) intervalField() IntervalField {
@@ -260,7 +269,7 @@ func (p *parser) intervalAmount() (span Span, n int64, err error) {
 		}
 		units = append(units, number, p.next().key)
 		p.at-- // to look as from the keyword
-		goesOn := p.startsInterval()
+		goesOn := p.startsAmount()
 		if p.at++; !goesOn {
 			break
 		}

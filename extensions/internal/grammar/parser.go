@@ -31,6 +31,9 @@ type parser struct {
 	timeWindows *pg.Node
 	// wholeInput counts the calls that need more than one row, or that give more.
 	wholeInput int
+	// given is set within the text of EXECUTE IMMEDIATE. In its arguments, all names are those of variables.
+	given          *arguments
+	namesVariables bool
 }
 
 func newParser(s *Syntax, text string, start int) *parser {

@@ -89,8 +89,8 @@ func (p *parser) pipeAggregate(q *pg.SelectStmt) {
 	}
 	keys := slices.Concat(list(p, p.selectItem)...)
 	for i, key := range keys {
-		if key.GetResTarget().Val.GetAConst().GetIval() != nil {
-			p.refuse("a position in the GROUP BY of a pipe")
+		if result := key.GetResTarget(); result.Val.GetAConst().GetIval() != nil && result.Name == "" {
+			result.Val = form(result.Location, ext.ColumnFunction, result.Val)
 		}
 		q.GroupClause = append(q.GroupClause, integer(i+1))
 	}

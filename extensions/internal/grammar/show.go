@@ -73,8 +73,12 @@ func (p *parser) columnsOf(columns string) string {
 	if strings.Contains(columns, "%s") {
 		columns = fmt.Sprintf(columns, typeName, "col_description(attrelid, attnum)")
 	}
+	table := p.table()
+	if p.hive && table.Schemaname == "" && p.takeAny("from", "in") != "" {
+		table.Schemaname = p.schema()
+	}
 	return fmt.Sprintf(`SELECT %s FROM pg_catalog.pg_attribute WHERE attrelid = %s::regclass AND attnum > 0
-		AND NOT attisdropped ORDER BY attnum`, columns, quoteLiteral(quoteTable(p.table())))
+		AND NOT attisdropped ORDER BY attnum`, columns, quoteLiteral(quoteTable(table)))
 }
 
 // show leaves SHOW of a setting to PostgreSQL.
@@ -125,8 +129,8 @@ func (p *parser) showTables(what string) string {
 			relname::text AS "%s", relpersistence = 't' AS "isTemporary"`, p.schemaName(), name)
 	}
 	return fmt.Sprintf(`SELECT %s FROM pg_catalog.pg_class JOIN pg_catalog.pg_namespace n ON n.oid = relnamespace
-		WHERE relkind IN (%s) AND (nspname = %s OR n.oid = pg_my_temp_schema()) AND %s ORDER BY relname`,
-		columns, kinds, schema, p.matches("relname"))
+		WHERE relkind IN (%s) AND (nspname = %s OR n.oid = pg_my_temp_schema() AND relname !~ %s)
+		AND %s ORDER BY relname`, columns, kinds, schema, quoteLiteral("^"+variablePrefix), p.matches("relname"))
 }
 
 // matches reads the pattern of a SHOW, if there is one, and returns its condition on a column.

@@ -25,17 +25,21 @@ func (p *parser) statement() (tree *pg.Node, instead string) {
 		p.takeAny("database", "schema", "namespace")
 		return nil, "SET search_path = " + quoteLiteral(p.schema())
 	case "set", "reset":
-		if name := p.ahead(1).key; name == "spark" || name == "hive" || name == "var" || name == "variable" {
-			return nil, p.setting()
+		if p.hive && p.takeAny("set var", "set variable") != "" {
+			return p.setVariables(), ""
 		}
+		return nil, p.setting()
 	case "drop":
-		return nil, p.drop()
+		return p.drop(), ""
 	case "declare":
 		if !slices.ContainsFunc(p.tokens[p.at:], func(t token) bool { return t.key == "cursor" }) {
-			p.refuse("a variable")
+			return p.declareVariables(), ""
 		}
 	case "execute", "analyze", "refresh", "extended", "formatted", "codegen", "cost":
-		p.refuseAny("execute immediate", "analyze table", "refresh table", "extended", "formatted", "codegen", "cost")
+		if p.take("execute immediate") {
+			return p.executeImmediate(), ""
+		}
+		p.refuseAny("analyze table", "refresh table", "extended", "formatted", "codegen", "cost")
 	case "cache", "uncache", "msck", "load", "add", "list", "clear":
 		p.refuse(strings.ToUpper(word))
 	case "":
@@ -46,45 +50,49 @@ func (p *parser) statement() (tree *pg.Node, instead string) {
 	return nil, ""
 }
 
-// setting takes those of Spark's settings that have a counterpart. PostgreSQL would take any, and ignore it.
-func (p *parser) setting() string {
-	switch {
-	case p.take("set spark . sql . ansi . enabled = true"):
-		return "SET spark.sql.ansi.enabled = true"
-	case p.take("set spark . sql . session . timezone ="):
-		start := p.peek().start
-		for p.peek().kind != endToken {
-			p.next()
-		}
-		zone := strings.Trim(p.text[start:max(start, p.previous().end)], `'"`)
-		if !strings.ContainsAny(zone, "+-") { // whose sign PostgreSQL reads the other way
-			return "SET TIME ZONE " + quoteLiteral(zone)
-		}
-	}
-	p.refuse("this setting of Spark's")
-	return ""
+var droppedKinds = map[string]pg.ObjectType{
+	"database": pg.ObjectType_OBJECT_SCHEMA, "schema": pg.ObjectType_OBJECT_SCHEMA,
+	"namespace": pg.ObjectType_OBJECT_SCHEMA, "table": pg.ObjectType_OBJECT_TABLE, "view": pg.ObjectType_OBJECT_VIEW,
+	"function": pg.ObjectType_OBJECT_FUNCTION, "variable": pg.ObjectType_OBJECT_TABLE, "var": pg.ObjectType_OBJECT_TABLE,
 }
 
 // drop leaves to PostgreSQL all but Spark's own spellings.
-func (p *parser) drop() string {
+func (p *parser) drop() *pg.Node {
 	p.next()
-	kind := p.takeAny("database", "schema", "namespace", "table", "view", "temporary function")
-	if kind == "" || !p.hive {
-		return ""
+	isTemporary, kind := p.take("temporary"), p.peek().key
+	hasSignature := slices.ContainsFunc(p.tokens[p.at:], func(t token) bool { return t.key == "(" })
+	if droppedKinds[kind] == 0 || !p.hive || hasSignature {
+		return nil
 	}
-	var names []string
-	condition := strings.ToUpper(p.takeAny("if exists"))
-	switch kind {
-	case "table", "view":
-		names = list(p, func() string { return quoteTable(p.table()) })
-	case "temporary function":
-		kind, names = "function", []string{"pg_temp." + quoteName(p.lowerName())}
-	default:
-		kind, names = "schema", []string{quoteName(p.schema())}
-	}
+	p.next()
+	n := &pg.DropStmt{RemoveType: droppedKinds[kind], MissingOk: p.take("if exists")}
+	n.Objects = list(p, func() *pg.Node {
+		switch kind {
+		case "table", "view":
+			return nameOf(p.table())
+		case "variable", "var":
+			return nameOf(p.variable())
+		case "function":
+			name := p.table()
+			if isTemporary {
+				name.Schemaname = temporarySchema
+			}
+			f := &pg.ObjectWithArgs{Objname: nameOf(name).GetList().Items, ArgsUnspecified: true}
+			return &pg.Node{Node: &pg.Node_ObjectWithArgs{ObjectWithArgs: f}}
+		}
+		return pg.MakeStrNode(p.schema())
+	})
 	p.take("purge")
-	return strings.Join([]string{"DROP", kind, condition, strings.Join(names, ", "), p.takeAny("cascade", "restrict")},
-		" ")
+	if n.Behavior = pg.DropBehavior_DROP_RESTRICT; p.takeAny("cascade", "restrict") == "cascade" {
+		n.Behavior = pg.DropBehavior_DROP_CASCADE
+	}
+	return &pg.Node{Node: &pg.Node_DropStmt{DropStmt: n}}
+}
+
+func nameOf(table *pg.RangeVar) *pg.Node {
+	parts := slices.DeleteFunc([]string{table.Catalogname, table.Schemaname, table.Relname},
+		func(part string) bool { return part == "" })
+	return pg.MakeListNode(stringNodes(parts...))
 }
 
 func (p *parser) change(with *pg.WithClause) *pg.Node {
@@ -140,35 +148,6 @@ func orDefault(value *pg.Node) *pg.Node {
 		return &pg.Node{Node: &pg.Node_SetToDefault{SetToDefault: &pg.SetToDefault{Location: ref.Location}}}
 	}
 	return value
-}
-
-func (p *parser) insert(with *pg.WithClause) *pg.Node {
-	overwrites := p.hive && p.take("overwrite")
-	if p.refuseAny("directory", "local directory"); !overwrites {
-		p.expect("into")
-	}
-	p.take("table")
-	n := &pg.InsertStmt{WithClause: with, Relation: p.table(), Override: pg.OverridingKind_OVERRIDING_NOT_SET}
-	p.refuseAny("partition (", "by name", "replace where")
-	if overwrites {
-		emptying := &pg.CommonTableExpr{
-			Ctename: "overwritten rows", Ctematerialized: pg.CTEMaterialize_CTEMaterializeDefault, Location: nowhere,
-			Ctequery: &pg.Node{Node: &pg.Node_DeleteStmt{DeleteStmt: &pg.DeleteStmt{Relation: n.Relation}}},
-		}
-		n.WithClause = &pg.WithClause{Recursive: with.GetRecursive(), Location: nowhere,
-			Ctes: append(with.GetCtes(), &pg.Node{Node: &pg.Node_CommonTableExpr{CommonTableExpr: emptying}})}
-	}
-	if p.sees("(") && !p.opensQuery(p.at) {
-		n.Cols = bracketed(p, p.assignedColumn)
-	}
-	q := p.query()
-	for _, values := range q.ValuesLists {
-		for i, value := range values.GetList().Items {
-			values.GetList().Items[i] = orDefault(value)
-		}
-	}
-	n.SelectStmt = queryNode(q)
-	return &pg.Node{Node: &pg.Node_InsertStmt{InsertStmt: n}}
 }
 
 func (p *parser) merge(with *pg.WithClause) *pg.Node {

@@ -1,12 +1,14 @@
 package grammar
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
 
 	pg "github.com/pganalyze/pg_query_go/v5"
 
+	"github.com/pgsparkd/pgsparkd/extensions/internal/collated"
 	"github.com/pgsparkd/pgsparkd/internal/values/datetime"
 	"github.com/pgsparkd/pgsparkd/internal/values/numeric"
 	"github.com/pgsparkd/pgsparkd/sql/pgerr"
@@ -210,8 +212,16 @@ func (p *parser) modified(start token, f types.Field) types.Field {
 			f.Type = types.Timestamp
 		}
 	}
-	if p.hive && !p.take("collate utf8_binary") {
-		p.refuseAny("collate")
+	if p.hive && f.Type.Category == types.CategoryString && p.take("collate") {
+		t, err := collated.Named(strings.Join(p.path(), "."))
+		switch {
+		case err != nil:
+			p.raise(start, pgerr.From(err))
+		case t != types.Text && f.Type != types.Text:
+			p.raise(start, pgerr.Unsupported("a collation on a string with a length"))
+		case t != types.Text:
+			f.Type = t
+		}
 	}
 	return f
 }
@@ -238,6 +248,9 @@ func postgresType(f types.Field) (name string, modifiers []string) {
 	written := func(f types.Field) string {
 		name, parts := postgresType(f)
 		if f.Type.Nesting == types.NotNested {
+			if collated.Of(cmp.Or(f.Type.Elem, f.Type)) != nil {
+				return "spark." + f.Type.String()
+			}
 			if f.Type == types.Interval || f.Type.Elem == types.Interval {
 				return f.Type.String()
 			}
@@ -260,6 +273,8 @@ func postgresType(f types.Field) (name string, modifiers []string) {
 		return "pgspark.struct", modifiers
 	case t.IsArray():
 		return postgresType(types.Field{Type: t.Elem, Typmod: f.Typmod})
+	case collated.Of(t) != nil:
+		return "spark." + t.Name, nil
 	case t == types.Interval:
 		if span, ok := SpanOf(f.Typmod); ok {
 			modifiers = []string{strconv.Itoa(int(span.mask()))}

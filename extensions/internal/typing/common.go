@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	ext "github.com/pgsparkd/pgsparkd/extensions"
+	"github.com/pgsparkd/pgsparkd/extensions/internal/collated"
 	"github.com/pgsparkd/pgsparkd/extensions/internal/grammar"
 	"github.com/pgsparkd/pgsparkd/sql/expr"
 	"github.com/pgsparkd/pgsparkd/sql/kernel"
@@ -30,6 +31,10 @@ func (g *Engine) Common(a, b types.Field) (_ types.Field, ok bool) {
 		return a, true
 	case IsNumber(x) && IsNumber(y):
 		return g.commonNumber(a, b), true
+	case collated.Of(y) != nil && collated.Of(x) == nil && IsText(x):
+		return b, true
+	case collated.Of(x) != nil && IsText(y):
+		return a, collated.Of(y) == nil
 	case IsText(x) && IsText(y):
 		return Plain(types.Text), x.OID < types.FirstPackOID && y.OID < types.FirstPackOID
 	case IsMoment(x) && IsMoment(y):
@@ -137,7 +142,7 @@ func (g *Engine) Unify(b ext.Caster, list []expr.Expr, comparing bool) (_ []expr
 		switch {
 		case comparing && (isExact && IsNumber(f.Type) || IsMoment(common.Type) && IsMoment(f.Type)):
 			// PostgreSQL compares these as they are, and a scan can then skip by the column.
-		case f.Type == types.Unknown || comparing && IsText(f.Type) && IsText(common.Type):
+		case f.Type == types.Unknown || comparing && IsText(f.Type) && IsText(common.Type) && collated.Of(common.Type) == nil:
 			unified[i], err = b.Cast(list[i], common.Type)
 		case f.Type == common.Type && g.sameValues(f, common):
 		default:

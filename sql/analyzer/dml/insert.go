@@ -113,7 +113,11 @@ func (in *insertion) whole(given []expr.Expr) (row []expr.Expr, err error) {
 }
 
 func (t *Target) insert(s *query.Scope, n *pg.InsertStmt) (*modification, error) {
-	in, err := t.newInsertion(n.Cols, n.Override)
+	listed, err := t.spelledOut(s, n)
+	if err != nil {
+		return nil, err
+	}
+	in, err := t.newInsertion(listed, n.Override)
 	if err != nil {
 		return nil, err
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/pgsparkd/pgsparkd/catalog"
 	"github.com/pgsparkd/pgsparkd/catalog/registry"
 	"github.com/pgsparkd/pgsparkd/extensions"
+	"github.com/pgsparkd/pgsparkd/internal/lists"
 	"github.com/pgsparkd/pgsparkd/sql/analyzer/coerce"
 	"github.com/pgsparkd/pgsparkd/sql/expr"
 	"github.com/pgsparkd/pgsparkd/sql/parser"
@@ -113,6 +114,51 @@ func (a *Analyzer) dialectCall(s *Scope, n *pg.FuncCall, args []expr.Expr) (expr
 func (a *Analyzer) partOf(s *Scope, value expr.Expr, name string) (expr.Expr, error) {
 	call := &pg.FuncCall{Funcname: []*pg.Node{pg.MakeStrNode(".")}}
 	return a.dialectCall(s, call, []expr.Expr{value, &expr.Const{T: types.Text, Value: name}})
+}
+
+// dialectVariable reads a name that was not found as a variable of the dialect, or else returns that error.
+func (a *Analyzer) dialectVariable(s *Scope, ref *pg.ColumnRef, missing error) (expr.Expr, error) {
+	isMissing := pgerr.Is(missing, pgerr.UndefinedColumn) || pgerr.Is(missing, pgerr.UndefinedTable)
+	if a.Dialect.Variable == nil || !isMissing || syntax.IsStar(ref.Fields) {
+		return nil, missing
+	}
+	tree, ok := a.Dialect.Variable(syntax.Names(ref.Fields)).(*pg.Node)
+	if !ok {
+		return nil, missing
+	}
+	e, err := a.Expr(s, tree)
+	if pgerr.Is(err, pgerr.UndefinedTable) {
+		return nil, missing
+	}
+	return e, err
+}
+
+// columnAt analyzes a call of [extensions.ColumnFunction].
+func (a *Analyzer) columnAt(s *Scope, args []*pg.Node) ([]Field, error) {
+	fields, err := a.expandStar(s, pg.MakeColumnRefNode([]*pg.Node{pg.MakeAStarNode()}, syntax.Anywhere))
+	if err != nil {
+		return nil, err
+	}
+	position := int(append(args, nil)[0].GetAConst().GetIval().GetIval())
+	if position < 1 || position > len(fields) {
+		return nil, pgerr.New(pgerr.InvalidColumnReference, "there is no column at position %d", position)
+	}
+	return fields[position-1 : position], nil
+}
+
+// shown converts a statement's result as the dialect sends it.
+func (a *Analyzer) shown(r *Relation) (*Relation, error) {
+	if a.Dialect.Shown == nil {
+		return r, nil
+	}
+	fields, err := lists.Map(r.Fields, func(f Field) (_ Field, err error) {
+		f.Value, err = a.Dialect.Shown(a.plain(), f.Value)
+		return f, err
+	})
+	if err != nil || slices.Equal(Values(fields), Values(r.Fields)) {
+		return r, err
+	}
+	return a.Project(r.Node, fields), nil
 }
 
 func isComparison(symbol []string) bool {

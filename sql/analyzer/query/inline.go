@@ -74,14 +74,36 @@ func callsAFunction(n *pg.Node) bool {
 	})
 }
 
-// routineBody analyzes a function's statement over columns for its parameters, and gives the result as one column.
-func (a *Analyzer) routineBody(o *catalog.Object, statement *pg.Node, params []expr.Expr) (*Relation, error) {
+// overParameters analyzes a function's statement over columns for its parameters.
+func (a *Analyzer) overParameters(o *catalog.Object, statement *pg.Node, params []expr.Expr) (*Relation, error) {
 	named := &Item{Name: o.Name}
 	for i, p := range o.Signature().Params {
 		named.Fields = append(named.Fields, Field{Name: p.Name, Value: params[i]})
 	}
 	a.body = params
-	r, err := a.Query(&Scope{Items: []*Item{named}}, statement.GetSelectStmt())
+	return a.Query(&Scope{Items: []*Item{named}}, statement.GetSelectStmt())
+}
+
+// BodyColumns returns those of the one query of a function that is being made.
+func (a *Analyzer) BodyColumns(o *catalog.Object) ([]types.Field, error) {
+	params, _ := a.TypedArguments(o.Signature())
+	statements, err := a.BodyOf(o)
+	if err != nil {
+		return nil, err
+	}
+	r, err := a.InFunctionInSQL(o, params).overParameters(o, statements[0], params)
+	if err == nil {
+		r, err = a.ResolveUnknowns(r)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return a.DescribeWithDomains(r.Fields), nil
+}
+
+// routineBody gives the result of a function's statement as one column.
+func (a *Analyzer) routineBody(o *catalog.Object, statement *pg.Node, params []expr.Expr) (*Relation, error) {
+	r, err := a.overParameters(o, statement, params)
 	if err != nil {
 		return nil, err
 	}

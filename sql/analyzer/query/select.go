@@ -220,6 +220,9 @@ func (a *Analyzer) TargetList(s *Scope, nodes []*pg.Node) (targets []Field, err 
 // targetFields returns the columns that one item of a select list gives.
 func (a *Analyzer) targetFields(s *Scope, target *pg.ResTarget, position int) ([]Field, error) {
 	fields, err := a.expandStar(s, target.Val)
+	if isForm(target.Val, extensions.ColumnFunction) {
+		fields, err = a.columnAt(s, target.Val.GetFuncCall().Args)
+	}
 	if fields == nil && err == nil {
 		fields = make([]Field, 1)
 		fields[0], err = a.target(s, target, position)
@@ -635,6 +638,9 @@ func (a *Analyzer) IsForOneRun() bool { return a.isForOneRun }
 // SelectStatement analyzes a query that is a whole statement.
 func (a *Analyzer) SelectStatement(n *pg.Node) (*command.Query, error) {
 	r, err := a.Subquery(nil, n)
+	if err == nil {
+		r, err = a.shown(r)
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -138,8 +138,11 @@ func (a *Analyzer) columnRef(s *Scope, ref *pg.ColumnRef) (expr.Expr, error) {
 func (a *Analyzer) columnOrVariable(s *Scope, ref *pg.ColumnRef) (expr.Expr, error) {
 	if a.variables == nil {
 		column, err := a.column(s, ref)
+		if err != nil {
+			return a.dialectVariable(s, ref, err)
+		}
 		a.noteOwnColumn(column, ref.Location)
-		return column, err
+		return column, nil
 	}
 	variable, variableErr := a.variable(ref.Fields)
 	conflict := a.variables.Conflict()

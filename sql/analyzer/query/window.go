@@ -242,6 +242,11 @@ func (a *Analyzer) reach(order []sortItem, bound *plan.Bound) (key, reach expr.E
 		}
 	}
 	t, ok := rangeTypes[order[0].value.Type()]
+	if ok && a.Dialect.Convert != nil && !a.Rules.CoercesTo(bound.Offset.Type(), t.offset) {
+		if bound.Offset, err = a.asArgument(bound.Offset, t.offset); err != nil {
+			return nil, nil, err
+		}
+	}
 	if !ok || !a.Rules.CoercesTo(bound.Offset.Type(), t.offset) {
 		return nil, nil, pgerr.Unsupported(
 			"RANGE with offset PRECEDING/FOLLOWING for column type %s and offset type %s",
