@@ -90,7 +90,34 @@ func dialectCalls() map[string]typing.Builder {
 		"collation":           typing.Taking(1, 1, collationName),
 		"collate":             typing.Taking(2, 2, collate),
 		"as":                  typing.Taking(2, 2, func(c ext.Call) (expr.Expr, error) { return alias.Call(c.Args[0].Type(), c.Args...), nil }),
-		"version":             func(c ext.Call) (expr.Expr, error) { return nil, pgerr.Unsupported("Spark's %s", c.Name) },
+		"shiftleft, shiftright, shiftrightunsigned, bit_count, timestamp_millis": firstAs(types.Int4),
+		"bit_get, getbit": func(c ext.Call) (expr.Expr, error) {
+			e, err := firstAs(types.Int4)(c)
+			if err != nil {
+				return nil, err
+			}
+			return engine.Cast(c, e, tinyintType)
+		},
+		"nanvl": typing.Taking(2, 2, func(c ext.Call) (expr.Expr, error) {
+			both, err := apply(c)
+			if err != nil {
+				return nil, err
+			}
+			if c.Args, err = castAll(c, c.Args, both.Type()); err != nil {
+				return nil, err
+			}
+			return c.SQL("CASE WHEN $1 = 'NaN' THEN $2 ELSE $1 END", c.Args...) // which may leave out the second
+		}),
+		"atan2": typing.Taking(2, 2, func(c ext.Call) (_ expr.Expr, err error) {
+			for i, arg := range c.Args { // adding 0 drops the sign of a zero
+				c.Args[i], err = typing.Chain(arg, engine.As(c, typing.Plain(types.Float8)), typing.By(c, "+", kernel.Int4(0)))
+				if err != nil {
+					return nil, err
+				}
+			}
+			return apply(c)
+		}),
+		"version": func(c ext.Call) (expr.Expr, error) { return nil, pgerr.Unsupported("Spark's %s", c.Name) },
 		"typeof": typing.Taking(1, 1, func(c ext.Call) (expr.Expr, error) {
 			return typing.Text(typeName(engine.TypeOf(c.Args[0]))), nil
 		}),

@@ -46,7 +46,7 @@ func extract(c ext.Call) (_ expr.Expr, err error) {
 		return nil, err
 	case isSeconds:
 		return engine.Cast(c, e, typing.Digits{Precision: 8, Scale: 6}.Field())
-	case c.Args[1].Type() == types.Interval && !strings.ContainsAny(field[:min(len(field), 1)], "yYdD"):
+	case c.Args[1].Type() == types.Interval && field != "" && !strings.ContainsAny(field[:1], "yYdD"):
 		return engine.Cast(c, e, tinyintType)
 	case e.Type() == types.Numeric:
 		return c.Cast(e, types.Int4)

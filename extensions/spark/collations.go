@@ -3,12 +3,14 @@ package spark
 // A call on strings with a collation is built as one on plain text, and its result is given the collation again.
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
 	ext "github.com/pgsparkd/pgsparkd/extensions"
 	"github.com/pgsparkd/pgsparkd/extensions/internal/collated"
 	"github.com/pgsparkd/pgsparkd/extensions/internal/typing"
+	"github.com/pgsparkd/pgsparkd/internal/lists"
 	"github.com/pgsparkd/pgsparkd/sql/expr"
 	"github.com/pgsparkd/pgsparkd/sql/kernel"
 	"github.com/pgsparkd/pgsparkd/sql/pgerr"
@@ -65,8 +67,8 @@ func explicitType(e expr.Expr) *types.Type {
 func collationOf(values []expr.Expr) (*types.Type, error) {
 	var written, own []*types.Type
 	for _, e := range values {
-		if collated.Of(e.Type()) != nil {
-			own = append(own, e.Type())
+		if t := cmp.Or(e.Type().Elem, e.Type()); hasCollation(t) {
+			own = append(own, t)
 		}
 	}
 	if own == nil {
@@ -102,12 +104,18 @@ func collatedAlike(b ext.Caster, values []expr.Expr) ([]expr.Expr, error) {
 	return values, err
 }
 
+// unify gives strings that are only to be compared as the keys of their collation, which need no operator of their own.
 func unify(b ext.Caster, values []expr.Expr, comparing bool) ([]expr.Expr, error) {
 	values, err := collatedAlike(b, values)
-	if err != nil {
-		return nil, err
+	if err == nil {
+		values, err = engine.Unify(b, values, comparing)
 	}
-	return engine.Unify(b, values, comparing)
+	for i := 0; i < len(values) && comparing && err == nil; i++ {
+		if hasCollation(values[i].Type()) {
+			values[i] = keyOfNested.Call(types.Bytea, values[i])
+		}
+	}
+	return values, err
 }
 
 // withStrings returns a type in which each string that passes a test is of another type.
@@ -181,9 +189,11 @@ func searchingCall(c ext.Call, by *collated.Collation) (_ expr.Expr, err error) 
 	search, isSearch := searches[c.Name]
 	isPattern := slices.Contains(caseless, c.Name) || strings.HasPrefix(c.Name, "like")
 	switch {
-	case c.Name == "str_to_map" || (isPattern && by.Locale != "" || isSearch && by.IgnoresAccents) ||
-		(isSearch || isPattern) && (by.IsTrim || by.Locale != "" && by.Locale != "und"):
+	case isPattern && by.Locale != "" || isSearch && (by.IgnoresAccents || cmp.Or(by.Locale, "und") != "und"),
+		(isSearch || isPattern) && by.IsTrim, c.Name == "str_to_map":
 		return nil, pgerr.Unsupported("%s under the collation %s", c.Name, by.Name)
+	case c.Name == "listagg" || c.Name == "string_agg":
+		return joinCollected(c)
 	case isPattern && strings.HasPrefix(c.Name, "like"):
 		c.Name = "i" + c.Name
 	case isPattern && len(c.Args) > 1:
@@ -197,14 +207,16 @@ func searchingCall(c ext.Call, by *collated.Collation) (_ expr.Expr, err error) 
 	return plainCall(c)
 }
 
-// compareCollated compares the keys of two strings, for which no operator has to be known.
-func compareCollated(b ext.Caster, symbol string, left, right expr.Expr) (expr.Expr, error) {
-	both, err := unify(b, []expr.Expr{left, right}, false)
+// joinCollected is listagg by way of a list, whose DISTINCT sees the collation.
+func joinCollected(c ext.Call) (expr.Expr, error) {
+	list, err := c.Apply("collect_list", c.Args[0])
 	if err != nil {
 		return nil, err
 	}
-	if hasCollation(both[0].Type()) {
-		both = []expr.Expr{keyOfNested.Call(types.Bytea, both[0]), keyOfNested.Call(types.Bytea, both[1])}
+	args, err := lists.Map([]expr.Expr{list, append(c.Args, typing.Text(""))[1]},
+		func(e expr.Expr) (expr.Expr, error) { return withoutCollations(c, e) })
+	if err != nil {
+		return nil, err
 	}
-	return engine.Compare(b, symbol, both[0], both[1])
+	return c.SQL("CASE WHEN cardinality($1) > 0 THEN array_to_string($1, coalesce($2, '')) END", args...)
 }

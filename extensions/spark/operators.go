@@ -55,12 +55,8 @@ func as(name string, build typing.Builder) typing.Builder {
 }
 
 func tried(symbol string) typing.Builder {
-	return typing.Taking(2, 2, func(c ext.Call) (_ expr.Expr, err error) {
-		if c.Name = symbol; isNumeric(c.Args) { // a string that is no number is still an error
-			if c.Args, err = asNumbers(c); err != nil {
-				return nil, err
-			}
-		}
+	return typing.Taking(2, 2, func(c ext.Call) (expr.Expr, error) {
+		c.Name = symbol
 		return engine.Tried(c.Args, func(args []expr.Expr) (expr.Expr, error) {
 			c.Args = slices.Clone(args)
 			return arithmetic(c)

@@ -74,7 +74,11 @@ func compare(b ext.Caster, symbol string, left, right expr.Expr) (expr.Expr, err
 		}
 	}
 	if hasCollation(left.Type()) || hasCollation(right.Type()) {
-		return compareCollated(b, symbol, left, right)
+		keys, err := unify(b, []expr.Expr{left, right}, true)
+		if err != nil {
+			return nil, err
+		}
+		left, right = keys[0], keys[1]
 	}
 	if !isNested(left.Type()) || !slices.Contains([]string{"<", "<=", ">", ">="}, symbol) {
 		return engine.Compare(b, symbol, left, right)

@@ -135,6 +135,9 @@ var toXML = ext.Func3("to_xml", func(c *ext.Context, row vector.Ref, options str
 		indent = ""
 	}
 	written, err := f.xmlElement(name, row, types.NoTypmod, indent)
+	if indent == "" {
+		return written + "\n", err
+	}
 	return strings.TrimSpace(written), err
 }).Stable()
 

@@ -19,7 +19,7 @@ import (
 	"github.com/pgsparkd/pgsparkd/sql/types"
 )
 
-// signatureType reads a type of a signature, which has no modifier.
+// signatureType reads a type of a signature, which in PostgreSQL has no modifier.
 func signatureType(a *query.Analyzer, n *pg.TypeName) (catalog.TypeRef, error) {
 	f, err := a.TypeName(n)
 	if n.PctType {
@@ -28,7 +28,9 @@ func signatureType(a *query.Analyzer, n *pg.TypeName) (catalog.TypeRef, error) {
 	if err != nil {
 		return catalog.TypeRef{}, err
 	}
-	f.Typmod = types.NoTypmod
+	if a.Dialect.Modifier == nil || f.Type != types.Numeric { // a dialect computes with the digits of a result
+		f.Typmod = types.NoTypmod
+	}
 	return catalog.RefOf(f), nil
 }
 

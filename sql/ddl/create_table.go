@@ -228,6 +228,10 @@ func addField(o *catalog.Object, f types.Field, collation string) error {
 
 // recordDefault analyzes a default or, with its table, a generated column's expression, for storing.
 func recordDefault(a *query.Analyzer, n *pg.Node, to catalog.Column, table *catalog.Object) (*catalog.Text, error) {
+	n, err := a.InPostgresText(n)
+	if err != nil {
+		return nil, err
+	}
 	return a.RecordExpr(n, func(a *query.Analyzer, n *pg.Node) (err error) {
 		var row []expr.Expr
 		if table != nil {

@@ -13,6 +13,7 @@ import (
 	"github.com/pgsparkd/pgsparkd/sql/command"
 	"github.com/pgsparkd/pgsparkd/sql/pgerr"
 	"github.com/pgsparkd/pgsparkd/sql/syntax"
+	"github.com/pgsparkd/pgsparkd/sql/types"
 )
 
 // addResultColumns gives a relation the columns of a query's result.
@@ -27,6 +28,9 @@ func addResultColumns(a *query.Analyzer, o *catalog.Object, r *query.Relation, a
 		f.Type = a.ColumnType(o, f.Type)
 		if o.Kind != catalog.Table {
 			f.Domain, f.InArray = 0, false
+		}
+		if _, err := a.Resolver().Field(catalog.RefOf(f)); err != nil && f.Type.OID >= types.FirstPackOID {
+			return pgerr.Unsupported("a column of the type %s", f.Type)
 		}
 		collation, err := a.StoredCollation(r.Fields[i].Value)
 		if err := cmp.Or(err, addField(o, f, collation)); err != nil {

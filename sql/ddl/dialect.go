@@ -73,7 +73,6 @@ func inferResult(a *query.Analyzer, o *catalog.Object, isTable bool) error {
 		return err
 	})
 	for _, f := range fields {
-		f.Typmod = types.NoTypmod
 		if r.Result = catalog.RefOf(f); isTable {
 			r.Modes, r.Outputs = r.Modes+"t", append(r.Outputs, catalog.Param{Name: f.Name, Type: r.Result})
 		}

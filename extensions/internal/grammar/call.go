@@ -29,7 +29,7 @@ func (p *parser) functionCall() *pg.Node {
 		}
 		p.at-- // it has read nothing
 	}
-	f := &pg.FuncCall{Funcname: stringNodes(p.path()...), Location: at}
+	f := &pg.FuncCall{Funcname: nameOf(p.table()).GetList().Items, Location: at}
 	p.expect("(")
 	if name.key == "count" && p.take("* )") || name.key == "count" && !p.hive && p.take(")") {
 		f.AggStar = true
@@ -129,6 +129,9 @@ func (p *parser) orderedSet(f *pg.FuncCall) {
 	switch name := f.Funcname[0].GetString_().Sval; {
 	case name == "listagg" || name == "string_agg":
 		f.AggWithinGroup = false
+		if w := f.Over; w != nil && w.Name+w.Refname == "" && w.OrderClause == nil && w.FrameOptions == defaultFrame {
+			w.OrderClause, f.AggOrder, w.FrameOptions = f.AggOrder, nil, wholeFrame
+		}
 	case len(f.AggOrder) > 1 || !p.hive:
 	case name == "mode" && (isDescending || f.Args != nil):
 		f.Funcname = stringNodes("pg_catalog", name)
@@ -154,6 +157,7 @@ const (
 	frameOffsetFollowing    = 0x2000
 
 	defaultFrame = frameRange | frameUnboundedPreceding | frameCurrentRow<<1
+	wholeFrame   = frameGiven | frameRows | frameBetween | frameUnboundedPreceding | frameUnboundedFollowing<<1
 )
 
 var (

@@ -7,7 +7,6 @@ import (
 	pg "github.com/pganalyze/pg_query_go/v5"
 
 	ext "github.com/pgsparkd/pgsparkd/extensions"
-	"github.com/pgsparkd/pgsparkd/sql/pgerr"
 )
 
 func (p *parser) create() (tree *pg.Node, instead string) {
@@ -61,7 +60,7 @@ func (p *parser) createView(replaces bool, persistence string) *pg.Node {
 		n.Aliases = p.resultNames()
 	}
 	p.skipComment()
-	p.takeAny("security definer", "with schema binding", "with schema compensation")
+	p.take("security definer")
 	if p.hive && p.take("tblproperties") {
 		p.skipBrackets()
 	}
@@ -178,7 +177,7 @@ func (p *parser) columnDefinition() *pg.Node {
 		case p.take("primary key"):
 			constraint.Contype = pg.ConstrType_CONSTR_PRIMARY
 		case p.take("default"):
-			constraint.Contype, constraint.RawExpr = pg.ConstrType_CONSTR_DEFAULT, p.plainDefault()
+			constraint.Contype, constraint.RawExpr = pg.ConstrType_CONSTR_DEFAULT, p.defaultValue()
 		default:
 			p.refuseAny("generated", "check", "unique", "references", "with (")
 			return &pg.Node{Node: &pg.Node_ColumnDef{ColumnDef: c}}
@@ -187,14 +186,11 @@ func (p *parser) columnDefinition() *pg.Node {
 	}
 }
 
-// plainDefault takes what means the same in PostgreSQL's text, in which a default is stored.
-func (p *parser) plainDefault() *pg.Node {
+// defaultValue leaves a literal to be read as its column's type.
+func (p *parser) defaultValue() *pg.Node {
 	start, value := p.peek(), p.value()
 	if literal := value.GetTypeCast().GetArg(); literal.GetAConst() != nil && start.key != "interval" {
 		return literal
-	}
-	if value.GetAConst() == nil {
-		p.raise(start, pgerr.Unsupported("a default that is not a literal, in this dialect,"))
 	}
 	return value
 }

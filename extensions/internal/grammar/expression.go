@@ -76,11 +76,42 @@ func (p *parser) falseForNull(test *pg.Node) *pg.Node {
 	return n
 }
 
+// negated moves NOT inward to any such test, as Spark does.
 func (p *parser) negated(negate bool, at int32, n *pg.Node) *pg.Node {
 	if test := p.bareTests[n]; test != nil {
 		return p.falseForNull(negatedIf(negate, at, test))
+	} else if !negate || !p.hasTest(n) {
+		return negatedIf(negate, at, n)
 	}
-	return negatedIf(negate, at, n)
+	logic, opposite := n.GetBoolExpr(), pg.BoolExprType_AND_EXPR
+	if logic.Boolop == opposite {
+		opposite = pg.BoolExprType_OR_EXPR
+	}
+	var args []*pg.Node
+	for _, arg := range logic.Args {
+		args = append(args, p.negated(true, at, arg))
+	}
+	return pg.MakeBoolExprNode(opposite, args, at)
+}
+
+// hasTest looks through AND and OR. No NOT has one under it.
+func (p *parser) hasTest(n *pg.Node) bool {
+	logic := n.GetBoolExpr()
+	return p.bareTests[n] != nil ||
+		logic.GetBoolop() != pg.BoolExprType_NOT_EXPR && slices.ContainsFunc(logic.GetArgs(), p.hasTest)
+}
+
+// compared makes NOT of a comparison of such a test with FALSE.
+func (p *parser) compared(at int32, symbol string, left, right *pg.Node) *pg.Node {
+	if truth := right.GetAConst().GetBoolval(); truth != nil && symbol == "=" && p.hasTest(left) {
+		return p.negated(!truth.Boolval, at, left)
+	}
+	return operator(pg.A_Expr_Kind_AEXPR_OP, at, symbol, left, right)
+}
+
+// isNull finds NULL, also in a cast.
+func isNull(n *pg.Node) bool {
+	return n.GetAConst().GetIsnull() || calledName(n) == "cast" && isNull(n.GetFuncCall().Args[0])
 }
 
 // condition reads that of a clause, where Spark moves each NOT inward and IN so keeps the standard's meaning.
@@ -111,7 +142,7 @@ func (p *parser) test(at int32, left *pg.Node) *pg.Node {
 func (p *parser) in(at int32, left *pg.Node) *pg.Node {
 	if p.opensQuery(p.at) {
 		test := p.quantified(at, "=", pg.SubLinkType_ANY_SUBLINK, left)
-		if p.hive && !left.GetAConst().GetIsnull() {
+		if p.hive && !isNull(left) {
 			return p.falseForNull(test)
 		}
 		return test
@@ -182,7 +213,7 @@ func (p *parser) infix(least int) *pg.Node {
 			p.next()
 			left = p.quantified(at, symbol, pg.SubLinkType_ANY_SUBLINK, left)
 		default:
-			left = operator(pg.A_Expr_Kind_AEXPR_OP, at, symbol, left, p.infix(precedence+1))
+			left = p.compared(at, symbol, left, p.infix(precedence+1))
 		}
 	}
 }
@@ -348,6 +379,8 @@ func (p *parser) keywordValue() *pg.Node {
 	case word == "x" && following.kind == stringToken && p.hive:
 		p.next()
 		return p.binary()
+	case p.hive && unlessColumns[word] != "" && following.key != "(":
+		return column(at, p.name())
 	case sessionValues[word] != 0:
 		return p.sessionValue()
 	case following.kind == stringToken && p.types[word].Type != nil || p.sees("double precision") && !p.hive:
@@ -372,7 +405,7 @@ var sessionValues = map[string]pg.SQLValueFunctionOp{
 func (p *parser) sessionValue() *pg.Node {
 	t := p.next()
 	if p.hive && (t.key == "current_timestamp" || t.key == "current_schema" || t.key == "current_catalog") {
-		if !p.take("( )") && t.key != "current_timestamp" {
+		if !p.take("( )") {
 			return column(int32(t.start), t.text)
 		}
 		return call(int32(t.start), t.key)
@@ -428,9 +461,22 @@ func structOf(at int32, values []*pg.Node, names []string) *pg.Node {
 		if isStar(value) { // whose names only the analyzer knows
 			return structOfColumns(at, values, names)
 		}
-		args = append(args, text(at, cmp.Or(names[i], lastName(value), "col"+strconv.Itoa(i+1))), value)
+		args = append(args, text(at, cmp.Or(names[i], lastName(value), keyName(value), "col"+strconv.Itoa(i+1))), value)
 	}
 	return call(at, "named_struct", args...)
+}
+
+// keyName returns the string of x['name'], or "".
+func keyName(n *pg.Node) string {
+	if calledName(n) != "[]" {
+		return ""
+	}
+	args := n.GetFuncCall().Args
+	key := args[len(args)-1].GetTypeCast()
+	if names := key.GetTypeName().GetNames(); len(names) == 2 && names[1].GetString_().Sval == "text" {
+		return key.Arg.GetAConst().GetSval().GetSval()
+	}
+	return ""
 }
 
 // structOfColumns marks each alias by a call of "as".

@@ -51,7 +51,7 @@ func (p *parser) declarations(n *pg.CreateFunctionStmt, mode pg.FunctionParamete
 	return bracketed(p, func() declared {
 		d := p.declaredType(p.lowerName(), mode)
 		if p.take("default") {
-			d.Defexpr = p.plainDefault()
+			d.Defexpr = p.defaultValue()
 		}
 		p.skipComment()
 		n.Parameters = append(n.Parameters,
@@ -63,7 +63,7 @@ func (p *parser) declarations(n *pg.CreateFunctionStmt, mode pg.FunctionParamete
 func (p *parser) createFunction(replaces, isTemporary bool) *pg.Node {
 	p.next()
 	p.refuseAny("if not exists")
-	n := &pg.CreateFunctionStmt{Replace: replaces, Funcname: stringNodes(p.path()...)}
+	n := &pg.CreateFunctionStmt{Replace: replaces, Funcname: nameOf(p.table()).GetList().Items}
 	if isTemporary {
 		n.Funcname = append(stringNodes(temporarySchema), n.Funcname...)
 	}

@@ -20,7 +20,7 @@ func (p *parser) insert(with *pg.WithClause) *pg.Node {
 		n.Cols = []*pg.Node{pg.MakeResTargetNodeWithName(ext.NamedColumns, nowhere)}
 	case p.sees("(") && !p.opensQuery(p.at):
 		n.Cols = bracketed(p, p.assignedColumn)
-	case fixed != nil:
+	case p.hive: // where no column may be left without a value
 		n.Cols = []*pg.Node{pg.MakeResTargetNodeWithName(ext.OtherColumns, nowhere)}
 	}
 	q := p.query()
@@ -55,7 +55,11 @@ func (p *parser) partitionValues() (fixed []*pg.Node) {
 	}
 	bracketed(p, func() bool {
 		if name := p.lowerName(); p.take("=") {
-			fixed = append(fixed, target(p.value(), name))
+			value := p.value()
+			if literal := value.GetTypeCast().GetArg(); literal != nil && p.previous().kind == stringToken {
+				value = literal // which is read as the column's type
+			}
+			fixed = append(fixed, target(value, name))
 		}
 		return true
 	})

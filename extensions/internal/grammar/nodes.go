@@ -140,6 +140,14 @@ func lastName(n *pg.Node) string {
 	return path[len(path)-1].GetString_().GetSval()
 }
 
+// calledName returns that of a function without a schema, if the node is a call with arguments.
+func calledName(n *pg.Node) string {
+	if f := n.GetFuncCall(); len(f.GetFuncname()) == 1 && f.Args != nil {
+		return f.Funcname[0].GetString_().Sval
+	}
+	return ""
+}
+
 func isStar(n *pg.Node) bool {
 	path := append(n.GetColumnRef().GetFields(), n.GetAIndirection().GetIndirection()...)
 	return len(path) > 0 && path[len(path)-1].GetAStar() != nil

@@ -31,6 +31,8 @@ type parser struct {
 	timeWindows *pg.Node
 	// wholeInput counts the calls that need more than one row, or that give more.
 	wholeInput int
+	// reshaped is the query of the last EXTEND, SET or DROP of a pipe, after which its table keeps its name.
+	reshaped *pg.SelectStmt
 	// given is set within the text of EXECUTE IMMEDIATE. In its arguments, all names are those of variables.
 	given          *arguments
 	namesVariables bool

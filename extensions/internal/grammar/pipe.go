@@ -16,8 +16,10 @@ func selectsAll(q *pg.SelectStmt) bool {
 }
 
 // piped returns a SELECT * of a query that a next step can add to. It keeps the names in FROM where it can.
-func piped(q *pg.SelectStmt) *pg.SelectStmt {
+func (p *parser) piped(q *pg.SelectStmt) *pg.SelectStmt {
 	switch {
+	case q == p.reshaped && !selectsAll(q) && !p.expandsTable():
+		return selectAll(derived(q, aliasOf(q.FromClause[0])))
 	case !selectsAll(q):
 		return selectAll(derived(q, nil))
 	case q.GroupClause == nil && q.HavingClause == nil && q.DistinctClause == nil && q.WindowClause == nil &&
@@ -27,24 +29,36 @@ func piped(q *pg.SelectStmt) *pg.SelectStmt {
 	return selectAll(derived(q, aliasOf(q.FromClause[0])))
 }
 
+// expandsTable reports that the statement has a t.*, which must not give the columns that a pipe has added to t.
+func (p *parser) expandsTable() bool {
+	for i, t := range p.tokens {
+		if t.key == "." && p.token(i+1).key == "*" {
+			return true
+		}
+	}
+	return false
+}
+
 // pipe reads what follows |>.
 func (p *parser) pipe(input *pg.SelectStmt) *pg.SelectStmt {
-	q := piped(input)
+	q := p.piped(input)
 	switch word := p.peek().key; {
 	case word == "select":
 		p.windows(p.selectList(q))
 	case p.take("extend"):
 		p.extend(q)
+		p.reshaped = q
 	case p.take("set"):
 		for more := true; more; more = p.take(",") {
 			p.deeper()
-			q = piped(q)
+			q = p.piped(q)
 			name := p.name()
 			p.expect("=")
 			q.TargetList = allBut([]*pg.Node{namedArgument(name, p.expression())})
+			p.reshaped = q
 		}
 	case p.take("drop"):
-		q.TargetList = allBut(list(p, p.columnPath))
+		q.TargetList, p.reshaped = allBut(list(p, p.columnPath)), q
 	case p.take("as"):
 		return selectAll(derived(q, &pg.Alias{Aliasname: p.lowerName()}))
 	case p.take("where"):

@@ -238,7 +238,11 @@ func (p *parser) seesLastWord() bool {
 
 func (p *parser) columnPath() *pg.Node {
 	at := p.here()
-	return column(at, p.path()...)
+	ref := column(at, p.name())
+	for p.take(".") {
+		ref.GetColumnRef().Fields = append(ref.GetColumnRef().Fields, pg.MakeStrNode(p.name()))
+	}
+	return ref
 }
 
 func (p *parser) windows(q *pg.SelectStmt) {

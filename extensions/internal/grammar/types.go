@@ -1,7 +1,6 @@
 package grammar
 
 import (
-	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -248,9 +247,6 @@ func postgresType(f types.Field) (name string, modifiers []string) {
 	written := func(f types.Field) string {
 		name, parts := postgresType(f)
 		if f.Type.Nesting == types.NotNested {
-			if collated.Of(cmp.Or(f.Type.Elem, f.Type)) != nil {
-				return "spark." + f.Type.String()
-			}
 			if f.Type == types.Interval || f.Type.Elem == types.Interval {
 				return f.Type.String()
 			}
@@ -274,7 +270,7 @@ func postgresType(f types.Field) (name string, modifiers []string) {
 	case t.IsArray():
 		return postgresType(types.Field{Type: t.Elem, Typmod: f.Typmod})
 	case collated.Of(t) != nil:
-		return "spark." + t.Name, nil
+		return t.Name, nil
 	case t == types.Interval:
 		if span, ok := SpanOf(f.Typmod); ok {
 			modifiers = []string{strconv.Itoa(int(span.mask()))}

@@ -33,11 +33,19 @@ func variableTable(path []string) (_ *pg.RangeVar, fields []string) {
 		path[1:]
 }
 
+// unlessColumns has the functions that some names call, if no column has them.
+var unlessColumns = map[string]string{
+	"current_date": "curdate", "current_timestamp": "current_timestamp", "current_user": "current_user",
+	"user": "current_user",
+}
+
 // Variable is for [ext.Rules].
 func Variable(path []string) any {
+	if function := unlessColumns[strings.ToLower(path[0])]; function != "" && len(path) == 1 {
+		return call(nowhere, function)
+	}
 	table, fields := variableTable(path)
-	value := []*pg.Node{target(column(nowhere, valueColumn), "")}
-	n := subLink(nowhere, pg.SubLinkType_EXPR_SUBLINK, selectOf(value, &pg.Node{Node: &pg.Node_RangeVar{RangeVar: table}}))
+	n := onlyValue(table, valueColumn)
 	for _, field := range fields {
 		n = call(nowhere, ".", n, text(nowhere, field))
 	}
@@ -102,40 +110,35 @@ func (p *parser) setVariables() *pg.Node {
 		return assignRow(tables, p.subquery())
 	}
 	var tables []*pg.RangeVar
-	values := list(p, func() *pg.Node {
-		tables = append(tables, p.variable())
+	values := list(p, func() *pg.Node { // of which each sees those before it, as aliases
+		table := p.variable()
 		p.expect("=")
 		value := p.expression()
-		if orDefault(value) != value {
-			return column(nowhere, defaultColumn)
+		if tables = append(tables, table); orDefault(value) != value {
+			value = onlyValue(table, defaultColumn)
 		}
-		return value
+		return target(value, strings.TrimPrefix(table.Relname, variablePrefix))
 	})
-	return assignAll(nil, tables, values)
+	return assignRow(tables, selectOf(values))
+}
+
+// onlyValue reads a column of a table of at most one row.
+func onlyValue(table *pg.RangeVar, name string) *pg.Node {
+	q := selectOf([]*pg.Node{target(column(nowhere, name), "")}, &pg.Node{Node: &pg.Node_RangeVar{RangeVar: table}})
+	return subLink(nowhere, pg.SubLinkType_EXPR_SUBLINK, q)
 }
 
 // assignRow gives variables the columns of a query's one row, or NULLs if it has none.
-func assignRow(tables []*pg.RangeVar, q *pg.SelectStmt) *pg.Node {
-	const name = "assigned row"
-	with := withOneMore(nil, name, queryNode(q))
-	row, cte := &pg.RangeVar{Relname: name, Inh: true, Location: nowhere}, with.Ctes[0].GetCommonTableExpr()
-	var values []*pg.Node
-	for i := range tables {
-		cte.Aliascolnames = append(cte.Aliascolnames, pg.MakeStrNode(strconv.Itoa(i)))
-		part := selectOf([]*pg.Node{target(column(nowhere, strconv.Itoa(i)), "")},
-			&pg.Node{Node: &pg.Node_RangeVar{RangeVar: row}})
-		values = append(values, subLink(nowhere, pg.SubLinkType_EXPR_SUBLINK, part))
-	}
-	return assignAll(with, tables, values)
-}
-
-// assignAll makes one statement, so that each value is of the variables as they were.
-func assignAll(with *pg.WithClause, tables []*pg.RangeVar, values []*pg.Node) (statement *pg.Node) {
+func assignRow(tables []*pg.RangeVar, q *pg.SelectStmt) (statement *pg.Node) {
+	row := &pg.RangeVar{Relname: "assigned row", Inh: true, Location: nowhere}
+	with := withOneMore(nil, row.Relname, queryNode(q))
+	cte := with.Ctes[0].GetCommonTableExpr()
 	for i, table := range tables {
-		if statement != nil {
-			with = withOneMore(with, "assignment "+strconv.Itoa(i), statement)
+		place := strconv.Itoa(i)
+		if cte.Aliascolnames = append(cte.Aliascolnames, pg.MakeStrNode(place)); statement != nil {
+			with = withOneMore(with, "assignment "+place, statement)
 		}
-		update := &pg.UpdateStmt{Relation: table, TargetList: []*pg.Node{target(values[i], valueColumn)}}
+		update := &pg.UpdateStmt{Relation: table, TargetList: []*pg.Node{target(onlyValue(row, place), valueColumn)}}
 		statement = &pg.Node{Node: &pg.Node_UpdateStmt{UpdateStmt: update}}
 	}
 	statement.GetUpdateStmt().WithClause = with
@@ -199,5 +202,5 @@ func (p *parser) marker() *pg.Node {
 	if i < 0 || i >= len(p.given.values) {
 		p.raise(start, pgerr.New(pgerr.UndefinedParameter, "USING has no value for this parameter"))
 	}
-	return coalesce(int32(start.start), p.given.values[i]) // so that a number is no position
+	return p.given.values[i]
 }

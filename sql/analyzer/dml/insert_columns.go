@@ -9,6 +9,7 @@ import (
 	"github.com/pgsparkd/pgsparkd/extensions"
 	"github.com/pgsparkd/pgsparkd/sql/analyzer/query"
 	"github.com/pgsparkd/pgsparkd/sql/syntax"
+	"github.com/pgsparkd/pgsparkd/sql/types"
 )
 
 // spelledOut returns the columns of an INSERT, with any that the first stands for in a dialect.
@@ -20,6 +21,9 @@ func (t *Target) spelledOut(s *query.Scope, n *pg.InsertStmt) (listed []*pg.Node
 	rest := n.Cols[1:]
 	switch n.Cols[0].GetResTarget().Name {
 	case extensions.OtherColumns:
+		if t.views != nil && len(rest) == 0 {
+			return nil, nil
+		}
 		for _, f := range t.Fields {
 			isIt := func(c *pg.Node) bool { return strings.EqualFold(c.GetResTarget().Name, f.Name) }
 			if !slices.ContainsFunc(rest, isIt) {
@@ -32,6 +36,10 @@ func (t *Target) spelledOut(s *query.Scope, n *pg.InsertStmt) (listed []*pg.Node
 			return nil, err
 		}
 		for _, f := range r.Fields[:max(len(r.Fields)-len(rest), 0)] {
+			isIt := func(own types.Field) bool { return strings.EqualFold(own.Name, f.Name) }
+			if i := slices.IndexFunc(t.Fields, isIt); i >= 0 {
+				f.Name = t.Fields[i].Name
+			}
 			add(f.Name)
 		}
 	default:

@@ -330,8 +330,16 @@ func (a *Analyzer) AssignTo(e expr.Expr, to types.Field) (expr.Expr, error) {
 			`column "%s" is of type %s but expression is of type %s`, to.Name, to.Type, e.Type()).
 			WithHint("You will need to rewrite or cast the expression.")
 	}
-	if isPlain := to.Domain == 0 && to.Type.Category != types.CategoryString; a.Dialect.Convert != nil && isPlain {
+	switch isText := to.Type.Category == types.CategoryString; {
+	case a.Dialect.Convert == nil || to.Domain != 0:
+	case !isText:
 		return a.Dialect.Convert(a.plain(), e, to)
+	case e.Type().Category != types.CategoryString && e.Type() != types.Unknown: // its length is still checked as here
+		text, err := a.Dialect.Convert(a.plain(), e, types.Field{Type: types.Text, Typmod: types.NoTypmod})
+		if err != nil {
+			return nil, err
+		}
+		e = text
 	}
 	return a.Convert(e, to, extensions.Assignment)
 }

@@ -161,6 +161,26 @@ func (a *Analyzer) shown(r *Relation) (*Relation, error) {
 	return a.Project(r.Node, fields), nil
 }
 
+// InPostgresText returns a default as it can be stored. That of a dialect must be a constant, and becomes a literal.
+func (a *Analyzer) InPostgresText(n *pg.Node) (*pg.Node, error) {
+	if a.Dialect.Call == nil || n.GetAConst() != nil {
+		return n, nil
+	}
+	e, err := a.OverColumns(n, "DEFAULT expressions", nil, nil)
+	if err != nil {
+		return nil, err
+	}
+	constant, ok := a.plain().Folded(e).(*expr.Const)
+	switch {
+	case !ok || constant.T.Nesting != types.NotNested:
+		return nil, pgerr.Unsupported("this default, in another dialect than postgres,")
+	case constant.Value == nil:
+		return &pg.Node{Node: &pg.Node_AConst{AConst: &pg.A_Const{Isnull: true}}}, nil
+	}
+	text := constant.T.Codec.AppendValue(nil, constant.Value, a.Env.Settings())
+	return pg.MakeAConstStrNode(string(text), syntax.LocationOf(n)), nil
+}
+
 func isComparison(symbol []string) bool {
 	return len(symbol) == 1 && slices.Contains([]string{"=", "<>", "<", "<=", ">", ">="}, symbol[0])
 }

@@ -129,20 +129,20 @@ func (a *Analyzer) paramRef(number int) (expr.Expr, error) {
 
 func (a *Analyzer) columnRef(s *Scope, ref *pg.ColumnRef) (expr.Expr, error) {
 	value, err := a.columnOrVariable(s, ref)
+	if err != nil {
+		return a.dialectVariable(s, ref, err)
+	}
 	if r := a.Recording; r != nil && value != nil && r.written[value].table != nil {
 		a.NoteWritten(r.written[value].table, r.written[value].place, ref.Location)
 	}
-	return value, err
+	return value, nil
 }
 
 func (a *Analyzer) columnOrVariable(s *Scope, ref *pg.ColumnRef) (expr.Expr, error) {
 	if a.variables == nil {
 		column, err := a.column(s, ref)
-		if err != nil {
-			return a.dialectVariable(s, ref, err)
-		}
 		a.noteOwnColumn(column, ref.Location)
-		return column, nil
+		return column, err
 	}
 	variable, variableErr := a.variable(ref.Fields)
 	conflict := a.variables.Conflict()
