@@ -13,6 +13,7 @@ import (
 	"github.com/pgsparkd/pgsparkd/extensions/internal/collated"
 	"github.com/pgsparkd/pgsparkd/extensions/internal/grammar"
 	"github.com/pgsparkd/pgsparkd/extensions/internal/typing"
+	"github.com/pgsparkd/pgsparkd/internal/lists"
 	"github.com/pgsparkd/pgsparkd/sql/expr"
 	"github.com/pgsparkd/pgsparkd/sql/kernel"
 	"github.com/pgsparkd/pgsparkd/sql/pgerr"
@@ -64,6 +65,16 @@ func dialectCalls() map[string]typing.Builder {
 		"coalesce": typing.Taking(1, typing.Many, func(c ext.Call) (expr.Expr, error) {
 			args, err := engine.Unify(c, c.Args, false)
 			return &expr.Coalesce{Args: args}, err
+		}),
+		"in": typing.Taking(2, typing.Many, func(c ext.Call) (expr.Expr, error) {
+			args, err := unify(c, c.Args, true)
+			if err != nil {
+				return nil, err
+			}
+			return expr.Once(args[0], func(value expr.Expr) (expr.Expr, error) {
+				tests, err := lists.Map(args[1:], func(e expr.Expr) (expr.Expr, error) { return compare(c, "=", value, e) })
+				return expr.Or(tests...), err
+			})
 		}),
 		"between": typing.Taking(3, 3, func(c ext.Call) (expr.Expr, error) {
 			return engine.Once(c.Args, func(args []expr.Expr) (expr.Expr, error) {

@@ -66,7 +66,12 @@ func ofAmounts(c ext.Call, span grammar.Span, aggregate typing.Builder) (expr.Ex
 func mean(c ext.Call) (expr.Expr, error) {
 	const moreDigits = 4
 	if span, ok := engine.SpanOf(c.Args[0]); ok {
-		return ofAmounts(c, typing.Widest(span), mean)
+		average, err := ofAmounts(c, typing.Widest(span), mean)
+		if err != nil || c.Name != "try_avg" {
+			return average, err
+		}
+		total, err := as("try_sum", sum)(c) // which must fit too
+		return &expr.Case{Args: []expr.Expr{kernel.IsNull(total), expr.Null(types.Interval), average}}, err
 	}
 	e, err := engine.Mean(c, moreDigits)
 	switch {

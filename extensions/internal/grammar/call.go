@@ -351,6 +351,9 @@ func sparkFunctions() map[string]special {
 			return n
 		},
 		"arrays_zip": within(func(p *parser, name string, at int32) *pg.Node {
+			if p.sees(")") {
+				p.refuse("arrays_zip of no arrays")
+			}
 			arrays := p.expressions()
 			names := make([]string, len(arrays))
 			for i, array := range arrays {

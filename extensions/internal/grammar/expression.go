@@ -147,7 +147,11 @@ func (p *parser) in(at int32, left *pg.Node) *pg.Node {
 		}
 		return test
 	}
-	return operator(pg.A_Expr_Kind_AEXPR_IN, at, "=", left, pg.MakeListNode(bracketed(p, p.expression)))
+	items := slices.Concat(bracketed(p, func() []*pg.Node { return p.withExcept(p.expression()) })...)
+	if p.hive && slices.ContainsFunc(items, isStar) {
+		return call(at, "in", append([]*pg.Node{left}, items...)...)
+	}
+	return operator(pg.A_Expr_Kind_AEXPR_IN, at, "=", left, pg.MakeListNode(items))
 }
 
 func (p *parser) quantified(at int32, symbol string, kind pg.SubLinkType, left *pg.Node) *pg.Node {

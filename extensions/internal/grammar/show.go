@@ -65,7 +65,8 @@ func (p *parser) describe() string {
 
 // columnsOf takes a select list with places for the type and the comment.
 func (p *parser) columnsOf(columns string) string {
-	typeName := "format_type(atttypid, atttypmod)"
+	typeName := "regexp_replace(format_type(atttypid, atttypmod), '^smallint(\\(8\\))?', " +
+		"CASE WHEN atttypmod < 0 THEN 'smallint' ELSE 'tinyint' END)"
 	for pair := range slices.Chunk(p.typeWords, 2) {
 		typeName = fmt.Sprintf("pg_catalog.regexp_replace(%s, %s, %s)", typeName, quoteLiteral(pair[0]),
 			quoteLiteral(pair[1]))

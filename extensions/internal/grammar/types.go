@@ -10,12 +10,13 @@ import (
 	"github.com/pgsparkd/pgsparkd/extensions/internal/collated"
 	"github.com/pgsparkd/pgsparkd/internal/values/datetime"
 	"github.com/pgsparkd/pgsparkd/internal/values/numeric"
+	"github.com/pgsparkd/pgsparkd/sql/kernel"
 	"github.com/pgsparkd/pgsparkd/sql/pgerr"
 	"github.com/pgsparkd/pgsparkd/sql/types"
 )
 
-// Tinyint is the modifier of a smallint that must fit 8 bits. Only the dialects know it.
-const Tinyint int32 = 8
+// Tinyint is the modifier of a smallint that must fit 8 bits.
+const Tinyint = kernel.TinyintModifier
 
 // standardPrecision is that of Trino's times where none is written.
 const standardPrecision = 3
@@ -269,6 +270,8 @@ func postgresType(f types.Field) (name string, modifiers []string) {
 		return "pgspark.struct", modifiers
 	case t.IsArray():
 		return postgresType(types.Field{Type: t.Elem, Typmod: f.Typmod})
+	case t == types.Int2 && f.Typmod == Tinyint:
+		modifiers = []string{strconv.Itoa(int(Tinyint))}
 	case collated.Of(t) != nil:
 		return t.Name, nil
 	case t == types.Interval:

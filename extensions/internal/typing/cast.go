@@ -16,8 +16,6 @@ import (
 	"github.com/pgsparkd/pgsparkd/sql/types"
 )
 
-var errTinyint = pgerr.New(pgerr.NumericValueOutOfRange, "tinyint out of range")
-
 // CannotCast is the error of a cast that the engine does not have.
 func CannotCast(from, to *types.Type) error {
 	return pgerr.New(pgerr.CannotCoerce, "cannot cast type %s to %s", from, to)
@@ -44,6 +42,13 @@ func (g *Engine) cast(b ext.Caster, e expr.Expr, to types.Field, trying bool) (c
 	case trying && x != types.Unknown && (!g.TriesParts || x.Elem == nil && x.Fields == nil || y.Elem == nil &&
 		y.Fields == nil):
 		return g.Tried([]expr.Expr{e}, func(args []expr.Expr) (expr.Expr, error) { return g.Cast(b, args[0], to) })
+	case trying && x.Nesting == types.Map && y.Nesting == types.Map && !isAlike(x.Elem.Fields[0], y.Elem.Fields[0]):
+		keyed := Plain(MapOf(y.Elem.Fields[0], x.Elem.Fields[1])) // a key cannot be NULL, so the whole map is
+		e, err = g.Tried([]expr.Expr{e}, func(args []expr.Expr) (expr.Expr, error) { return g.Cast(b, args[0], keyed) })
+		if err != nil {
+			return nil, err
+		}
+		return g.cast(b, e, to, trying)
 	case x == types.Unknown:
 		converted, err = b.Cast(e, y)
 	case x.IsArray() && y.IsArray() || x.Nesting == types.Map && y.Nesting == types.Map:
@@ -80,6 +85,8 @@ func (g *Engine) cast(b ext.Caster, e expr.Expr, to types.Field, trying bool) (c
 	}
 	return g.Fit(b, converted, to.Typmod)
 }
+
+func isAlike(a, b types.Field) bool { return a.Type == b.Type && a.Typmod == b.Typmod }
 
 var widened = ext.Func1("smallint", func(n int16) (int16, error) { return n, nil }).Infallible()
 

@@ -185,24 +185,13 @@ func (in inference) ofCall(call *expr.Call) int32 {
 	return types.NoTypmod
 }
 
-var tinyint = func() *ext.Function {
-	f := ext.Func2("tinyint", func(n int16, _ int32) (int16, error) {
-		if int16(int8(n)) != n {
-			return 0, errTinyint
-		}
-		return n, nil
-	})
-	f.Definition.Op = expr.OpTypmod
-	return f
-}()
-
 // Fit makes a value fit a modifier of its own type.
 func (g *Engine) Fit(b ext.Caster, e expr.Expr, typmod int32) (expr.Expr, error) {
 	switch {
 	case typmod < 0:
 		return e, nil
 	case e.Type() == types.Int2:
-		return tinyint.Call(types.Int2, e, kernel.Int4(int(typmod))), nil
+		return kernel.Tinyint(e), nil
 	case e.Type().IsArray():
 		return expr.Transform(e, func(elem expr.Expr) (expr.Expr, error) { return g.Fit(b, elem, typmod) })
 	}

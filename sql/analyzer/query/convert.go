@@ -234,6 +234,9 @@ func (a *Analyzer) fit(e expr.Expr, typmod int32, context extensions.CastContext
 	if t.Kind == types.KindArray {
 		return mapElements(e, t, func(elem expr.Expr) (expr.Expr, error) { return a.fit(elem, typmod, context) })
 	}
+	if t == types.Int2 {
+		return kernel.Tinyint(e), nil
+	}
 	cast, ok := a.Registry.Cast(t, t)
 	if !ok {
 		return nil, pgerr.Unsupported("a modifier for the type %s", t)

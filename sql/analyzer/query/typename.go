@@ -14,6 +14,7 @@ import (
 	"github.com/pgsparkd/pgsparkd/sql/analyzer/coerce"
 	"github.com/pgsparkd/pgsparkd/sql/command"
 	"github.com/pgsparkd/pgsparkd/sql/expr"
+	"github.com/pgsparkd/pgsparkd/sql/kernel"
 	"github.com/pgsparkd/pgsparkd/sql/parser"
 	"github.com/pgsparkd/pgsparkd/sql/pgerr"
 	"github.com/pgsparkd/pgsparkd/sql/syntax"
@@ -66,7 +67,9 @@ func (a *Analyzer) TypeName(n *pg.TypeName) (types.Field, error) {
 		return types.Field{Type: t, Typmod: types.NoTypmod}, a.At(n.Location, err)
 	}
 	result, err := a.namedType(syntax.Names(n.Names))
-	if err == nil && len(n.Typmods) > 0 {
+	if result.Type == types.Int2 && len(n.Typmods) > 0 && !a.isPostgres() {
+		result.Typmod = kernel.TinyintModifier
+	} else if err == nil && len(n.Typmods) > 0 {
 		result.Typmod, err = typeModifier(result.Type, n.Typmods)
 	}
 	if err == nil && len(n.ArrayBounds) > 0 && result.Type.Kind != types.KindArray {
