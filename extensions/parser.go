@@ -66,7 +66,7 @@ type Rules struct {
 	KeysFirst, HidesKeys bool
 	// ReplacesViews lets CREATE OR REPLACE VIEW change the columns of a view that nothing uses.
 	ReplacesViews bool
-	// DropsTemporary lets what is dropped or replaced take along the session's temporary views and functions that use it.
+	// DropsTemporary drops the session's temporary views and functions along with what they use.
 	DropsTemporary bool
 	// ReplacesOverloads lets CREATE OR REPLACE FUNCTION replace any function of that name in its schema.
 	ReplacesOverloads bool

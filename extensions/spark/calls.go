@@ -72,7 +72,9 @@ func dialectCalls() map[string]typing.Builder {
 				return nil, err
 			}
 			return expr.Once(args[0], func(value expr.Expr) (expr.Expr, error) {
-				tests, err := lists.Map(args[1:], func(e expr.Expr) (expr.Expr, error) { return compare(c, "=", value, e) })
+				tests, err := lists.Map(args[1:], func(e expr.Expr) (expr.Expr, error) {
+					return compare(c, "=", value, e)
+				})
 				return expr.Or(tests...), err
 			})
 		}),
@@ -100,7 +102,9 @@ func dialectCalls() map[string]typing.Builder {
 		"to_char, to_varchar": as("to_char", firstAs(types.Numeric)),
 		"collation":           typing.Taking(1, 1, collationName),
 		"collate":             typing.Taking(2, 2, collate),
-		"as":                  typing.Taking(2, 2, func(c ext.Call) (expr.Expr, error) { return alias.Call(c.Args[0].Type(), c.Args...), nil }),
+		"as": typing.Taking(2, 2, func(c ext.Call) (expr.Expr, error) {
+			return alias.Call(c.Args[0].Type(), c.Args...), nil
+		}),
 		"shiftleft, shiftright, shiftrightunsigned, bit_count, timestamp_millis": firstAs(types.Int4),
 		"bit_get, getbit": func(c ext.Call) (expr.Expr, error) {
 			e, err := firstAs(types.Int4)(c)
@@ -120,8 +124,9 @@ func dialectCalls() map[string]typing.Builder {
 			return c.SQL("CASE WHEN $1 = 'NaN' THEN $2 ELSE $1 END", c.Args...) // which may leave out the second
 		}),
 		"atan2": typing.Taking(2, 2, func(c ext.Call) (_ expr.Expr, err error) {
+			double, plusZero := engine.As(c, typing.Plain(types.Float8)), typing.By(c, "+", kernel.Int4(0))
 			for i, arg := range c.Args { // adding 0 drops the sign of a zero
-				c.Args[i], err = typing.Chain(arg, engine.As(c, typing.Plain(types.Float8)), typing.By(c, "+", kernel.Int4(0)))
+				c.Args[i], err = typing.Chain(arg, double, plusZero)
 				if err != nil {
 					return nil, err
 				}

@@ -94,7 +94,8 @@ func meanOfPairs(c ext.Call) (expr.Expr, error) {
 	if value.Type() != types.Numeric {
 		return apply(c)
 	}
-	c.Name, c.Args = "avg", []expr.Expr{&expr.Case{Args: []expr.Expr{kernel.IsNull(other), expr.Null(types.Numeric), value}}}
+	paired := &expr.Case{Args: []expr.Expr{kernel.IsNull(other), expr.Null(types.Numeric), value}}
+	c.Name, c.Args = "avg", []expr.Expr{paired}
 	return mean(c)
 }
 

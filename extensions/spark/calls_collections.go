@@ -29,7 +29,8 @@ func dialectCollections() map[string]typing.Builder {
 		}),
 		"sequence": typing.Taking(2, 3, func(c ext.Call) (expr.Expr, error) {
 			e, err := apply(c)
-			if err != nil || slices.ContainsFunc(c.Args, func(e expr.Expr) bool { return !typing.IsTinyint(engine.TypeOf(e)) }) {
+			isWider := func(e expr.Expr) bool { return !typing.IsTinyint(engine.TypeOf(e)) }
+			if err != nil || slices.ContainsFunc(c.Args, isWider) {
 				return e, err
 			}
 			return engine.Fit(c, e, tinyintType.Typmod)

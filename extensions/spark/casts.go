@@ -41,7 +41,7 @@ func typedLiteral(c ext.Call) (expr.Expr, error) {
 // isSpecialMoment finds the words that only a constant may be.
 func isSpecialMoment(e expr.Expr) bool {
 	s, _ := typing.Literal(e)
-	return slices.Contains([]string{"epoch", "now", "today", "tomorrow", "yesterday"}, strings.ToLower(strings.TrimSpace(s)))
+	return slices.Contains(strings.Fields("epoch now today tomorrow yesterday"), strings.ToLower(strings.TrimSpace(s)))
 }
 
 var tinyintType = types.Field{Type: types.Int2, Typmod: grammar.Tinyint}

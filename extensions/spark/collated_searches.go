@@ -19,7 +19,7 @@ import (
 // search is a function that looks for one string in another, under a collation.
 type search struct {
 	result *types.Type
-	// params has the types of the arguments, which end in the default of any third.
+	// params has the types of the arguments. Third stands in for a third that is not given.
 	params []*types.Type
 	least  int
 	third  expr.Expr
@@ -98,7 +98,8 @@ var searchKernels sync.Map
 
 func hasMatch(test func(span [2]int, end int) bool) finder {
 	return func(in *collated.Text, sought string, _ types.Value) (types.Value, error) {
-		return slices.ContainsFunc(in.Matches(sought), func(span [2]int) bool { return test(span, len(in.Written)) }), nil
+		passes := func(span [2]int) bool { return test(span, len(in.Written)) }
+		return slices.ContainsFunc(in.Matches(sought), passes), nil
 	}
 }
 

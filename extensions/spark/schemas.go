@@ -22,7 +22,8 @@ import (
 
 func injectSchemas(x *ext.Extensions) {
 	packkit.Define(x, "The schema of JSON text.", `schema_of_json('[{"a": 1}]')`, "ARRAY<STRUCT<a: BIGINT>>",
-		withOptions("schema_of_json", lenientOptions+"primitivesasstring prefersdecimal", giving(schemaOfJSON), types.Text, types.Text)...)
+		withOptions("schema_of_json", lenientOptions+"primitivesasstring prefersdecimal", giving(schemaOfJSON),
+			types.Text, types.Text)...)
 	packkit.Define(x, "The schema of a variant.", `schema_of_variant(parse_json('[1]'))`, "ARRAY<BIGINT>",
 		ext.Func1("schema_of_variant", func(v string) (string, error) {
 			return schemaOfVariant(jsonb.Value(v)).write("VOID"), nil

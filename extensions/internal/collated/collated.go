@@ -55,7 +55,8 @@ func Named(name string) (*types.Type, error) {
 	t, ok := typesByName.Load(c.Name)
 	if !ok {
 		made := ext.DefineBaseType(types.Type{
-			Name: "string_" + strings.ToLower(c.Name), Category: types.CategoryString, Codec: types.Text.Codec, Key: c.key(),
+			Name: "string_" + strings.ToLower(c.Name), Category: types.CategoryString,
+			Codec: types.Text.Codec, Key: c.key(),
 		})
 		collations.Store(made, c)
 		t, _ = typesByName.LoadOrStore(c.Name, made)

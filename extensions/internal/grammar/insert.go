@@ -43,7 +43,8 @@ func (p *parser) insert(with *pg.WithClause) *pg.Node {
 		overwritten.WhereClause = and(overwritten.WhereClause, notDistinct(nowhere, column(nowhere, name), value))
 	}
 	if n.SelectStmt = queryNode(q); overwrites {
-		n.WithClause = withOneMore(with, "overwritten rows", &pg.Node{Node: &pg.Node_DeleteStmt{DeleteStmt: overwritten}})
+		emptying := &pg.Node{Node: &pg.Node_DeleteStmt{DeleteStmt: overwritten}}
+		n.WithClause = withOneMore(with, "overwritten rows", emptying)
 	}
 	return &pg.Node{Node: &pg.Node_InsertStmt{InsertStmt: n}}
 }

@@ -19,9 +19,10 @@ var usualSettings = map[string]string{
 
 var (
 	// tuning matches the settings that only change how Spark works a query out.
-	tuning = regexp.MustCompile(`^(adaptive|cbo|codegen|shuffle|statistics|inmemorycolumnarstorage|execution\.arrow)\.|` +
-		`^(autobroadcastjointhreshold|broadcasttimeout|join\.prefersortmergejoin|optimizer\.excludedrules|` +
-		`files\.(maxpartitionbytes|maxrecordsperfile|opencostinbytes)|datetime\.java8api\.enabled)$`)
+	tuning = regexp.MustCompile(
+		`^(adaptive|cbo|codegen|shuffle|statistics|inmemorycolumnarstorage|execution\.arrow)\.|` +
+			`^(autobroadcastjointhreshold|broadcasttimeout|join\.prefersortmergejoin|optimizer\.excludedrules|` +
+			`files\.(maxpartitionbytes|maxrecordsperfile|opencostinbytes)|datetime\.java8api\.enabled)$`)
 	zoneOffset = regexp.MustCompile(`^(?:GMT|UTC?)?([+-])(\d\d?)(:\d\d)?$`)
 )
 

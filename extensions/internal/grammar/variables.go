@@ -91,7 +91,8 @@ func (p *parser) declareVariables() *pg.Node {
 	var steps []*pg.Node
 	for _, table := range tables {
 		if replaces {
-			drop := &pg.DropStmt{RemoveType: pg.ObjectType_OBJECT_TABLE, MissingOk: true, Objects: []*pg.Node{nameOf(table)}}
+			drop := &pg.DropStmt{RemoveType: pg.ObjectType_OBJECT_TABLE, MissingOk: true}
+			drop.Objects = []*pg.Node{nameOf(table)}
 			steps = append(steps, &pg.Node{Node: &pg.Node_DropStmt{DropStmt: drop}})
 		}
 		create := &pg.CreateTableAsStmt{

@@ -142,7 +142,8 @@ func (g *Engine) Unify(b ext.Caster, list []expr.Expr, comparing bool) (_ []expr
 		switch {
 		case comparing && (isExact && IsNumber(f.Type) || IsMoment(common.Type) && IsMoment(f.Type)):
 			// PostgreSQL compares these as they are, and a scan can then skip by the column.
-		case f.Type == types.Unknown || comparing && IsText(f.Type) && IsText(common.Type) && collated.Of(common.Type) == nil:
+		case f.Type == types.Unknown,
+			comparing && IsText(f.Type) && IsText(common.Type) && collated.Of(common.Type) == nil:
 			unified[i], err = b.Cast(list[i], common.Type)
 		case f.Type == common.Type && g.sameValues(f, common):
 		default:

@@ -127,7 +127,7 @@ func (a *Analyzer) dialectVariable(s *Scope, ref *pg.ColumnRef, missing error) (
 		return nil, missing
 	}
 	e, err := a.Expr(s, tree)
-	if pgerr.Is(err, pgerr.UndefinedTable) {
+	if err != nil && !pgerr.Is(err, pgerr.UndefinedColumn) { // which is about a field of the variable
 		return nil, missing
 	}
 	return e, err
