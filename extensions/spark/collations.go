@@ -22,10 +22,11 @@ func injectCollations(x *ext.Extensions) {
 		x.InjectType(t)
 		x.InjectRelabel(ext.Implicit, t, types.Text)
 		x.InjectRelabel(ext.Assignment, types.Text, t)
-		for _, op := range []expr.Op{ // for those who read such a column in another dialect
-			expr.OpEqual, expr.OpNotEqual, expr.OpLess, expr.OpLessOrEqual, expr.OpGreater, expr.OpGreaterOrEqual,
+		for suffix, op := range map[string]expr.Op{ // for those who read such a column in another dialect
+			"eq": expr.OpEqual, "ne": expr.OpNotEqual, "lt": expr.OpLess, "le": expr.OpLessOrEqual,
+			"gt": expr.OpGreater, "ge": expr.OpGreaterOrEqual,
 		} {
-			x.InjectOperator(op.Symbol(), ext.Comparison("compare_collated", op, t))
+			x.InjectOperator(op.Symbol(), ext.Comparison("collated_"+suffix, op, t))
 		}
 	}
 }

@@ -31,7 +31,7 @@ func coerces(from, to *types.Type) bool {
 	case from.Kind == types.KindArray || from.Kind == types.KindRecord || to.Kind == types.KindArray || to.Kind == types.KindRecord:
 		return false
 	case from.Category == types.CategoryString || to.Category == types.CategoryString:
-		return from != types.Bytea
+		return from != types.Bytea && !hasCollation(to)
 	}
 	return from.Category == to.Category && (to.Category == types.CategoryNumeric || to.Category == types.CategoryDateTime)
 }
