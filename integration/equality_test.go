@@ -24,6 +24,13 @@ var spellings = map[string][3]string{
 	"datemultirange": {"{}", "{empty}", "{(,)}"}, "tsmultirange": {"{}", "{empty}", "{(,)}"}, "tstzmultirange": {"{}", "{empty}", "{(,)}"},
 	"oid": {"-1", "4294967295", "1"}, "xid": {"1", "1", "2"}, "tid": {"(1,2)", "(01,2)", "(1,3)"},
 	"money": {"1", "$1.00", "-1"}, "tsvector": {"a b", "b a a", "a:1 b"}, "tsquery": {"a & b", "a:A & b", "b & a"},
+	"xid8":                     {"1", "1", "2"},
+	"string_utf8_binary_rtrim": {"a", "a ", "A"}, "string_utf8_lcase": {"a", "A", "a "},
+	"string_utf8_lcase_rtrim": {"a", "A ", "ä"}, "string_unicode": {"ä", "a\u0308", "Ä"},
+	"string_unicode_rtrim": {"a", "a ", "A"}, "string_unicode_ci": {"a", "A", "ä"},
+	"string_unicode_ci_rtrim": {"a", "A ", "ä"}, "string_unicode_ai": {"a", "ä", "A"},
+	"string_unicode_ai_rtrim": {"a", "ä ", "A"}, "string_unicode_ci_ai": {"a", "Ä", "a "},
+	"string_unicode_ci_ai_rtrim": {"a", "Ä ", "b"},
 }
 
 // wrappers put a value, written $, inside another. Maps get their entries in either order.
