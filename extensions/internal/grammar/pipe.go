@@ -19,7 +19,11 @@ func selectsAll(q *pg.SelectStmt) bool {
 func (p *parser) piped(q *pg.SelectStmt) *pg.SelectStmt {
 	switch {
 	case q == p.reshaped && !selectsAll(q) && !p.expandsTable():
-		return selectAll(derived(q, aliasOf(q.FromClause[0])))
+		table := q.FromClause[0]
+		for table.GetJoinExpr().GetRarg().GetRangeSubselect().GetLateral() {
+			table = table.GetJoinExpr().Larg // from before EXTEND
+		}
+		return selectAll(derived(q, aliasOf(table)))
 	case !selectsAll(q):
 		return selectAll(derived(q, nil))
 	case q.GroupClause == nil && q.HavingClause == nil && q.DistinctClause == nil && q.WindowClause == nil &&
