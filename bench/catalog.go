@@ -48,7 +48,8 @@ func newBrowser(ctx context.Context, c *pgconn.Config) (b *browser, err error) {
 	}
 	address := fmt.Sprintf("postgresql://%s:%d/%s?sslmode=disable", c.Host, c.Port, c.Database)
 	jar := cmp.Or(os.Getenv("TEST_JDBC_JAR"), "/usr/share/java/postgresql.jar")
-	if b.jdbc, err = startTool(ctx, exec.CommandContext(ctx, "java", "-cp", jar, "Columns.java", "jdbc:"+address, c.User, c.Password)); err != nil {
+	if b.jdbc, err = startTool(ctx, exec.CommandContext(ctx, "java", "-cp", jar, "Columns.java", "jdbc:"+
+		address, c.User, c.Password)); err != nil {
 		return nil, err
 	}
 	psql := exec.CommandContext(ctx, "psql", "-X", "-v", "ON_ERROR_STOP=1", "-U", c.User, address)
@@ -75,7 +76,8 @@ func (b *browser) ask(request string) (answer string, elapsed time.Duration, err
 func (b *browser) addTables(ctx context.Context, from, to int) (err error) {
 	columns := "id int8 PRIMARY KEY"
 	for i := 1; i < 20; i++ {
-		columns += fmt.Sprintf(", c%d %s", i, []string{"int DEFAULT 0", "text", "numeric(12, 2)", "varchar(40)", "timestamptz"}[i%5])
+		columns += fmt.Sprintf(", c%d %s", i,
+			[]string{"int DEFAULT 0", "text", "numeric(12, 2)", "varchar(40)", "timestamptz"}[i%5])
 	}
 	for n := from; n < to && err == nil; n++ {
 		err = b.conn.Exec(ctx, fmt.Sprintf("CREATE TABLE t%d (%s)", n, columns)).Close()
@@ -120,7 +122,8 @@ func reportCatalog(ctx context.Context, o options) (err error) {
 			return err
 		}
 	}
-	fmt.Printf("median of %d\n%6s  %-34s %11s %11s %6s %7s\n", o.runs, "tables", "", "pgsparkd ms", "PostgreSQL", "ratio", "growth")
+	fmt.Printf("median of %d\n%6s  %-34s %11s %11s %6s %7s\n", o.runs, "tables", "", "pgsparkd ms", "PostgreSQL",
+		"ratio", "growth")
 	made, before := 0, map[string]float64{}
 	for _, tables := range []int{200, 2000} {
 		if err := errors.Join(sides[0].addTables(ctx, made, tables), sides[1].addTables(ctx, made, tables)); err != nil {
@@ -135,7 +138,8 @@ func reportCatalog(ctx context.Context, o options) (err error) {
 					return fmt.Errorf("%s: %w", title, err)
 				}
 				before[title] = cmp.Or(before[title], times[0])
-				fmt.Printf("%6d  %-34s %11.1f %11.1f %6.2f %7.1f\n", tables, title, 1e3*times[0], 1e3*times[1], times[0]/times[1], times[0]/before[title])
+				fmt.Printf("%6d  %-34s %11.1f %11.1f %6.2f %7.1f\n", tables, title, 1e3*times[0], 1e3*times[1],
+					times[0]/times[1], times[0]/before[title])
 			}
 		}
 	}

@@ -8,7 +8,8 @@ import (
 	"golang.org/x/sync/errgroup"
 )
 
-// reportClients times clients that each run all the queries, starting at different ones. Each answer is checked once, afterwards.
+// reportClients times clients that each run all the queries, starting at different ones.
+// Each answer is checked once, afterwards.
 func reportClients(ctx context.Context, r *race, queries []query) (ratio float64, err error) {
 	defer r.stop()
 	if err := r.start(ctx); err != nil {

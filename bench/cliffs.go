@@ -62,8 +62,10 @@ func reportCliffs(ctx context.Context, o options) (err error) {
 		return err
 	}
 	defer h.server.stop()
-	err = h.serve(ctx, exec.CommandContext(ctx, tester, "-cliffs", "-seed", fmt.Sprint(o.seed), "-count", strconv.Itoa(o.cliffs)))
-	fmt.Printf("%d queries timed, with those tried in shrinking; %d left out, which failed or were slow on DuckDB\n", h.timed, h.skipped)
+	err = h.serve(ctx,
+		exec.CommandContext(ctx, tester, "-cliffs", "-seed", fmt.Sprint(o.seed), "-count", strconv.Itoa(o.cliffs)))
+	fmt.Printf("%d queries timed, with those tried in shrinking; %d left out, which failed or were slow on DuckDB\n",
+		h.timed, h.skipped)
 	return err
 }
 

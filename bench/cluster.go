@@ -64,7 +64,8 @@ func reportCluster(ctx context.Context, o options, dir string, queries []query) 
 		if err != nil {
 			return fmt.Errorf("query %d: %w", q.number, err)
 		}
-		fmt.Printf("%5d  %11d  %9d  %6.2f\n", q.number, through.Milliseconds(), direct.Milliseconds(), through.Seconds()/direct.Seconds())
+		fmt.Printf("%5d  %11d  %9d  %6.2f\n", q.number, through.Milliseconds(), direct.Milliseconds(),
+			through.Seconds()/direct.Seconds())
 		ours, theirs, ourTotal, theirTotal = append(ours, through), append(theirs, direct), ourTotal+through, theirTotal+direct
 	}
 	fmt.Printf("all %d give the local answer, with no local scan or join: ratio of totals %.2f, geometric mean %.2f\n",
@@ -74,7 +75,9 @@ func reportCluster(ctx context.Context, o options, dir string, queries []query) 
 
 var localStep = regexp.MustCompile(`(Scan|Join).*\(cost=`)
 
-func raceOnCluster(ctx context.Context, s *server, peer *straight, sql string, runs int) (through, direct time.Duration, err error) {
+func raceOnCluster(
+	ctx context.Context, s *server, peer *straight, sql string, runs int,
+) (through, direct time.Duration, err error) {
 	answers := map[string][]row{}
 	for _, engine := range []string{"local", "spark"} { // which also warms Spark up
 		if _, _, err = s.run(ctx, "SET pgspark.engine = "+engine); err == nil {
@@ -116,7 +119,8 @@ func reportStreaming(ctx context.Context, o options, dir string) error {
 		tag, err := s.conn.CopyTo(ctx, io.Discard, fmt.Sprintf(
 			"COPY (SELECT o_orderkey, o_orderdate, o_totalprice, n_name FROM orders, nation WHERE o_orderkey <= %d AND n_nationkey < 20) TO STDOUT", rows/5))
 		if peak := s.stop(); err == nil {
-			fmt.Printf("streamed %d rows in %.0f s, server peak %d MB\n", tag.RowsAffected(), time.Since(began).Seconds(), peak>>20)
+			fmt.Printf("streamed %d rows in %.0f s, server peak %d MB\n", tag.RowsAffected(),
+				time.Since(began).Seconds(), peak>>20)
 		} else {
 			return err
 		}

@@ -26,7 +26,9 @@ func (r *writeRace) collatedSort(ctx context.Context) error {
 		sorted := fmt.Sprintf(`SELECT name FROM names ORDER BY name COLLATE %q`, collation)
 		check := "SELECT md5(string_agg(name, '')) FROM (" + sorted + ") sorted"
 		last := fmt.Sprintf("%s OFFSET %d", sorted, rows-1)
-		err := r.inTurn(ctx, collation, "", check, func(conn *pgconn.PgConn, _ int) error { return conn.Exec(ctx, last).Close() })
+		err := r.inTurn(ctx, collation, "", check, func(conn *pgconn.PgConn, _ int) error {
+			return conn.Exec(ctx, last).Close()
+		})
 		if err != nil {
 			return err
 		}

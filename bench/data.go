@@ -58,7 +58,8 @@ func writeTables(ctx context.Context, dataset, root string, scale float64) (stri
 	}
 	for _, table := range tables {
 		name := table[0].text
-		if err := duck.exec(ctx, fmt.Sprintf("COPY %s TO %s", name, quote(filepath.Join(partial, name+".parquet")))); err != nil {
+		if err := duck.exec(ctx, fmt.Sprintf("COPY %s TO %s", name, quote(filepath.Join(partial, name+
+			".parquet")))); err != nil {
 			return "", err
 		}
 	}

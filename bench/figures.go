@@ -68,7 +68,8 @@ func meanRatio(times, others []time.Duration) float64 {
 	return math.Exp(sum / float64(len(times)))
 }
 
-// peerBars runs TPC-H once untimed and once timed on PostgreSQL and Spark. Base has DuckDB's times, and the sizes of the answers.
+// peerBars runs TPC-H once untimed and once timed on PostgreSQL and Spark.
+// Base has DuckDB's times, and the sizes of the answers.
 func peerBars(ctx context.Context, o options, base summary) (bars []bar, err error) {
 	w, err := prepare(ctx, o)
 	if err != nil {
@@ -126,7 +127,8 @@ func onPostgres(ctx context.Context, o options, dir string, files, queries []str
 		err = p.load(ctx, ours, table, "TABLE "+table)
 	}
 	if err == nil {
-		err = p.conn.Exec(ctx, fmt.Sprintf("SET work_mem = '256MB'; SET max_parallel_workers_per_gather = %d; %s", o.threads-1, tpchIndexes)).Close()
+		err = p.conn.Exec(ctx, fmt.Sprintf("SET work_mem = '256MB'; SET max_parallel_workers_per_gather = %d; %s",
+			o.threads-1, tpchIndexes)).Close()
 	}
 	times = make([]time.Duration, len(queries))
 	for i := 0; i < 2*len(queries) && err == nil; i++ {
@@ -155,7 +157,8 @@ func chart(bars []bar) string {
 			colour = "#1f6fb2"
 		}
 		fmt.Fprintf(&svg, `<text x="12" y="%d">%s</text><rect x="%.1f" y="%d" width="%.1f" height="18" fill="%s"/><text x="%.1f" y="%[1]d">%.2[8]f</text>`+"\n",
-			y+14, html.EscapeString(b.engine+": "+b.workload), origin+min(length, 0), y, math.Abs(length), colour, origin+max(length, 0)+6, b.ratio)
+			y+14, html.EscapeString(b.engine+": "+b.workload), origin+min(length, 0), y, math.Abs(length), colour, origin+
+				max(length, 0)+6, b.ratio)
 	}
 	return svg.String() + "</svg>\n"
 }

@@ -19,7 +19,8 @@ func reportFiles(ctx context.Context, o options, dir string, queries []query) er
 	}
 	fmt.Println("query  pgsparkd ms  DuckDB ms   ratio  server peak MB")
 	for _, q := range []query{queries[0], queries[5]} {
-		if err := raceFirst(ctx, o, fmt.Sprint("CSV Q", q.number), "lineitem="+csv, fmt.Sprintf("read_csv(%s)", quote(csv)), q.text); err != nil {
+		if err := raceFirst(ctx, o, fmt.Sprint("CSV Q", q.number), "lineitem="+
+			csv, fmt.Sprintf("read_csv(%s)", quote(csv)), q.text); err != nil {
 			return err
 		}
 	}
@@ -27,7 +28,8 @@ func reportFiles(ctx context.Context, o options, dir string, queries []query) er
 	if err != nil {
 		return err
 	}
-	return raceFirst(ctx, o, "1 of 100 partitions", "lineitem="+parts, fmt.Sprintf("read_parquet(%s)", quote(parts+"/*/*/*.parquet")), "SELECT count(*), sum(n) FROM lineitem WHERE k = 42")
+	return raceFirst(ctx, o, "1 of 100 partitions", "lineitem="+parts,
+		fmt.Sprintf("read_parquet(%s)", quote(parts+"/*/*/*.parquet")), "SELECT count(*), sum(n) FROM lineitem WHERE k = 42")
 }
 
 // writeOnce has DuckDB make a file or a folder, unless it is there.
@@ -40,7 +42,8 @@ func writeOnce(ctx context.Context, path, query, options string) error {
 		return err
 	}
 	defer duck.close()
-	if err := errors.Join(os.RemoveAll(path+".partial"), duck.exec(ctx, fmt.Sprintf("COPY (%s) TO %s (%s)", query, quote(path+".partial"), options))); err != nil {
+	if err := errors.Join(os.RemoveAll(path+
+		".partial"), duck.exec(ctx, fmt.Sprintf("COPY (%s) TO %s (%s)", query, quote(path+".partial"), options))); err != nil {
 		return err
 	}
 	return os.Rename(path+".partial", path)
@@ -49,13 +52,15 @@ func writeOnce(ctx context.Context, path, query, options string) error {
 // writeCSV repeats some of the line items of scale 1, which makes 1 GB.
 func writeCSV(ctx context.Context, dir string) (string, error) {
 	path, items := filepath.Join(dataRoot, filepath.Base(dir)+"-lineitem.csv"), quote(filepath.Join(dir, "lineitem.parquet"))
-	return path, writeOnce(ctx, path, fmt.Sprintf("FROM %s UNION ALL FROM %[1]s WHERE l_orderkey %% 3 = 0", items), "FORMAT csv")
+	return path, writeOnce(ctx, path, fmt.Sprintf("FROM %s UNION ALL FROM %[1]s WHERE l_orderkey %% 3 = 0", items),
+		"FORMAT csv")
 }
 
 // writePartitions makes 10,000 files.
 func writePartitions(ctx context.Context) (string, error) {
 	path := filepath.Join(dataRoot, "partitions")
-	return path, writeOnce(ctx, path, "SELECT i // 10000 k, i // 100 % 100 part, i n FROM range(1000000) r(i)", "FORMAT parquet, PARTITION_BY (k, part)")
+	return path, writeOnce(ctx, path, "SELECT i // 10000 k, i // 100 % 100 part, i n FROM range(1000000) r(i)",
+		"FORMAT parquet, PARTITION_BY (k, part)")
 }
 
 // raceFirst counts the server's start too, as it begins to read its files then.

@@ -47,6 +47,7 @@ func reportLatency(ctx context.Context, o options, dir string, queries []query) 
 	}
 	slices.Sort(times)
 	at := func(percent int) float64 { return times[(len(times)-1)*percent/100].Seconds() * 1e3 }
-	fmt.Printf("SELECT 1 beside %d clients of %s, %d threads, %d runs: median %.1f ms, p99 %.1f ms, longest %.1f ms\n", clients, o.suite, o.threads, len(times), at(50), at(99), at(100))
+	fmt.Printf("SELECT 1 beside %d clients of %s, %d threads, %d runs: median %.1f ms, p99 %.1f ms, longest %.1f ms\n",
+		clients, o.suite, o.threads, len(times), at(50), at(99), at(100))
 	return nil
 }

@@ -44,37 +44,53 @@ type options struct {
 
 func main() {
 	var o options
-	flag.StringVar(&o.suite, "suite", "tpch", "tpch, tpcds, everyday, traffic, correlated, functions, vectors, programs or a JSON file")
+	flag.StringVar(&o.suite, "suite", "tpch",
+		"tpch, tpcds, everyday, traffic, correlated, functions, vectors, programs or a JSON file")
 	flag.Float64Var(&o.scale, "scale", 1, "scale factor")
 	flag.IntVar(&o.threads, "threads", runtime.NumCPU(), "threads of each engine")
 	flag.IntVar(&o.runs, "runs", 5, "timed runs of each query")
 	flag.StringVar(&o.queries, "queries", "", "the queries to run, such as 1,6,17-22 (default all)")
-	flag.StringVar(&o.mode, "mode", warm, "warm: after one run, against DuckDB's in-memory tables\nfirst: both just started, on the same files")
+	flag.StringVar(&o.mode, "mode", warm,
+		"warm: after one run, against DuckDB's in-memory tables\nfirst: both just started, on the same files")
 	flag.StringVar(&o.binary, "server", "", "a pgsparkd binary (default: build ../cmd/pgsparkd)")
-	flag.StringVar(&o.baseline, "baseline", "", "another pgsparkd binary, which is the peer of a warm run, or of stored tables in -writes")
-	flag.StringVar(&o.dialect, "dialect", "", "run the queries as spark or trino, with the same server in PostgreSQL's dialect as the peer")
+	flag.StringVar(&o.baseline, "baseline", "",
+		"another pgsparkd binary, which is the peer of a warm run, or of stored tables in -writes")
+	flag.StringVar(&o.dialect, "dialect", "",
+		"run the queries as spark or trino, with the same server in PostgreSQL's dialect as the peer")
 	flag.BoolVar(&o.policy, "policy", false, "run the queries under row security, with the same server without it as the peer")
-	flag.StringVar(&o.collation, "collation", "", "sort 2 million names by a collation, beside the PostgreSQL with ICU at this `URL`")
+	flag.StringVar(&o.collation, "collation", "",
+		"sort 2 million names by a collation, beside the PostgreSQL with ICU at this `URL`")
 	flag.Uint64Var(&o.seed, "vary", 0, "give TPC-H other constants, or -cliffs other queries, drawn from this `seed`")
 	flag.DurationVar(&o.timeout, "timeout", time.Minute, "how long pgsparkd may take for one run")
 	flag.BoolVar(&o.dataOnly, "data-only", false, "write the tables and queries under data/, and stop")
 	flag.StringVar(&o.postgres, "writes", "", "measure writes, beside the PostgreSQL at this `URL`")
-	flag.StringVar(&o.routines, "routines", "", "measure functions in PL/pgSQL, and an INSERT through row triggers, beside the PostgreSQL at this `URL`")
+	flag.StringVar(&o.routines, "routines", "",
+		"measure functions in PL/pgSQL, and an INSERT through row triggers, beside the PostgreSQL at this `URL`")
 	flag.StringVar(&o.catalog, "catalog", "", "measure how fast tools list many tables, beside the PostgreSQL at this `URL`")
-	flag.StringVar(&o.memoryLimit, "memory-limit", "", "limit both engines to this `size`, such as 256MB; DuckDB then reads the files in place")
+	flag.StringVar(&o.memoryLimit, "memory-limit", "",
+		"limit both engines to this `size`, such as 256MB; DuckDB then reads the files in place")
 	flag.IntVar(&o.clients, "clients", 0, "time so many clients that each run all the queries, at once")
-	flag.StringVar(&o.protocol, "protocol", "", "measure short queries, large results and cancels, beside the PostgreSQL at this `URL`")
-	flag.StringVar(&o.figures, "figures", "", "measure the main figures and draw ../docs/performance.svg, with Spark and the PostgreSQL at this `URL`")
-	flag.StringVar(&o.spark, "spark", "", "run the suite on the Spark Connect server at this `URL`, through pgsparkd and straight")
+	flag.StringVar(&o.protocol, "protocol", "",
+		"measure short queries, large results and cancels, beside the PostgreSQL at this `URL`")
+	flag.StringVar(&o.figures, "figures", "",
+		"measure the main figures and draw ../docs/performance.svg, with Spark and the PostgreSQL at this `URL`")
+	flag.StringVar(&o.spark, "spark", "",
+		"run the suite on the Spark Connect server at this `URL`, through pgsparkd and straight")
 	flag.BoolVar(&o.stream, "stream", false, "with -spark, measure the server's memory while it passes on large results")
-	flag.StringVar(&o.sparkPython, "spark-python", "python3", "a Python that has pyspark, for -spark, -suite vectors or programs, and -figures")
-	flag.BoolVar(&o.files, "files", false, "measure the first query on a CSV file of 1 GB, and on one partition of 10,000 files")
-	flag.StringVar(&o.lakes, "lakes", "", "measure reading Iceberg, and writing Delta Lake beside the delta-rs of this `Python`")
-	flag.BoolVar(&o.memory, "memory", false, "measure peak memory and the delay of a cancel on large values and many files, under -memory-limit (default 256MB)")
+	flag.StringVar(&o.sparkPython, "spark-python", "python3",
+		"a Python that has pyspark, for -spark, -suite vectors or programs, and -figures")
+	flag.BoolVar(&o.files, "files", false,
+		"measure the first query on a CSV file of 1 GB, and on one partition of 10,000 files")
+	flag.StringVar(&o.lakes, "lakes", "",
+		"measure reading Iceberg, and writing Delta Lake beside the delta-rs of this `Python`")
+	flag.BoolVar(&o.memory, "memory", false,
+		"measure peak memory and the delay of a cancel on large values and many files, under -memory-limit (default 256MB)")
 	flag.BoolVar(&o.growth, "growth", false, "time kinds of writes at one size and at ten times that")
-	flag.DurationVar(&o.soak, "soak", 0, "run 200 clients that query, write, cancel, stall and vanish for this `long`, and look for leaks")
+	flag.DurationVar(&o.soak, "soak", 0,
+		"run 200 clients that query, write, cancel, stall and vanish for this `long`, and look for leaks")
 	flag.DurationVar(&o.latency, "latency", 0, "time SELECT 1 for this `long`, while -clients (default 4) fill the cores")
-	flag.IntVar(&o.cliffs, "cliffs", 0, "time so many random queries on a million rows, and list those above 5 times DuckDB's time")
+	flag.IntVar(&o.cliffs, "cliffs", 0,
+		"time so many random queries on a million rows, and list those above 5 times DuckDB's time")
 	flag.Parse()
 	log.SetFlags(0)
 

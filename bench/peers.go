@@ -29,7 +29,8 @@ func onSpark(ctx context.Context, o options, files, queries []string, runs int) 
 	}
 	command := exec.CommandContext(ctx, o.sparkPython, "on_spark.py")
 	var log strings.Builder
-	command.Env, command.Stdin, command.Stderr = append(os.Environ(), "SPARK_LOCAL_IP=127.0.0.1"), bytes.NewReader(request), &log
+	command.Env, command.Stdin, command.Stderr = append(os.Environ(),
+		"SPARK_LOCAL_IP=127.0.0.1"), bytes.NewReader(request), &log
 	output, err := command.Output()
 	if err != nil {
 		return nil, fmt.Errorf("running Spark: %w\n%s", err, &log)
@@ -48,7 +49,8 @@ func openPostgres(ctx context.Context, url string) (*postgres, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &postgres{&server{conn: conn}}, conn.Exec(ctx, "CREATE SCHEMA "+postgresSchema+"; SET search_path = "+postgresSchema).Close()
+	return &postgres{&server{conn: conn}}, conn.Exec(ctx,
+		"CREATE SCHEMA "+postgresSchema+"; SET search_path = "+postgresSchema).Close()
 }
 
 func (p *postgres) close() {
@@ -58,7 +60,8 @@ func (p *postgres) close() {
 
 // load makes a table of the rows that a query gives on pgsparkd, with the columns of its table of that name.
 func (p *postgres) load(ctx context.Context, from *server, table, query string) error {
-	columns, err := firstRow(ctx, from.conn, `SELECT string_agg(attname || ' ' || format_type(atttypid, atttypmod), ', ' ORDER BY attnum)
+	columns, err := firstRow(ctx, from.conn,
+		`SELECT string_agg(attname || ' ' || format_type(atttypid, atttypmod), ', ' ORDER BY attnum)
 		FROM pg_attribute WHERE attnum > 0 AND attrelid = `+quote(table)+"::regclass")
 	if err == nil {
 		err = p.conn.Exec(ctx, fmt.Sprintf("CREATE UNLOGGED TABLE %s (%s)", table, columns)).Close()

@@ -48,7 +48,8 @@ func reportProtocol(ctx context.Context, o options, dir string) error {
 func (r *protocolRace) shortQueries(ctx context.Context) error {
 	const table = postgresSchema + ".accounts"
 	for _, side := range r.sides {
-		err := side.conn.Exec(ctx, "CREATE SCHEMA IF NOT EXISTS "+postgresSchema+"; CREATE TABLE "+table+` (id int PRIMARY KEY, balance int);
+		err := side.conn.Exec(ctx,
+			"CREATE SCHEMA IF NOT EXISTS "+postgresSchema+"; CREATE TABLE "+table+` (id int PRIMARY KEY, balance int);
 			INSERT INTO `+table+" SELECT n, n % 1000 FROM generate_series(1, 100000) n; ANALYZE "+table).Close()
 		if err != nil {
 			return err
@@ -76,7 +77,8 @@ var pgbenchRate = regexp.MustCompile(`tps = ([0-9.]+)`)
 
 // pgbench returns the time from one answer to the next, over all clients.
 func pgbench(ctx context.Context, url, sql string, clients int) (time.Duration, error) {
-	command := exec.CommandContext(ctx, "pgbench", "-n", "-M", "prepared", "-T", "2", "-c", strconv.Itoa(clients), "-f", "-", url)
+	command := exec.CommandContext(ctx, "pgbench", "-n", "-M", "prepared", "-T", "2", "-c", strconv.Itoa(clients),
+		"-f", "-", url)
 	command.Stdin = strings.NewReader("\\set id random(1, 100000)\n" + sql + ";\n")
 	output, err := command.CombinedOutput()
 	found := pgbenchRate.FindSubmatch(output)
@@ -116,9 +118,11 @@ func (r *protocolRace) largeResult(ctx context.Context) error {
 		return fmt.Errorf("the rows and bytes differ: %v", sizes)
 	}
 	ours, theirs := median(times[0]).Seconds(), median(times[1]).Seconds()
-	fmt.Printf("a million rows of lineitem: pgsparkd %.0f ms, PostgreSQL %.0f ms, %.1f times as fast\n", 1e3*ours, 1e3*theirs, theirs/ours)
+	fmt.Printf("a million rows of lineitem: pgsparkd %.0f ms, PostgreSQL %.0f ms, %.1f times as fast\n", 1e3*ours,
+		1e3*theirs, theirs/ours)
 	for _, copies := range []int{1, 8} { // of the same cached rows, so that only the result grows
-		if _, _, err := stream(ctx, r.sides[0].conn, strings.Repeat("("+millionRows+") UNION ALL ", copies-1)+"("+millionRows+")"); err != nil {
+		if _, _, err := stream(ctx, r.sides[0].conn, strings.Repeat("("+millionRows+") UNION ALL ", copies-1)+"("+
+			millionRows+")"); err != nil {
 			return err
 		}
 		fmt.Printf("the server's peak after %d million rows: %d MB\n", copies, residentPeak(r.sides[0].process.Process.Pid)>>20)
@@ -130,15 +134,22 @@ func (r *protocolRace) largeResult(ctx context.Context) error {
 var slowQueries = [][2]string{
 	{"scan", "SELECT count(*) FROM lineitem WHERE md5(md5(md5(l_comment))) = ''"},
 	{"function in FROM", "SELECT count(*) FROM generate_series(1, 1e11::int8)"},
-	{"join, building", "SELECT count(*) FROM lineitem a FULL JOIN (TABLE lineitem UNION ALL TABLE lineitem) b ON a.l_comment = b.l_comment"},
-	{"join, probing", "SELECT count(*) FROM lineitem a JOIN lineitem b ON a.l_linenumber = b.l_linenumber AND a.l_tax < b.l_tax"},
+	{
+		"join, building", "SELECT count(*) FROM lineitem a FULL JOIN (TABLE lineitem UNION ALL TABLE lineitem) b ON a.l_comment = b.l_comment",
+	},
+	{
+		"join, probing", "SELECT count(*) FROM lineitem a JOIN lineitem b ON a.l_linenumber = b.l_linenumber AND a.l_tax < b.l_tax",
+	},
 	{"nested loop", "SELECT count(*) FROM orders a, orders b WHERE a.o_totalprice + b.o_totalprice < 0"},
 	{"aggregate", "SELECT count(*) FROM (SELECT DISTINCT l_comment, l_partkey, n FROM lineitem, generate_series(1, 3) n) d"},
 	{"ordered aggregate", "SELECT percentile_disc(0.5) WITHIN GROUP (ORDER BY l_comment) FROM lineitem"},
 	{"sort", "SELECT l_orderkey FROM lineitem, generate_series(1, 2) n ORDER BY l_comment, l_tax::float8, n OFFSET 1e9"},
 	{"window", "SELECT max(s) FROM (SELECT stddev(l_tax) OVER (ORDER BY l_comment ROWS 100 PRECEDING) s FROM lineitem) w"},
 	{"recursion", "WITH RECURSIVE r(n) AS (SELECT 1::int8 UNION ALL SELECT n + 1 FROM r) SELECT count(*) FROM r"},
-	{"subquery for each row", "SELECT max((SELECT o_orderkey FROM orders WHERE o_totalprice > l_extendedprice + 1e6 LIMIT 1)) FROM lineitem"},
+	{
+		"subquery for each row",
+		"SELECT max((SELECT o_orderkey FROM orders WHERE o_totalprice > l_extendedprice + 1e6 LIMIT 1)) FROM lineitem",
+	},
 }
 
 func (r *protocolRace) cancels(ctx context.Context) error {

@@ -91,7 +91,9 @@ func (r *writeRace) throughFunctions(ctx context.Context) error {
 	for _, name := range slices.Sorted(maps.Keys(suite.Queries)) {
 		sql := suite.Queries[name]
 		check := "SELECT string_agg(q::text, '' ORDER BY q::text) FROM (" + sql + ") q"
-		ours, theirs, err := r.timeBoth(ctx, name, "", check, func(conn *pgconn.PgConn, _ int) error { return conn.Exec(ctx, sql).Close() })
+		ours, theirs, err := r.timeBoth(ctx, name, "", check, func(conn *pgconn.PgConn, _ int) error {
+			return conn.Exec(ctx, sql).Close()
+		})
 		if err != nil {
 			return err
 		}
@@ -104,15 +106,19 @@ func (r *writeRace) throughFunctions(ctx context.Context) error {
 
 func (r *writeRace) throughTriggers(ctx context.Context, rows int) error {
 	const check = `SELECT count(*), sum(total), (SELECT count(*) || ' ' || coalesce(sum(id * item), 0) FROM audit) FROM items`
-	insert := fmt.Sprintf(`INSERT INTO items SELECT n, n %% 7, n %% 1000 / 10.0, NULL, 'item ' || n FROM generate_series(1, %d) n`, rows)
+	insert := fmt.Sprintf(
+		`INSERT INTO items SELECT n, n %% 7, n %% 1000 / 10.0, NULL, 'item ' || n FROM generate_series(1, %d) n`, rows)
 	fmt.Printf("INSERT of %d rows, median of %d\n%-36s %11s %11s %6s\n", rows, r.runs, "", "pgsparkd ms", "PostgreSQL", "ratio")
 	for _, t := range []struct{ title, timing, function string }{
 		{"BEFORE trigger that sets a column", "BEFORE", "priced"},
 		{"AFTER trigger that inserts a row", "AFTER", "audited"},
 		{"BEFORE trigger that does both", "BEFORE", "both_at_once"},
 	} {
-		reset := fmt.Sprintf("%s CREATE TRIGGER t %s INSERT ON items FOR EACH ROW EXECUTE FUNCTION %s()", triggerTables, t.timing, t.function)
-		err := r.inTurn(ctx, t.title, reset, check, func(conn *pgconn.PgConn, _ int) error { return conn.Exec(ctx, insert).Close() })
+		reset := fmt.Sprintf("%s CREATE TRIGGER t %s INSERT ON items FOR EACH ROW EXECUTE FUNCTION %s()", triggerTables,
+			t.timing, t.function)
+		err := r.inTurn(ctx, t.title, reset, check, func(conn *pgconn.PgConn, _ int) error {
+			return conn.Exec(ctx, insert).Close()
+		})
 		if err != nil {
 			return err
 		}

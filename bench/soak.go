@@ -47,8 +47,10 @@ type deed struct {
 }
 
 var deeds = []deed{
-	{"small queries", 60, (*soak).smallQuery}, {"balance checks", 15, (*soak).checkBalance}, {"transfers", 12, (*soak).transfer}, {"temporary tables", 3, (*soak).useTemporary},
-	{"cancels", 3, (*soak).cancel}, {"dropped sockets", 4, (*soak).drop}, {"stalled readers", 1, (*soak).stall}, {"TPC-H queries", 1, (*soak).analyze},
+	{"small queries", 60, (*soak).smallQuery}, {"balance checks", 15, (*soak).checkBalance},
+	{"transfers", 12, (*soak).transfer}, {"temporary tables", 3, (*soak).useTemporary},
+	{"cancels", 3, (*soak).cancel}, {"dropped sockets", 4, (*soak).drop}, {"stalled readers", 1, (*soak).stall},
+	{"TPC-H queries", 1, (*soak).analyze},
 }
 
 func reportSoak(ctx context.Context, o options, dir string, queries []query) (err error) {
@@ -95,7 +97,8 @@ func reportSoak(ctx context.Context, o options, dir string, queries []query) (er
 	time.Sleep(2 * time.Second) // for the sessions to end
 	after, err := s.resources(ctx)
 	fmt.Printf("%d clients for %s, no wrong answer\nbefore: %s\nafter:  %s\n", soakClients, o.soak, before, after)
-	if err == nil && (after.goroutines > before.goroutines || after.descriptors > before.descriptors || after.heap > before.heap*1.1+8<<20) {
+	if err == nil && (after.goroutines > before.goroutines || after.descriptors > before.descriptors ||
+		after.heap > before.heap*1.1+8<<20) {
 		return errors.New("the server holds more than it did")
 	}
 	return err
@@ -109,7 +112,8 @@ func (s *soak) prepare(ctx context.Context) error {
 			return err
 		}
 	}
-	return expect(ctx, s.server.conn, fmt.Sprintf(`CREATE TABLE accounts (id int PRIMARY KEY, balance int); CREATE TABLE journal (amount int);
+	return expect(ctx, s.server.conn,
+		fmt.Sprintf(`CREATE TABLE accounts (id int PRIMARY KEY, balance int); CREATE TABLE journal (amount int);
 		INSERT INTO accounts SELECT n, %d FROM generate_series(1, %d) n`, soakBalance, soakAccounts), "")
 }
 
@@ -156,7 +160,8 @@ func expect(ctx context.Context, conn *pgconn.PgConn, sql, want string) error {
 
 func (*soak) smallQuery(ctx context.Context, conn *pgconn.PgConn) error {
 	n := 1 + rand.N(10_000)
-	result := conn.ExecParams(ctx, "SELECT sum(n) FROM generate_series(1, $1::int) n", [][]byte{[]byte(strconv.Itoa(n))}, nil, nil, nil).Read()
+	result := conn.ExecParams(ctx, "SELECT sum(n) FROM generate_series(1, $1::int) n", [][]byte{[]byte(strconv.Itoa(n))},
+		nil, nil, nil).Read()
 	if result.Err == nil && string(result.Rows[0][0]) != strconv.Itoa(n*(n+1)/2) {
 		return fmt.Errorf("the sum up to %d is not %s", n, result.Rows[0][0])
 	}
@@ -174,11 +179,13 @@ func changeBalance(amount int) string {
 func (s *soak) transfer(ctx context.Context, conn *pgconn.PgConn) error {
 	amount := rand.N(100)
 	s.transfers.Add(1)
-	return expect(ctx, conn, fmt.Sprintf("BEGIN; %s %s INSERT INTO journal VALUES (%d); COMMIT", changeBalance(-amount), changeBalance(amount), amount), "")
+	return expect(ctx, conn, fmt.Sprintf("BEGIN; %s %s INSERT INTO journal VALUES (%d); COMMIT", changeBalance(-amount),
+		changeBalance(amount), amount), "")
 }
 
 func (*soak) useTemporary(ctx context.Context, conn *pgconn.PgConn) error {
-	return expect(ctx, conn, "DROP TABLE IF EXISTS scratch; CREATE TEMP TABLE scratch AS SELECT n FROM generate_series(1, 5000) n; SELECT count(DISTINCT n) FROM scratch", "5000")
+	return expect(ctx, conn,
+		"DROP TABLE IF EXISTS scratch; CREATE TEMP TABLE scratch AS SELECT n FROM generate_series(1, 5000) n; SELECT count(DISTINCT n) FROM scratch", "5000")
 }
 
 const (
@@ -186,7 +193,8 @@ const (
 	longResult   = "SELECT n, repeat('x', 1000) FROM generate_series(1, 1000000) n"
 )
 
-// cancel asks again until the query ends, since a request that overtakes its query does nothing. Those are answered before the next query is sent.
+// cancel asks again until the query ends, since a request that overtakes its query does nothing.
+// Those are answered before the next query is sent.
 func (*soak) cancel(ctx context.Context, conn *pgconn.PgConn) error {
 	ended := make(chan error)
 	go func() { ended <- expect(ctx, conn, endlessQuery, "") }()
@@ -218,7 +226,10 @@ func abandon(conn *pgconn.PgConn, sql string, after time.Duration) error {
 }
 
 func (*soak) drop(_ context.Context, conn *pgconn.PgConn) error {
-	halfDone := []string{endlessQuery, longResult, "BEGIN;" + changeBalance(1), "COPY journal FROM STDIN", "BEGIN; DECLARE c CURSOR FOR " + longResult + "; FETCH 10 FROM c"}
+	halfDone := []string{
+		endlessQuery, longResult, "BEGIN;" + changeBalance(1), "COPY journal FROM STDIN",
+		"BEGIN; DECLARE c CURSOR FOR " + longResult + "; FETCH 10 FROM c",
+	}
 	return abandon(conn, halfDone[rand.N(len(halfDone))], rand.N(50*time.Millisecond))
 }
 
@@ -240,7 +251,8 @@ func (s *soak) analyze(ctx context.Context, conn *pgconn.PgConn) error {
 type resources struct{ goroutines, descriptors, heap, reserved float64 }
 
 func (r resources) String() string {
-	return fmt.Sprintf("%g goroutines, %g descriptors, %.1f MB of heap, %.1f MB reserved", r.goroutines, r.descriptors, r.heap/(1<<20), r.reserved/(1<<20))
+	return fmt.Sprintf("%g goroutines, %g descriptors, %.1f MB of heap, %.1f MB reserved", r.goroutines, r.descriptors,
+		r.heap/(1<<20), r.reserved/(1<<20))
 }
 
 func (s *soak) resources(ctx context.Context) (r resources, err error) {

@@ -29,7 +29,8 @@ func (r *writeRace) startWithCopies(ctx context.Context, binary, name string) (_
 	if err != nil {
 		return nil, 0, err
 	}
-	err = s.conn.Exec(ctx, "CREATE SCHEMA copies; SET search_path = copies; CREATE TABLE lineitem AS TABLE public.lineitem").Close()
+	err = s.conn.Exec(ctx,
+		"CREATE SCHEMA copies; SET search_path = copies; CREATE TABLE lineitem AS TABLE public.lineitem").Close()
 	lineitem = folderSize(folder)
 	files, _ := filepath.Glob(filepath.Join(r.dir, "*.parquet"))
 	for i := 0; i < len(files) && err == nil; i++ {
@@ -53,7 +54,8 @@ func (r *writeRace) storedTables(ctx context.Context, queries []query) error {
 	if err != nil {
 		return err
 	}
-	fmt.Printf("lineitem: %d MB stored, %d MB in Parquet, ratio %.2f\n", size/1e6, file.Size()/1e6, float64(size)/float64(file.Size()))
+	fmt.Printf("lineitem: %d MB stored, %d MB in Parquet, ratio %.2f\n", size/1e6, file.Size()/1e6,
+		float64(size)/float64(file.Size()))
 	peer, peerName := r.ours, "files"
 	if r.baseline == "" {
 		err = peer.conn.Exec(ctx, "SET search_path = public").Close()

@@ -64,7 +64,9 @@ func (d draw) edits(number int) []string {
 		return []string{"FRANCE", nations[two[0]], "GERMANY", nations[two[1]]}
 	case 8:
 		nation := d.IntN(len(nations))
-		return []string{"BRAZIL", nations[nation], "AMERICA", regions[nation/5], "ECONOMY ANODIZED STEEL", d.one(grades, finishes, metals)}
+		return []string{
+			"BRAZIL", nations[nation], "AMERICA", regions[nation/5], "ECONOMY ANODIZED STEEL", d.one(grades, finishes, metals),
+		}
 	case 9:
 		return []string{"green", d.one(colours)}
 	case 10:

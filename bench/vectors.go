@@ -92,7 +92,8 @@ func vectorsOnServer(ctx context.Context, o options, binary, file string) (r vec
 }
 
 func vectorsOnSpark(ctx context.Context, o options, file string) (r vectorResult, err error) {
-	results, err := onSpark(ctx, o, []string{file}, []string{strings.Replace(greatestVectors, "points", "raw", 1)}, sparkWarmUps+o.runs)
+	results, err := onSpark(ctx, o, []string{file}, []string{strings.Replace(greatestVectors, "points", "raw", 1)},
+		sparkWarmUps+o.runs)
 	if err != nil {
 		return r, err
 	}

@@ -53,7 +53,8 @@ func reportWrites(ctx context.Context, o options, dir string, queries []query) (
 	if err := errors.Join(r.ours.conn.Exec(ctx, "CREATE SCHEMA bench_writes").Close(), r.onBoth(ctx, "SET search_path = bench_writes")); err != nil {
 		return err
 	}
-	fmt.Printf("writes, scale %g, %d threads, median of %d\n%-36s %11s %11s %6s\n", o.scale, o.threads, o.runs, "", "pgsparkd ms", "PostgreSQL", "ratio")
+	fmt.Printf("writes, scale %g, %d threads, median of %d\n%-36s %11s %11s %6s\n", o.scale, o.threads, o.runs, "",
+		"pgsparkd ms", "PostgreSQL", "ratio")
 	for _, rows := range []int{100_000, 1_000_000} {
 		if err := r.commits(ctx, rows); err != nil {
 			return err
@@ -125,7 +126,8 @@ func (r *writeRace) timeBoth(ctx context.Context, title, reset, check string, wo
 // commits starts with the even keys. It inserts odd ones and updates even ones, in random order.
 func (r *writeRace) commits(ctx context.Context, rows int) error {
 	const count = 1000
-	err := r.onBoth(ctx, fmt.Sprintf(`DROP TABLE IF EXISTS accounts; CREATE TABLE accounts (id int8 PRIMARY KEY, balance int, note text);
+	err := r.onBoth(ctx,
+		fmt.Sprintf(`DROP TABLE IF EXISTS accounts; CREATE TABLE accounts (id int8 PRIMARY KEY, balance int, note text);
 		INSERT INTO accounts SELECT 2 * n, 0, 'account ' || n FROM generate_series(0, %d - 1) n; ANALYZE accounts`, rows))
 	keys := rand.New(rand.NewPCG(1, 1)).Perm(rows)
 	for odd, sql := range []string{"UPDATE accounts SET balance = balance + 1 WHERE id = $1", "INSERT INTO accounts VALUES ($1, 1, 'new')"} {
@@ -133,13 +135,15 @@ func (r *writeRace) commits(ctx context.Context, rows int) error {
 			break
 		}
 		title := fmt.Sprintf("%d commits of %s, %d rows", count, sql[:6], rows)
-		err = r.inTurn(ctx, title, "DEALLOCATE ALL", "SELECT count(*), sum(id * balance) FROM accounts", func(conn *pgconn.PgConn, run int) error {
-			_, err := conn.Prepare(ctx, "one", sql, nil)
-			for i := run * count; i < (run+1)*count && err == nil; i++ {
-				_, err = conn.ExecPrepared(ctx, "one", [][]byte{[]byte(strconv.Itoa(2*keys[i%rows] + odd))}, nil, nil).Close()
-			}
-			return err
-		})
+		err = r.inTurn(ctx, title, "DEALLOCATE ALL", "SELECT count(*), sum(id * balance) FROM accounts",
+			func(conn *pgconn.PgConn, run int) error {
+				_, err := conn.Prepare(ctx, "one", sql, nil)
+				for i := run * count; i < (run+1)*count && err == nil; i++ {
+					_, err = conn.ExecPrepared(ctx, "one", [][]byte{[]byte(strconv.Itoa(2*keys[i%rows] + odd))}, nil,
+						nil).Close()
+				}
+				return err
+			})
 	}
 	return err
 }
@@ -155,9 +159,10 @@ func (r *writeRace) copyLineitem(ctx context.Context) error {
 		return errors.Join(errors.New("cannot write lineitem as CSV"), err)
 	}
 	const check = "SELECT count(*), sum(l_orderkey), sum(l_extendedprice), max(l_shipdate), sum(length(l_comment)) FROM loaded"
-	err = r.inTurn(ctx, "COPY of lineitem", "DROP TABLE IF EXISTS loaded; CREATE TABLE loaded ("+lineitemColumns+")", check, func(conn *pgconn.PgConn, _ int) error {
-		_, err := conn.CopyFrom(ctx, io.NewSectionReader(file, 0, math.MaxInt64), "COPY loaded FROM STDIN CSV")
-		return err
-	})
+	err = r.inTurn(ctx, "COPY of lineitem", "DROP TABLE IF EXISTS loaded; CREATE TABLE loaded ("+lineitemColumns+")", check,
+		func(conn *pgconn.PgConn, _ int) error {
+			_, err := conn.CopyFrom(ctx, io.NewSectionReader(file, 0, math.MaxInt64), "COPY loaded FROM STDIN CSV")
+			return err
+		})
 	return errors.Join(err, r.onBoth(ctx, "DROP TABLE loaded"))
 }

@@ -34,11 +34,17 @@ func (c *Cluster) List(ctx context.Context) (*catalog.Listing, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := &lister{Cluster: c, Listing: &catalog.Listing{Schemas: map[string]map[string]catalog.Storage{}, Final: true, FreshFor: listingLife}, found: map[string]*source{}}
+	l := &lister{
+		Cluster: c, Listing: &catalog.Listing{
+			Schemas: map[string]map[string]catalog.Storage{}, Final: true, FreshFor: listingLife,
+		}, found: map[string]*source{},
+	}
 	for _, name := range catalogs {
 		l.below(ctx, []string{name})
 	}
-	if i := slices.IndexFunc(l.Problems, func(err error) bool { return ctx.Err() != nil || pgerr.Is(err, sparkconnect.Unreachable) }); i >= 0 {
+	if i := slices.IndexFunc(l.Problems, func(err error) bool {
+		return ctx.Err() != nil || pgerr.Is(err, sparkconnect.Unreachable)
+	}); i >= 0 {
 		return nil, l.Problems[i]
 	}
 	c.mutex.Lock()
@@ -52,7 +58,8 @@ func (c *Cluster) catalogs(ctx context.Context) ([]string, error) {
 	settings, err := c.ask(ctx, "SET")
 	names := []string{builtInCatalog}
 	for _, row := range settings {
-		if name, ok := strings.CutPrefix(row[0], "spark.sql.catalog."); ok && !strings.Contains(name, ".") && name != builtInCatalog {
+		if name, ok := strings.CutPrefix(row[0], "spark.sql.catalog."); ok && !strings.Contains(name, ".") &&
+			name != builtInCatalog {
 			names = append(names, name)
 		}
 	}
@@ -243,7 +250,8 @@ func (t *table) refresh(ctx context.Context) error {
 	}
 	now, err := t.source.describe(ctx)
 	if err == nil && now != t {
-		return pgerr.New(pgerr.SerializationFailure, "the columns of %s have changed on Spark", t.Name).WithHint("Run the statement again.")
+		return pgerr.New(pgerr.SerializationFailure, "the columns of %s have changed on Spark", t.Name).
+			WithHint("Run the statement again.")
 	}
 	return err
 }

@@ -105,7 +105,8 @@ func (c *Cluster) run(env expr.Env, f *sparksql.Fragment, push func(*vector.Batc
 		return fromAbove
 	})
 	if f.Assumes && fromAbove == nil && pgerr.Is(err, pgerr.NumericValueOutOfRange) {
-		return pgerr.From(err).WithHint("Spark's decimals have 38 digits. With SET pgspark.engine = local, numerics are computed here, and have no such limit.")
+		return pgerr.From(err).
+			WithHint("Spark's decimals have 38 digits. With SET pgspark.engine = local, numerics are computed here, and have no such limit.")
 	}
 	return err
 }

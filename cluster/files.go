@@ -27,14 +27,16 @@ type probe struct {
 	made  time.Time
 }
 
-// oddPartition matches all escapes but those of printable ASCII. Spark takes each byte for a character, so that Z%C3%BCrich is garbled.
+// oddPartition matches all escapes but those of printable ASCII.
+// Spark takes each byte for a character, so that Z%C3%BCrich is garbled.
 var oddPartition = regexp.MustCompile(`=/|%([^2-7]|.[^[:xdigit:]])`)
 
 // hasPlainFolders also wants each key in each path, since Spark silently leaves out a file that is in no partition.
 func hasPlainFolders(set plan.FileSet) bool {
 	return set.Partitions == nil || !slices.ContainsFunc(set.Paths, func(path string) bool {
 		below := "/" + strings.TrimPrefix(path, set.Root)
-		return oddPartition.MatchString(below) || slices.ContainsFunc(set.Partitions, func(key string) bool { return !strings.Contains(below, "/"+key+"=") })
+		return oddPartition.MatchString(below) ||
+			slices.ContainsFunc(set.Partitions, func(key string) bool { return !strings.Contains(below, "/"+key+"=") })
 	})
 }
 
@@ -64,7 +66,8 @@ func (c *Cluster) files(ctx context.Context, of plan.FileTable, fields []types.F
 	case names == nil:
 		return sparksql.Table{}, errors.New("they have deleted rows, or their folders do not name their partitions")
 	case !hasPlainFolders(set):
-		return sparksql.Table{}, errors.New("a partition's value is missing, or is escaped in a way that Spark reads differently")
+		return sparksql.Table{}, errors.New(
+			"a partition's value is missing, or is escaped in a way that Spark reads differently")
 	}
 	key := fileSetKey(sha256.Sum256(fmt.Appendf(nil, "%q %d %v %q", set.Paths, set.Bytes, fields, names)))
 	c.mutex.Lock()
@@ -100,7 +103,9 @@ func hadoopPath(path string) string {
 func (c *Cluster) probe(
 	ctx context.Context, set plan.FileSet, fields []types.Field, names []string,
 ) (table sparksql.Table, _ error) {
-	view := sparkconnect.View{Name: "probe_" + rand.Text(), Format: "binaryFile", Options: map[string]string{"recursiveFileLookup": "true"}}
+	view := sparkconnect.View{
+		Name: "probe_" + rand.Text(), Format: "binaryFile", Options: map[string]string{"recursiveFileLookup": "true"},
+	}
 	for _, path := range set.Paths {
 		view.Paths = append(view.Paths, hadoopPath(path))
 	}

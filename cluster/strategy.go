@@ -43,7 +43,10 @@ type place struct {
 
 // plan always takes the root, since it looks below for itself.
 func (c *Cluster) plan(env expr.Env, root plan.Node) (plan.Node, bool) {
-	p := &planner{Cluster: c, env: env, checked: map[*table]error{}, isUp: sync.OnceValue(func() bool { return c.ping(env.Context()) == nil })}
+	p := &planner{
+		Cluster: c, env: env, checked: map[*table]error{},
+		isUp: sync.OnceValue(func() bool { return c.ping(env.Context()) == nil }),
+	}
 	p.engine, _ = env.Setting("pgspark.engine")
 	threshold, _ := env.Setting("pgspark.spark_threshold")
 	p.threshold, _ = units.RAMInBytes(threshold)

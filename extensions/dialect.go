@@ -37,9 +37,11 @@ type ParserHook func(Query)
 // Query is a query's text as a parser hook sees it.
 type Query interface {
 	Text() string
-	// Tokens returns the tokens but for comments. It scans the text, so a hook that can tell from Text that it has no work should not call it.
+	// Tokens returns the tokens but for comments.
+	// It scans the text, so a hook that can tell from Text that it has no work should not call it.
 	Tokens() []Token
-	// Replace puts text in the place of the bytes from start up to end. Edits must not overlap; those at one place apply in order.
+	// Replace puts text in the place of the bytes from start up to end.
+	// Edits must not overlap; those at one place apply in order.
 	Replace(start, end int, text string)
 }
 

@@ -102,7 +102,8 @@ func (f *Function) Volatile() *Function {
 	return f
 }
 
-// SuperuserOnly keeps the function from other roles, as one that takes a path must be. They can still use a superuser's view of it.
+// SuperuserOnly keeps the function from other roles, as one that takes a path must be.
+// They can still use a superuser's view of it.
 func (f *Function) SuperuserOnly() *Function {
 	f.Definition.SuperuserOnly = true
 	return f

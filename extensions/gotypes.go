@@ -182,11 +182,12 @@ func convertedType(pointer any) any {
 	case *types.IntervalValue:
 		return heldAs[types.IntervalValue]((*vector.Vector).Intervals)
 	case *types.NumericValue:
-		return goType[types.NumericValue]{set: (*vector.Vector).SetNumeric, getAll: func(from *vector.Vector, into []types.NumericValue) {
-			for row := range into {
-				into[row] = from.At(row).Numeric()
-			}
-		}}
+		return goType[types.NumericValue]{set: (*vector.Vector).SetNumeric,
+			getAll: func(from *vector.Vector, into []types.NumericValue) {
+				for row := range into {
+					into[row] = from.At(row).Numeric()
+				}
+			}}
 	case *vector.Ref:
 		return goType[vector.Ref]{set: (*vector.Vector).SetRef, getAll: func(from *vector.Vector, into []vector.Ref) {
 			for row := range into {

@@ -85,7 +85,8 @@ func mappingOf(t reflect.Type, outer []reflect.Type) (*mapping, error) {
 }
 
 var typesOfKinds = map[reflect.Kind]*types.Type{
-	reflect.Bool: types.Bool, reflect.Int16: types.Int2, reflect.Int32: types.Int4, reflect.Int64: types.Int8, reflect.Int: types.Int8,
+	reflect.Bool: types.Bool, reflect.Int16: types.Int2, reflect.Int32: types.Int4, reflect.Int64: types.Int8,
+	reflect.Int:     types.Int8,
 	reflect.Float32: types.Float4, reflect.Float64: types.Float8, reflect.String: types.Text,
 }
 
@@ -122,7 +123,9 @@ func scalarMapping(t reflect.Type) *mapping {
 		func(out *vector.Vector, row int, v reflect.Value) { out.Set(row, v.String()) })
 }
 
-func plainMapping(sql *types.Type, read func(vector.Ref, reflect.Value), write func(*vector.Vector, int, reflect.Value)) *mapping {
+func plainMapping(
+	sql *types.Type, read func(vector.Ref, reflect.Value), write func(*vector.Vector, int, reflect.Value),
+) *mapping {
 	return &mapping{
 		sql:   sql,
 		read:  func(from vector.Ref, into reflect.Value) error { read(from, into); return nil },

@@ -47,7 +47,9 @@ func FuncOf(name string, body any) (*Function, error) {
 	if err != nil {
 		return nil, fmt.Errorf("function %s: %w", name, err)
 	}
-	fn := &expr.Function{Name: foldName(name), Result: r.result.sql, Variadic: r.rest != nil, Strict: r.rest == nil, Scalar: r.kernel}
+	fn := &expr.Function{
+		Name: foldName(name), Result: r.result.sql, Variadic: r.rest != nil, Strict: r.rest == nil, Scalar: r.kernel,
+	}
 	for _, param := range r.params {
 		if param != nil {
 			fn.Params, fn.Strict = append(fn.Params, param.sql), fn.Strict && !param.nullable

@@ -244,13 +244,16 @@ func Func7[A, B, C, D, E, F, G, R any](name string, body func(A, B, C, D, E, F, 
 	paramF := param[F](s)
 	paramG := param[G](s)
 	return scalar(s, func(ctx *Context) binder[loop[R]] {
-		readA, readB, readC, readD, readE, readF, readG := paramA(ctx), paramB(ctx), paramC(ctx), paramD(ctx), paramE(ctx), paramF(ctx), paramG(ctx)
+		readA, readB, readC, readD, readE, readF, readG := paramA(ctx), paramB(ctx), paramC(ctx), paramD(ctx), paramE(
+			ctx), paramF(ctx), paramG(ctx)
 		return func(args []*vector.Vector, n int) loop[R] {
-			a, b, c, d, e, f, g := readA(args, n), readB(args, n), readC(args, n), readD(args, n), readE(args, n), readF(args, n), readG(args, n)
+			a, b, c, d, e, f, g := readA(args, n), readB(args, n), readC(args, n), readD(args, n), readE(args,
+				n), readF(args, n), readG(args, n)
 			return func(o *output[R], row, end int) {
 				var err error
 				for ; o.enters(&row, end); row++ {
-					if o.values[row], err = body(a[row], b[row], c[row], d[row], e[row], f[row], g[row]); err != nil || o.set != nil {
+					if o.values[row], err = body(a[row], b[row], c[row], d[row], e[row], f[row], g[row]); err != nil ||
+						o.set != nil {
 						o.finish(err)
 					}
 				}
@@ -271,9 +274,11 @@ func Func8[A, B, C, D, E, F, G, H, R any](name string, body func(A, B, C, D, E, 
 	paramG := param[G](s)
 	paramH := param[H](s)
 	return scalar(s, func(ctx *Context) binder[loop[R]] {
-		readA, readB, readC, readD, readE, readF, readG, readH := paramA(ctx), paramB(ctx), paramC(ctx), paramD(ctx), paramE(ctx), paramF(ctx), paramG(ctx), paramH(ctx)
+		readA, readB, readC, readD, readE, readF, readG, readH := paramA(ctx), paramB(ctx), paramC(ctx), paramD(
+			ctx), paramE(ctx), paramF(ctx), paramG(ctx), paramH(ctx)
 		return func(args []*vector.Vector, n int) loop[R] {
-			a, b, c, d, e, f, g, h := readA(args, n), readB(args, n), readC(args, n), readD(args, n), readE(args, n), readF(args, n), readG(args, n), readH(args, n)
+			a, b, c, d, e, f, g, h := readA(args, n), readB(args, n), readC(args, n), readD(args, n), readE(args,
+				n), readF(args, n), readG(args, n), readH(args, n)
 			return func(o *output[R], row, end int) {
 				var err error
 				for ; o.enters(&row, end); row++ {

@@ -49,7 +49,8 @@ func (w *weight) add(v reflect.Value, times float64, depth int) {
 
 func hasPointers(t reflect.Type) bool { return t.Kind() > reflect.Complex128 }
 
-// Size estimates the bytes of the states, for the memory limit. It weighs them again each time that their input has grown by an eighth.
+// Size estimates the bytes of the states, for the memory limit.
+// It weighs them again each time that their input has grown by an eighth.
 func (a *accumulator[S, R]) Size() int64 {
 	const leastInput, freeBytes = 4 * vector.BatchSize, 4 << 20
 	if a.rows > max(a.rowsWeighed+a.rowsWeighed/8, leastInput) || a.copied > max(a.copiedWeighed+a.copiedWeighed/8, freeBytes) {

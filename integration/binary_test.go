@@ -58,7 +58,8 @@ func command(t *testing.T, arguments ...string) *exec.Cmd {
 	// A server that should have exited fails its test, and does not hang the run.
 	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
 	t.Cleanup(cancel)
-	cmd := exec.CommandContext(ctx, filepath.Join(buildDir, "pgsparkd"), append([]string{"--listen", "127.0.0.1:0"}, arguments...)...)
+	cmd := exec.CommandContext(ctx, filepath.Join(buildDir, "pgsparkd"),
+		append([]string{"--listen", "127.0.0.1:0"}, arguments...)...)
 	cmd.Dir = ".."
 	return cmd
 }

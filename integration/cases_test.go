@@ -204,7 +204,8 @@ func columnsOf(result *pgconn.Result) (columns [][2]any) {
 	return columns
 }
 
-var literals, innermost, orderBy = regexp.MustCompile(`'[^']*'`), regexp.MustCompile(`\([^()]*\)`), regexp.MustCompile(`(?i)\border\s+by\b`)
+var literals, innermost, orderBy = regexp.MustCompile(`'[^']*'`), regexp.MustCompile(`\([^()]*\)`), regexp.MustCompile(
+	`(?i)\border\s+by\b`)
 
 func isOrdered(sql string) bool {
 	for sql = literals.ReplaceAllString(sql, ""); innermost.MatchString(sql); {
@@ -248,7 +249,9 @@ func sameText(want *string, got []byte, oid uint32) bool {
 }
 
 var (
-	arrayOIDs  = []uint32{199, 3807, 1000, 1001, 1005, 1007, 1009, 1014, 1015, 1016, 1021, 1022, 1115, 1182, 1183, 1185, 1187, 1231, 2951}
+	arrayOIDs = []uint32{
+		199, 3807, 1000, 1001, 1005, 1007, 1009, 1014, 1015, 1016, 1021, 1022, 1115, 1182, 1183, 1185, 1187, 1231, 2951,
+	}
 	arrayToken = regexp.MustCompile(`(?s)[{}]|"(?:\\.|[^"\\])*"|[^{},"]+`)
 	escaped    = regexp.MustCompile(`(?s)\\(.)`)
 )

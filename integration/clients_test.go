@@ -29,7 +29,10 @@ func outside(t *testing.T, variable string) string {
 }
 
 func jdbcClient(t *testing.T) []string {
-	return []string{"java", "-XX:TieredStopAtLevel=1", "-Duser.timezone=UTC", "-Dfile.encoding=UTF-8", "-cp", outside(t, "TEST_JDBC_JAR"), "clients/Jdbc.java"}
+	return []string{
+		"java", "-XX:TieredStopAtLevel=1", "-Duser.timezone=UTC", "-Dfile.encoding=UTF-8", "-cp",
+		outside(t, "TEST_JDBC_JAR"), "clients/Jdbc.java",
+	}
 }
 
 func pythonClient(t *testing.T, name string) []string {
@@ -60,14 +63,18 @@ func scratchDatabase(t *testing.T) (target, string) {
 	wantText(t, conn, "CREATE DATABASE "+name, "")
 	t.Cleanup(func() { _, _ = conn.Exec(context.WithoutCancel(t.Context()), "DROP DATABASE "+name+" (FORCE)") })
 	c := conn.Config()
-	return target{"PGHOST=" + c.Host, fmt.Sprint("PGPORT=", c.Port), "PGUSER=" + c.User, "PGPASSWORD=" + c.Password, "PGDATABASE=" + name, "PGSSLMODE=prefer"}, name
+	return target{
+		"PGHOST=" + c.Host, fmt.Sprint("PGPORT=", c.Port), "PGUSER=" + c.User, "PGPASSWORD=" + c.Password,
+		"PGDATABASE=" + name, "PGSSLMODE=prefer",
+	}, name
 }
 
 // try runs a client, and returns what it printed. The error has its standard error.
 func (to target) try(t *testing.T, client []string, input string) (string, error) {
 	var complaints bytes.Buffer
 	cmd := exec.CommandContext(t.Context(), client[0], client[1:]...)
-	cmd.Env, cmd.Stdin, cmd.Stderr = slices.Concat(os.Environ(), to, []string{"LC_ALL=C.UTF-8"}), strings.NewReader(input), &complaints
+	cmd.Env, cmd.Stdin, cmd.Stderr = slices.Concat(os.Environ(), to,
+		[]string{"LC_ALL=C.UTF-8"}), strings.NewReader(input), &complaints
 	output, err := cmd.Output()
 	if err != nil {
 		err = fmt.Errorf("%s with %s: %w\n%s", client, to[:2], err, &complaints)
@@ -101,7 +108,9 @@ func wantSameLines(t *testing.T, got, want string) {
 	}
 	gotLines, wantLines := strings.Split(got, "\n"), strings.Split(want, "\n")
 	only := func(these, others []string) string {
-		return strings.Join(slices.DeleteFunc(slices.Clone(these), func(line string) bool { return slices.Contains(others, line) }), "\n")
+		return strings.Join(slices.DeleteFunc(slices.Clone(these), func(line string) bool {
+			return slices.Contains(others, line)
+		}), "\n")
 	}
 	if only(gotLines, wantLines)+only(wantLines, gotLines) == "" {
 		t.Errorf("the lines differ in order or number:\n%s\nPostgreSQL:\n%s", got, want)
@@ -147,12 +156,15 @@ func TestPgxGetsWhatPostgresGives(t *testing.T) {
 		loaded, err := conn.LoadTypes(t.Context(), []string{"mood", "_mood", "point3", "percent"})
 		must(err)
 		conn.TypeMap().RegisterTypes(loaded)
-		_, err = conn.CopyFrom(t.Context(), pgx.Identifier{"kinds"}, []string{"i4", "texts"}, pgx.CopyFromRows([][]any{{7, []string{"é"}}}))
+		_, err = conn.CopyFrom(t.Context(), pgx.Identifier{"kinds"}, []string{"i4", "texts"},
+			pgx.CopyFromRows([][]any{{7, []string{"é"}}}))
 		must(err)
 		for _, mode := range []pgx.QueryExecMode{pgx.QueryExecModeCacheStatement, pgx.QueryExecModeDescribeExec, pgx.QueryExecModeExec, pgx.QueryExecModeSimpleProtocol} {
-			rows, _ := conn.Query(t.Context(), "SELECT *, ARRAY[mood] AS moods FROM kinds, shipments, people WHERE id = $1 ORDER BY i4", mode, 1)
+			rows, _ := conn.Query(t.Context(),
+				"SELECT *, ARRAY[mood] AS moods FROM kinds, shipments, people WHERE id = $1 ORDER BY i4", mode, 1)
 			for _, f := range rows.FieldDescriptions() {
-				output += fmt.Sprintln(f.Name, f.TableOID != 0, f.TableAttributeNumber, f.DataTypeSize, f.TypeModifier, f.Format)
+				output += fmt.Sprintln(f.Name, f.TableOID != 0, f.TableAttributeNumber, f.DataTypeSize,
+					f.TypeModifier, f.Format)
 			}
 			values, err := pgx.CollectRows(rows, func(row pgx.CollectableRow) (string, error) {
 				values, err := row.Values()

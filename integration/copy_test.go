@@ -145,7 +145,8 @@ func TestCopyRoundTrips(t *testing.T) {
 		for _, format := range []string{"text", "csv", "binary"} {
 			wantText(t, conn, "TRUNCATE b", "")
 			data := copyOut(t, conn, "COPY a TO STDOUT (FORMAT "+format+")")
-			if tag, err := conn.PgConn().CopyFrom(t.Context(), strings.NewReader(data), "COPY b FROM STDIN (FORMAT "+format+")"); tag.String() != "COPY 12000" {
+			if tag, err := conn.PgConn().CopyFrom(t.Context(), strings.NewReader(data), "COPY b FROM STDIN (FORMAT "+format+
+				")"); tag.String() != "COPY 12000" {
 				t.Fatal(format, tag, err)
 			}
 			if copyOut(t, conn, "COPY b TO STDOUT") != copyOut(t, conn, "COPY a TO STDOUT") {
@@ -163,7 +164,8 @@ func TestFailedCopyStoresNothing(t *testing.T) {
 		if e, ok := errors.AsType[*pgconn.PgError](err); !ok || !strings.HasPrefix(e.Where, "COPY c, line 200001, column n") {
 			t.Errorf("bad data gave %#v", err)
 		}
-		_, err = conn.PgConn().CopyFrom(t.Context(), io.MultiReader(strings.NewReader(good), iotest.ErrReader(fmt.Errorf("no more"))), "COPY c FROM STDIN")
+		_, err = conn.PgConn().CopyFrom(t.Context(),
+			io.MultiReader(strings.NewReader(good), iotest.ErrReader(fmt.Errorf("no more"))), "COPY c FROM STDIN")
 		if describeError(err) != "57014" {
 			t.Errorf("the client's failure gave %v", err)
 		}
@@ -174,7 +176,8 @@ func TestFailedCopyStoresNothing(t *testing.T) {
 func TestCopyDoesNotReachTheServersFiles(t *testing.T) {
 	conn, path := launch(t, "examples/shop").connect(t), t.TempDir()+"/rows"
 	wantText(t, conn, "CREATE TABLE own (n int)", "")
-	for end, want := range map[string]string{"TO '" + path + "'": "42501", "FROM '" + path + "'": "42501", "TO PROGRAM 'true'": "0A000"} {
+	for end, want := range map[string]string{"TO '" + path + "'": "42501", "FROM '" + path +
+		"'": "42501", "TO PROGRAM 'true'": "0A000"} {
 		wantText(t, conn, "COPY own "+end, want)
 	}
 	wantText(t, conn, "COPY customers FROM STDIN", "42809")

@@ -59,8 +59,9 @@ func TestSQLInTheManualRuns(t *testing.T) {
 		}
 		t.Run(name, func(t *testing.T) {
 			srv, err := server.Start(server.Config{
-				Listen: "127.0.0.1:0", Paths: []string{"../examples/shop"}, DataDir: t.TempDir(), DefaultPacks: "postgres,python",
-				Packs: slices.Concat(builtInPacks[1:], []extensions.Pack{linalg.Pack, python.With(interpreter)}),
+				Listen: "127.0.0.1:0", Paths: []string{"../examples/shop"}, DataDir: t.TempDir(),
+				DefaultPacks: "postgres,python",
+				Packs:        slices.Concat(builtInPacks[1:], []extensions.Pack{linalg.Pack, python.With(interpreter)}),
 			})
 			if err != nil {
 				t.Fatal(err)
@@ -68,7 +69,8 @@ func TestSQLInTheManualRuns(t *testing.T) {
 			defer func() { _ = srv.Shutdown(context.Background()) }()
 			conn := (&process{address: srv.Addr().String()}).connect(t)
 			for _, block := range blocks {
-				if strings.Contains(block, "LANGUAGE python") && os.Getenv("CI") == "" && exec.CommandContext(t.Context(), interpreter, "-c", "import pyarrow").Run() != nil {
+				if strings.Contains(block, "LANGUAGE python") && os.Getenv("CI") == "" &&
+					exec.CommandContext(t.Context(), interpreter, "-c", "import pyarrow").Run() != nil {
 					t.Skipf("%s cannot import pyarrow: name another with TEST_PYTHON", interpreter)
 				}
 				if rows := captured(`(?m)^--> (.*)$`, block); rows != nil {

@@ -57,7 +57,8 @@ func TestBinaryFormats(t *testing.T) {
 
 func TestParameterTypesAreInferred(t *testing.T) {
 	conn := launch(t, "examples/shop").connect(t)
-	statement, err := conn.Prepare(t.Context(), "s", "SELECT name FROM customers WHERE born < $1 AND id = ANY ($2) AND $3 = ANY (tags) LIMIT $4")
+	statement, err := conn.Prepare(t.Context(), "s",
+		"SELECT name FROM customers WHERE born < $1 AND id = ANY ($2) AND $3 = ANY (tags) LIMIT $4")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -117,7 +118,8 @@ func TestErrorHasPositionAndUndoesItsBatch(t *testing.T) {
 
 func TestCancelStopsOnlyTheStatement(t *testing.T) {
 	conn := launch(t).connect(t)
-	running := conn.PgConn().Exec(t.Context(), "SELECT sum(a * b) FROM generate_series(1::int8, 1000000) a, generate_series(1, 1000000) b")
+	running := conn.PgConn().
+		Exec(t.Context(), "SELECT sum(a * b) FROM generate_series(1::int8, 1000000) a, generate_series(1, 1000000) b")
 	ended := make(chan error)
 	go func() { ended <- running.Close() }()
 	// A request that comes before the statement starts is ignored, so ask until it ends.
@@ -143,7 +145,8 @@ func TestTimeoutIsHeardBetweenSlowSearches(t *testing.T) {
 	wantText(t, conn, "SELECT set_config('statement_timeout', '200ms', false)", "200ms")
 	var searches []string
 	for i := range 8 {
-		searches = append(searches, fmt.Sprintf(`regexp_count(repeat(repeat('p', 60) || '01', 20) || i, '(p+)(p*)(\d)\3{%d}')`, i+1))
+		searches = append(searches,
+			fmt.Sprintf(`regexp_count(repeat(repeat('p', 60) || '01', 20) || i, '(p+)(p*)(\d)\3{%d}')`, i+1))
 	}
 	_, err := conn.Exec(t.Context(), "SELECT sum("+strings.Join(searches, " + ")+") FROM generate_series(1, 2000) i")
 	if describeError(err) != "57014" {

@@ -6,23 +6,32 @@ import (
 	"testing"
 )
 
-// spellings has, for each type, two ways to write one value, and then another value. The first two are held differently where the type allows.
+// spellings has, for each type, two ways to write one value, and then another value.
+// The first two are held differently where the type allows.
 var spellings = map[string][3]string{
 	"bool": {"t", "yes", "f"}, "int2": {"1", "01", "2"}, "int4": {"1", "01", "2"}, "int8": {"1", "01", "2"},
 	"float4": {"0", "-0", "NaN"}, "float8": {"NaN", "-NaN", "0"}, "numeric": {"1", "1.0000000000000000000000000", "1.1"},
-	"text": {"a", "a", "a "}, "varchar": {"a", "a", "a "}, "bpchar": {"a", "a  ", "b"}, "name": {"a", "a", "b"}, "char": {"a", "ab", "b"},
+	"text": {"a", "a", "a "}, "varchar": {"a", "a", "a "}, "bpchar": {"a", "a  ", "b"}, "name": {"a", "a", "b"},
+	"char":  {"a", "ab", "b"},
 	"bytea": {"a", `\x61`, `\x6100`}, "bit": {"1", "1", "0"}, "varbit": {"1", "1", "10"},
 	"uuid": {"ab000000000000000000000000000001", "AB000000000000000000000000000001", "ab000000000000000000000000000002"},
-	"date": {"2020-01-01", "20200101", "infinity"}, "time": {"00:00", "allballs", "24:00"}, "timetz": {"01:00+1", "01:00+01", "00:00+0"},
-	"timestamp": {"2020-01-02", "2020-01-01 24:00", "infinity"}, "timestamptz": {"2020-01-01 01:00+1", "2020-01-01 00:00Z", "infinity"},
-	"interval": {"1 mon", "720 hours", "31 days"}, "jsonb": {`{"a": [1.0], "b": 0}`, `{"b": -0, "a": [1]}`, `{"a": 1}`},
+	"date": {"2020-01-01", "20200101", "infinity"}, "time": {"00:00", "allballs", "24:00"},
+	"timetz":      {"01:00+1", "01:00+01", "00:00+0"},
+	"timestamp":   {"2020-01-02", "2020-01-01 24:00", "infinity"},
+	"timestamptz": {"2020-01-01 01:00+1", "2020-01-01 00:00Z", "infinity"},
+	"interval":    {"1 mon", "720 hours", "31 days"}, "jsonb": {`{"a": [1.0], "b": 0}`, `{"b": -0, "a": [1]}`, `{"a": 1}`},
 	"inet": {"::1", "0::1/128", "::1/64"}, "cidr": {"10/8", "10.0.0.0/8", "10/9"},
-	"macaddr": {"08002b010203", "08:00:2b:01:02:03", "08002b010204"}, "macaddr8": {"08002b010203", "08002bfffe010203", "08002b010204"},
-	"int4range": {"[1,2]", "[1,3)", "empty"}, "int8range": {"[1,1)", "empty", "(,)"}, "numrange": {"[1,2.0)", "[1.00,2)", "[1,2]"},
-	"daterange": {"[2020-01-01,)", "(2019-12-31,)", "(,)"}, "tsrange": {"(,)", "[,]", "(,infinity)"}, "tstzrange": {"(,)", "[,]", "empty"},
-	"int4multirange": {"{[1,2),[2,3)}", "{[1,3)}", "{}"}, "int8multirange": {"{}", "{empty}", "{(,)}"}, "nummultirange": {"{[1,2.0)}", "{[1.0,2)}", "{}"},
-	"datemultirange": {"{}", "{empty}", "{(,)}"}, "tsmultirange": {"{}", "{empty}", "{(,)}"}, "tstzmultirange": {"{}", "{empty}", "{(,)}"},
-	"oid": {"-1", "4294967295", "1"}, "xid": {"1", "1", "2"}, "tid": {"(1,2)", "(01,2)", "(1,3)"},
+	"macaddr":   {"08002b010203", "08:00:2b:01:02:03", "08002b010204"},
+	"macaddr8":  {"08002b010203", "08002bfffe010203", "08002b010204"},
+	"int4range": {"[1,2]", "[1,3)", "empty"}, "int8range": {"[1,1)", "empty", "(,)"},
+	"numrange":  {"[1,2.0)", "[1.00,2)", "[1,2]"},
+	"daterange": {"[2020-01-01,)", "(2019-12-31,)", "(,)"}, "tsrange": {"(,)", "[,]", "(,infinity)"},
+	"tstzrange":      {"(,)", "[,]", "empty"},
+	"int4multirange": {"{[1,2),[2,3)}", "{[1,3)}", "{}"}, "int8multirange": {"{}", "{empty}", "{(,)}"},
+	"nummultirange":  {"{[1,2.0)}", "{[1.0,2)}", "{}"},
+	"datemultirange": {"{}", "{empty}", "{(,)}"}, "tsmultirange": {"{}", "{empty}", "{(,)}"},
+	"tstzmultirange": {"{}", "{empty}", "{(,)}"},
+	"oid":            {"-1", "4294967295", "1"}, "xid": {"1", "1", "2"}, "tid": {"(1,2)", "(01,2)", "(1,3)"},
 	"money": {"1", "$1.00", "-1"}, "tsvector": {"a b", "b a a", "a:1 b"}, "tsquery": {"a & b", "a:A & b", "b & a"},
 	"xid8":                     {"1", "1", "2"},
 	"string_utf8_binary_rtrim": {"a", "a ", "A"}, "string_utf8_lcase": {"a", "A", "a "},

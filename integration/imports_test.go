@@ -65,8 +65,10 @@ var layers = [][]string{
 
 // confined are the imports that only some folders may have.
 var confined = map[string][]string{
-	"github.com/jackc/pgproto3":              {"wire"},
-	"github.com/pganalyze/pg_query_go":       {"sql/parser", "sql/plparser", "sql/syntax", "sql/analyzer", "sql/ddl", "sql/acl", "extensions/internal/grammar"},
+	"github.com/jackc/pgproto3": {"wire"},
+	"github.com/pganalyze/pg_query_go": {
+		"sql/parser", "sql/plparser", "sql/syntax", "sql/analyzer", "sql/ddl", "sql/acl", "extensions/internal/grammar",
+	},
 	"github.com/apache/arrow/go/v17/parquet": {"storage"},
 	"github.com/duckdb":                      nil,
 	"github.com/jackc/pgx":                   {"server/packtest", "storage/postgres"},
@@ -105,14 +107,16 @@ func importFault(from, imported string) string {
 		return "the executor knows tables only by their interfaces"
 	case within(from, "wire") && !within(to, "wire", "sql/pgerr"):
 		return "the protocol knows no SQL"
-	case strings.HasPrefix(to, packs) && !within(from, "cmd", "server", "extensions/contrib", to) && !within(to, "extensions/internal", "extensions/host"):
+	case strings.HasPrefix(to, packs) && !within(from, "cmd", "server", "extensions/contrib", to) &&
+		!within(to, "extensions/internal", "extensions/host"):
 		return "only the server's assembly names a pack"
 	}
 	return ""
 }
 
 func TestImportsPointDown(t *testing.T) {
-	listing, err := exec.CommandContext(t.Context(), "go", "list", "-C", "..", "-f", `{{.ImportPath}} {{join .Imports " "}}`, "./...").Output()
+	listing, err := exec.CommandContext(t.Context(), "go", "list", "-C", "..", "-f",
+		`{{.ImportPath}} {{join .Imports " "}}`, "./...").Output()
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -34,23 +34,29 @@ func TestInstalling(t *testing.T) {
 	w := workshop{dir: t.TempDir()}
 	source, archive := filepath.Join(w.dir, "source"), filepath.Join(w.dir, "pgsparkd.tar.gz")
 	w.env = []string{
-		"GOPROXY=file://" + w.run(t, ".", "go", "env", "GOMODCACHE") + "/cache/download," + w.run(t, ".", "go", "env", "GOPROXY"),
-		"GOMODCACHE=" + filepath.Join(w.dir, "modules"), "GOFLAGS=-trimpath -modcacherw -buildvcs=false", "GOSUMDB=off", "GOPRIVATE=" + modulePath, "GOBIN=" + w.dir,
-		"GIT_ALLOW_PROTOCOL=file", "GIT_CONFIG_COUNT=1", "GIT_CONFIG_KEY_0=url.file://" + source + ".insteadOf", "GIT_CONFIG_VALUE_0=https://" + modulePath,
+		"GOPROXY=file://" + w.run(t, ".", "go", "env", "GOMODCACHE") + "/cache/download," +
+			w.run(t, ".", "go", "env", "GOPROXY"),
+		"GOMODCACHE=" + filepath.Join(w.dir, "modules"), "GOFLAGS=-trimpath -modcacherw -buildvcs=false", "GOSUMDB=off",
+		"GOPRIVATE=" + modulePath, "GOBIN=" + w.dir,
+		"GIT_ALLOW_PROTOCOL=file", "GIT_CONFIG_COUNT=1", "GIT_CONFIG_KEY_0=url.file://" + source + ".insteadOf",
+		"GIT_CONFIG_VALUE_0=https://" + modulePath,
 	}
 	w.run(t, "..", "tar", "-czf", archive, "--exclude=./.git", "--exclude=./bench", "--exclude=./pgsparkd", ".")
 	w.run(t, w.dir, "mkdir", source)
 	w.run(t, source, "tar", "-xzf", archive)
-	w.run(t, source, "sh", "-ec", "git init -q; git add -A; git -c user.name=test -c user.email=test@localhost commit -qm source; git tag "+version)
+	w.run(t, source, "sh", "-ec",
+		"git init -q; git add -A; git -c user.name=test -c user.email=test@localhost commit -qm source; git tag "+version)
 
 	serve := func(t *testing.T, binary string, arguments ...string) *process {
-		cmd := exec.CommandContext(t.Context(), filepath.Join(w.dir, binary), append(arguments, "--listen", "127.0.0.1:0", "source/examples/shop")...)
+		cmd := exec.CommandContext(t.Context(), filepath.Join(w.dir, binary),
+			append(arguments, "--listen", "127.0.0.1:0", "source/examples/shop")...)
 		cmd.Dir = w.dir
 		return start(t, cmd)
 	}
 	readme, _ := os.ReadFile("../README.md")
 	firstQuery := regexp.MustCompile(`psql .* -c "(.*)"`).FindSubmatch(readme)
-	for _, way := range [][3]string{{"archive", source, "./cmd/pgsparkd"}, {"git URL", w.dir, modulePath + "/cmd/pgsparkd@" + version}} {
+	for _, way := range [][3]string{{"archive", source, "./cmd/pgsparkd"}, {"git URL", w.dir, modulePath +
+		"/cmd/pgsparkd@" + version}} {
 		t.Run(way[0], func(t *testing.T) {
 			w.run(t, way[1], "go", "install", way[2])
 			if answer := textOf(t, serve(t, "pgsparkd").connect(t), string(firstQuery[1])); strings.Count(answer, "vip}") != 8 {
@@ -68,6 +74,7 @@ func TestInstalling(t *testing.T) {
 			t.Fatal(err)
 		}
 		w.run(t, own, "sh", "-ec", "go mod init example.com/greeter; go get "+modulePath+"@"+version+"; go install -mod=mod .")
-		wantText(t, serve(t, "greeter", "--packs", "postgres,greetings").connect(t), "SELECT greet(name) FROM customers WHERE id = 5", "Hello, Emre")
+		wantText(t, serve(t, "greeter", "--packs", "postgres,greetings").connect(t),
+			"SELECT greet(name) FROM customers WHERE id = 5", "Hello, Emre")
 	})
 }

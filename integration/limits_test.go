@@ -30,7 +30,8 @@ func TestInputPastALimitIsRefused(t *testing.T) {
 	conn := p.connect(t)
 	wantText(t, conn, `CREATE TABLE t AS SELECT 1 AS a; CREATE VIEW v0 AS TABLE t; CREATE VIEW w0 AS TABLE t; CREATE FUNCTION f0(x int) RETURNS int RETURN x + x;
 		CREATE FUNCTION endless(n int) RETURNS int LANGUAGE sql AS 'SELECT endless(n + 1)'; SET check_function_bodies = off;`+
-		series(10, "CREATE VIEW v%[1]d AS TABLE v%[2]d UNION ALL TABLE v%[2]d;", "")+series(100, "CREATE VIEW w%[1]d AS TABLE w%[2]d;", "")+
+		series(10, "CREATE VIEW v%[1]d AS TABLE v%[2]d UNION ALL TABLE v%[2]d;", "")+
+		series(100, "CREATE VIEW w%[1]d AS TABLE w%[2]d;", "")+
 		series(40, "CREATE FUNCTION f%[1]d(x int) RETURNS int LANGUAGE sql AS 'SELECT f%[2]d(f%[2]d(x))';", ""), "")
 	for _, c := range []struct{ name, sql, code, names string }{
 		{"query size", "SELECT '" + strings.Repeat("x", 17<<20) + "'", "54000", "limit of 16777216 bytes"},
@@ -62,7 +63,8 @@ func TestInputPastALimitIsRefused(t *testing.T) {
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			_, err := conn.PgConn().Exec(t.Context(), c.sql).ReadAll()
-			if got, ok := errors.AsType[*pgconn.PgError](err); !ok || got.Code != c.code || !strings.Contains(got.Message+got.Detail+got.Hint, c.names) {
+			if got, ok := errors.AsType[*pgconn.PgError](err); !ok || got.Code != c.code ||
+				!strings.Contains(got.Message+got.Detail+got.Hint, c.names) {
 				t.Errorf("got %#v", err)
 			}
 			wantText(t, conn, "SELECT 1", "1")
@@ -80,7 +82,8 @@ func TestLongListsAreAnswered(t *testing.T) {
 	conn := launch(t, "--memory-limit", "256MB").connect(t)
 	wantText(t, conn, "SELECT count(*) FROM generate_series(1, 10) n WHERE n IN ("+series(50_000, "%[1]d", ",")+")", "10")
 	wantText(t, conn, "SELECT sum(a - b) FROM (VALUES "+series(20_000, "(%d, %d)", ",")+") v (a, b)", "20000")
-	wantText(t, conn, "CREATE TABLE t AS SELECT 1 AS a; SELECT count(*) FROM t t0 "+series(200, "JOIN t t%[1]d ON t%[1]d.a = t%[2]d.a", " "), "1")
+	wantText(t, conn, "CREATE TABLE t AS SELECT 1 AS a; SELECT count(*) FROM t t0 "+
+		series(200, "JOIN t t%[1]d ON t%[1]d.a = t%[2]d.a", " "), "1")
 }
 
 func TestPlanningObeysTheStatementTimeout(t *testing.T) {

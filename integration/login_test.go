@@ -78,12 +78,15 @@ func TestClientsLogInWithSCRAMOverVerifiedTLS(t *testing.T) {
 		"odbc": func(t *testing.T) []string { return append(pythonClient(t, "odbc"), "login") },
 	} {
 		t.Run(name, func(t *testing.T) {
-			right := append(p.target("postgres"), "PGUSER=analyst", "PGPASSWORD=sésame ouvre-toi", "PGSSLMODE=verify-full", "PGSSLROOTCERT="+cert, "PGCHANNELBINDING=require")
+			right := append(p.target("postgres"), "PGUSER=analyst", "PGPASSWORD=sésame ouvre-toi", "PGSSLMODE=verify-full",
+				"PGSSLROOTCERT="+cert, "PGCHANNELBINDING=require")
 			if output := right.run(t, client(t), ""); !strings.Contains(output, "analyst") {
 				t.Errorf("logged in as %s", output)
 			}
-			for wrong, want := range map[string]string{"PGPASSWORD=x": "password authentication failed", "PGSSLROOTCERT=" + stranger: "SSL", "PGSSLMODE=disable": "only encrypted"} {
-				if _, err := append(right, wrong).try(t, client(t), ""); err == nil || !strings.Contains(strings.ReplaceAll(err.Error(), "PGSSL", ""), want) {
+			for wrong, want := range map[string]string{"PGPASSWORD=x": "password authentication failed", "PGSSLROOTCERT=" +
+				stranger: "SSL", "PGSSLMODE=disable": "only encrypted"} {
+				if _, err := append(right, wrong).try(t, client(t), ""); err == nil ||
+					!strings.Contains(strings.ReplaceAll(err.Error(), "PGSSL", ""), want) {
 					t.Errorf("with %s: %v", wrong, err)
 				}
 			}
@@ -115,14 +118,16 @@ func TestCertificateIsReloaded(t *testing.T) {
 	_ = p.Process.Signal(syscall.SIGHUP)
 	p.awaitLog(t, "was not reloaded")
 	p.wantLogin(t, "postgres", "first", verified, "<nil>")
-	wantText(t, open, "SELECT ssl, version, current_setting('ssl') FROM pg_stat_ssl WHERE pid = pg_backend_pid()", "t|TLSv1.3|on")
+	wantText(t, open, "SELECT ssl, version, current_setting('ssl') FROM pg_stat_ssl WHERE pid = pg_backend_pid()",
+		"t|TLSv1.3|on")
 }
 
 func TestWhoGetsIn(t *testing.T) {
 	t.Setenv("PGSPARKD_PASSWORD", "first")
 	p := launch(t)
 	admin := p.as(t, "postgres", "first")
-	wantText(t, admin, `CREATE USER ann PASSWORD 'a' CONNECTION LIMIT 1; CREATE USER bare; CREATE USER late PASSWORD 'a' VALID UNTIL '2020-01-01'; CREATE ROLE team PASSWORD 'a';
+	wantText(t, admin,
+		`CREATE USER ann PASSWORD 'a' CONNECTION LIMIT 1; CREATE USER bare; CREATE USER late PASSWORD 'a' VALID UNTIL '2020-01-01'; CREATE ROLE team PASSWORD 'a';
 		CREATE USER barred PASSWORD 'a'; REVOKE CONNECT ON DATABASE postgres FROM PUBLIC; GRANT CONNECT ON DATABASE postgres TO ann`, "")
 	p.wantLogin(t, "ann", "a", "options=-c%20role%3Dpostgres", "42501")
 	p.wantLogin(t, "ann", "a", "options=-c%20session_authorization%3Dpostgres", "42501")
@@ -136,7 +141,10 @@ func TestWhoGetsIn(t *testing.T) {
 	}
 	for role, password := range map[string]string{"ann": "wrong", "nobody": "a", "bare": "a", "late": "a", "team": "wrong"} {
 		_, err := p.logIn(t, role, password, "")
-		want := pgconn.PgError{Severity: "FATAL", SeverityUnlocalized: "FATAL", Code: "28P01", Message: `password authentication failed for user "` + role + `"`}
+		want := pgconn.PgError{
+			Severity: "FATAL", SeverityUnlocalized: "FATAL", Code: "28P01",
+			Message: `password authentication failed for user "` + role + `"`,
+		}
 		if got, ok := errors.AsType[*pgconn.PgError](err); !ok || *got != want {
 			t.Errorf("%s: %v", role, err)
 		}
@@ -196,19 +204,23 @@ func TestPsqlSetsAPassword(t *testing.T) {
 	t.Setenv("PGSPARKD_PASSWORD", "first")
 	p := launch(t)
 	// Without a terminal, psql reads the password from its input. It sends only the verifier.
-	append(p.target("postgres"), "PGPASSWORD=first").run(t, append([]string{"setsid", "--wait"}, postgresProgram(t, "psql", "-X", "-c", "CREATE USER ann", "-c", `\password ann`)...), "chosen\nchosen\n")
+	append(p.target("postgres"), "PGPASSWORD=first").
+		run(t, append([]string{"setsid", "--wait"},
+			postgresProgram(t, "psql", "-X", "-c", "CREATE USER ann", "-c", `\password ann`)...), "chosen\nchosen\n")
 	p.wantLogin(t, "ann", "chosen", "", "<nil>")
 }
 
 func TestWhatIsForSuperusers(t *testing.T) {
 	p := launch(t, "--data", t.TempDir(), "--packs", "postgres,python", "examples/shop")
 	admin := p.connect(t)
-	wantText(t, admin, "CREATE ROLE dashboard LOGIN IN ROLE pg_read_all_data; CREATE USER other; GRANT CREATE ON SCHEMA public TO dashboard; CREATE TEMP TABLE private (n int)", "")
+	wantText(t, admin,
+		"CREATE ROLE dashboard LOGIN IN ROLE pg_read_all_data; CREATE USER other; GRANT CREATE ON SCHEMA public TO dashboard; CREATE TEMP TABLE private (n int)", "")
 	dashboard, other := p.as(t, "dashboard", ""), p.as(t, "other", "")
 	wantText(t, dashboard, "SELECT count(*) FROM customers", "8")
 	wantText(t, admin, "CREATE VIEW shared AS SELECT * FROM read_parquet('examples/shop/customers.parquet')", "")
 	wantText(t, dashboard, "SELECT count(*) FROM shared", "8")
-	wantText(t, dashboard, "SET check_function_bodies = off; CREATE FUNCTION own_reader() RETURNS int8 LANGUAGE sql AS $$SELECT count(*) FROM read_csv('go.mod')$$", "")
+	wantText(t, dashboard,
+		"SET check_function_bodies = off; CREATE FUNCTION own_reader() RETURNS int8 LANGUAGE sql AS $$SELECT count(*) FROM read_csv('go.mod')$$", "")
 	for _, sql := range []string{
 		"SELECT pgspark.backup()", "CREATE VIEW v AS SELECT pgspark.backup()", "CREATE FUNCTION f() RETURNS int LANGUAGE python AS 'return 1'", "CREATE EXTENSION presto",
 		"SELECT rolpassword FROM pg_authid", "SELECT * FROM pg_temp_1.private", "DELETE FROM customers", "DROP TABLE customers", "COPY customers TO '/nonexistent/x.csv'",
@@ -227,7 +239,8 @@ func TestWhatIsForSuperusers(t *testing.T) {
 func TestAReaderCannotHoldWritersUp(t *testing.T) {
 	p := launch(t)
 	admin := p.connect(t)
-	wantText(t, admin, "CREATE TABLE t (n int); CREATE ROLE dashboard LOGIN IN ROLE pg_read_all_data; SET lock_timeout = '5s'", "")
+	wantText(t, admin,
+		"CREATE TABLE t (n int); CREATE ROLE dashboard LOGIN IN ROLE pg_read_all_data; SET lock_timeout = '5s'", "")
 	dashboard := p.as(t, "dashboard", "")
 	for _, sql := range []string{
 		"SELECT * FROM t FOR SHARE", "LOCK t", "LOCK t IN ACCESS SHARE MODE", "MERGE INTO t USING (SELECT) s ON true WHEN MATCHED THEN DO NOTHING", "GRANT SELECT ON t TO PUBLIC",

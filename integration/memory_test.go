@@ -230,7 +230,8 @@ func TestTempLimit(t *testing.T) {
 
 func TestTempDirMustExist(t *testing.T) {
 	missing := filepath.Join(t.TempDir(), "missing")
-	if output, err := command(t, "--temp-dir", missing).CombinedOutput(); err == nil || !strings.Contains(string(output), missing) {
+	if output, err := command(t, "--temp-dir", missing).CombinedOutput(); err == nil ||
+		!strings.Contains(string(output), missing) {
 		t.Errorf("%v\n%s", err, output)
 	}
 }

@@ -88,7 +88,8 @@ func TestSlowQueriesAreLoggedAsText(t *testing.T) {
 		MS                   float64
 	}
 	log := p.awaitLog(t, "slow query")
-	if err := json.Unmarshal([]byte(log), &entry); err != nil || entry.Query != slow || entry.User != "postgres" || entry.MS < 1100 {
+	if err := json.Unmarshal([]byte(log), &entry); err != nil || entry.Query != slow || entry.User != "postgres" ||
+		entry.MS < 1100 {
 		t.Errorf("%v\n%s", err, log)
 	}
 }
@@ -98,7 +99,8 @@ func TestProgressIsShown(t *testing.T) {
 	watcher := p.connect(t)
 	p.connect(t).PgConn().Exec(t.Context(), "SELECT pg_sleep(600 + count(*)) FROM customers")
 	eventually(t, "the scan's progress", func() bool {
-		return textOf(t, watcher, "SELECT rows_scanned, rows_to_scan, elapsed > '0', usename FROM pgspark.queries WHERE pid <> pg_backend_pid()") == "8|8|t|postgres"
+		return textOf(t, watcher,
+			"SELECT rows_scanned, rows_to_scan, elapsed > '0', usename FROM pgspark.queries WHERE pid <> pg_backend_pid()") == "8|8|t|postgres"
 	})
 }
 

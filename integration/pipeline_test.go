@@ -61,7 +61,8 @@ func TestParametersAndCopyCheckDomainsInsideRows(t *testing.T) {
 	wantText(t, conn, "CREATE DOMAIN d AS int CHECK (VALUE > 0); CREATE TYPE c AS (a d); CREATE TABLE t (y c[])", "")
 	for value, code := range map[string]string{"{(-1)}": "23514", "{(1)}": ""} {
 		for _, sql := range []string{"INSERT INTO t VALUES ($1)", "SELECT $1::c[]", "SELECT $1::c[]", "SELECT $1::c[]"} {
-			wantCode(t, sql, conn.PgConn().ExecParams(t.Context(), sql, [][]byte{[]byte(value)}, nil, nil, nil).Read().Err, code)
+			wantCode(t, sql, conn.PgConn().ExecParams(t.Context(), sql, [][]byte{[]byte(value)}, nil, nil, nil).Read().
+				Err, code)
 		}
 		_, err := conn.PgConn().CopyFrom(t.Context(), strings.NewReader(value+"\n"), "COPY t FROM STDIN")
 		wantCode(t, "COPY", err, code)

@@ -96,7 +96,8 @@ func TestStatementsThatDifferInTheirIntegers(t *testing.T) {
 		for n := 1; n <= 3*often; n++ {
 			wantText(t, conn, fmt.Sprintf("INSERT INTO t VALUES (%d, -%[1]d, %[1]d, 1.5 * %[1]d) RETURNING *", n),
 				fmt.Sprintf("%d|-%[1]d|%[1]d|%.1f", n, 1.5*float64(n)))
-			wantText(t, conn, fmt.Sprintf(`UPDATE t SET n = n + -%d, s = 'a 1' WHERE id = %[1]d AND "c 1" > 1e-1 RETURNING n, s`, n),
+			wantText(t, conn, fmt.Sprintf(
+				`UPDATE t SET n = n + -%d, s = 'a 1' WHERE id = %[1]d AND "c 1" > 1e-1 RETURNING n, s`, n),
 				fmt.Sprintf("%d|a 1", -2*n))
 			wantText(t, conn, fmt.Sprintf("SELECT count(*), max(n) FROM t WHERE id BETWEEN 1 AND %d", n), fmt.Sprint(n, "|-2"))
 			wantText(t, conn, fmt.Sprintf("SELECT id, n FROM t WHERE id <= %d ORDER BY %d LIMIT 1", n, 1+n%2),

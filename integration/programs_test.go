@@ -41,7 +41,8 @@ func TestTheManualsFirstProgram(t *testing.T) {
 	}
 	query := captured(`^psql .* -c "(.*)"$`, commands[2])[0]
 	// A new session waits up to a second for the pack, which a busy machine may need longer to load.
-	for deadline := time.Now().Add(20 * time.Second); !strings.Contains(p.log.String(), "loaded a pack") && time.Now().Before(deadline); {
+	for deadline := time.Now().Add(20 * time.Second); !strings.Contains(p.log.String(), "loaded a pack") &&
+		time.Now().Before(deadline); {
 		time.Sleep(10 * time.Millisecond)
 	}
 	wantText(t, p.connect(t), query, "Hello, Ada")

@@ -31,7 +31,8 @@ func TestFunctionReferenceIsCurrent(t *testing.T) {
 
 func functionReference() string {
 	text := fmt.Appendf(nil, "# Functions\n\nThis file is written from the packs by `%s`.\n"+
-		"The view `pgspark.functions` has the same, and the functions behind operators. Each example follows `SELECT`.\n", referenceCommand)
+		"The view `pgspark.functions` has the same, and the functions behind operators. Each example follows `SELECT`.\n",
+		referenceCommand)
 	for _, pack := range builtInPacks {
 		contents, overloads := pack.Load(), map[string][]*expr.Function{}
 		isOperator := map[*expr.Function]bool{}
@@ -43,7 +44,8 @@ func functionReference() string {
 				overloads[fn.Name] = append(overloads[fn.Name], fn)
 			}
 		}
-		text = fmt.Appendf(text, "\n## %s\n\n%s\n\n| Function | Summary | Example |\n|---|---|---|\n", pack.Name, pack.Description)
+		text = fmt.Appendf(text, "\n## %s\n\n%s\n\n| Function | Summary | Example |\n|---|---|---|\n", pack.Name,
+			pack.Description)
 		for _, name := range slices.Sorted(maps.Keys(overloads)) {
 			text = append(text, referenceRow(overloads[name])...)
 		}
@@ -64,5 +66,6 @@ func referenceRow(overloads []*expr.Function) string {
 		}
 	}
 	cell := strings.NewReplacer("|", `\|`, "\n", "`, `").Replace
-	return fmt.Sprintf("| %s | %s | %s |\n", cell(strings.Join(signatures, "<br>")), cell(strings.Join(summaries, " ")), cell(example))
+	return fmt.Sprintf("| %s | %s | %s |\n", cell(strings.Join(signatures, "<br>")), cell(strings.Join(summaries, " ")),
+		cell(example))
 }

@@ -33,7 +33,8 @@ func worldWith(t *testing.T, seed uint64, hiding string) (*pgx.Conn, *strings.Bu
 	for id := range 60 {
 		lines = append(lines, fmt.Sprintf("%d,1,%d,w%d", id, 1+id%7, 1+id%5))
 		for range random.IntN(int(seed * seed * 10)) {
-			lines = append(lines, fmt.Sprintf("%d,2,%d,secret%d", random.IntN(90), random.IntN(3)*random.IntN(1<<29), random.IntN(9)))
+			lines = append(lines,
+				fmt.Sprintf("%d,2,%d,secret%d", random.IntN(90), random.IntN(3)*random.IntN(1<<29), random.IntN(9)))
 		}
 	}
 	folder := t.TempDir()

@@ -48,7 +48,8 @@ func TestExplainHidesTheInsideOfASecurityDefiner(t *testing.T) {
 	for _, function := range []string{"one", "two", "three", "four"} {
 		query := "SELECT " + function + "(n) FROM generate_series(1, 1) n"
 		wantText(t, conn, query, "t")
-		if plan := textOf(t, conn, "EXPLAIN (ANALYZE, VERBOSE) "+query); regexp.MustCompile(`vault|\b4711\b|Subquery|^\d{5}$`).MatchString(plan) {
+		if plan := textOf(t, conn, "EXPLAIN (ANALYZE, VERBOSE) "+
+			query); regexp.MustCompile(`vault|\b4711\b|Subquery|^\d{5}$`).MatchString(plan) {
 			t.Errorf("%s shows:\n%s", function, plan)
 		}
 	}

@@ -22,12 +22,14 @@ func psql(t *testing.T, p *process, arguments ...string) (string, error) {
 	if len(advice) == 0 {
 		t.Fatalf("the log does not say how to connect:\n%s", p.startUp)
 	}
-	output, err := exec.CommandContext(t.Context(), advice[0], append(append(advice[1:], "-X", "-A", "-w"), arguments...)...).CombinedOutput()
+	output, err := exec.CommandContext(t.Context(), advice[0],
+		append(append(advice[1:], "-X", "-A", "-w"), arguments...)...).CombinedOutput()
 	return string(output), err
 }
 
 func TestQuickStartWithPsql(t *testing.T) {
-	output, err := psql(t, launch(t, "examples/shop"), "-c", "SELECT name, age(born), array_cat(tags, ARRAY['vip']) FROM customers")
+	output, err := psql(t, launch(t, "examples/shop"), "-c",
+		"SELECT name, age(born), array_cat(tags, ARRAY['vip']) FROM customers")
 	want := strings.ReplaceAll(regexp.QuoteMeta(`name|age|array_cat
 Amara|AGE|{newsletter,early,vip}
 Björn|AGE|{wholesale,vip}
@@ -93,7 +95,8 @@ func TestChangedFilesAreReadAnew(t *testing.T) {
 	count := func(want int) {
 		t.Helper()
 		var got int
-		if err := conn.QueryRow(t.Context(), "SELECT count(*) FROM parts WHERE id <= $1", 10).Scan(&got); err != nil || got != want {
+		if err := conn.QueryRow(t.Context(), "SELECT count(*) FROM parts WHERE id <= $1", 10).Scan(&got); err != nil ||
+			got != want {
 			t.Errorf("counted %d, %v; want %d", got, err, want)
 		}
 	}
@@ -137,7 +140,8 @@ func TestStartUpRefusals(t *testing.T) {
 		"missing.parquet":                    "missing.parquet",
 	} {
 		server := command(t, strings.Fields(arguments)...)
-		if output, err := server.CombinedOutput(); server.ProcessState.ExitCode() <= 0 || !strings.Contains(string(output), want) {
+		if output, err := server.CombinedOutput(); server.ProcessState.ExitCode() <= 0 ||
+			!strings.Contains(string(output), want) {
 			t.Errorf("%s: %v\n%s", arguments, err, output)
 		}
 	}

@@ -53,11 +53,13 @@ func (c *sparkCluster) start(t *testing.T, arguments ...string) {
 	home := outside(t, "TEST_SPARK_HOME")
 	script, _ := filepath.Abs("../examples/spark/start")
 	const quickStart = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
-	c.driver = exec.Command(script, append(arguments, "--driver-java-options", quickStart, "--conf", "spark.executor.extraJavaOptions="+quickStart,
-		"--conf", "spark.sql.shuffle.partitions=2", "--conf", "spark.connect.execute.reattachable.senderMaxStreamDuration=1s",
-		"--conf", "spark.connect.execute.manager.detachedTimeout=6s",
-		"--conf", "spark.connect.execute.manager.maintenanceInterval=1s",
-		"--conf", "spark.connect.authenticate.token="+sparkToken)...)
+	c.driver = exec.Command(script,
+		append(arguments, "--driver-java-options", quickStart, "--conf", "spark.executor.extraJavaOptions="+quickStart,
+			"--conf", "spark.sql.shuffle.partitions=2", "--conf",
+			"spark.connect.execute.reattachable.senderMaxStreamDuration=1s",
+			"--conf", "spark.connect.execute.manager.detachedTimeout=6s",
+			"--conf", "spark.connect.execute.manager.maintenanceInterval=1s",
+			"--conf", "spark.connect.authenticate.token="+sparkToken)...)
 	log := &lockedBuffer{}
 	_, port, _ := net.SplitHostPort(c.address)
 	c.driver.Env = append(os.Environ(), "SPARK_HOME="+home, "PORT="+port, "SPARK_LOCAL_DIRS="+c.dir)
@@ -130,9 +132,11 @@ func (c *sparkCluster) behindTLS(t *testing.T) (address, certificate string) {
 	t.Helper()
 	signed := httptest.NewTLSServer(nil)
 	signed.Close()
-	listener, err := tls.Listen("tcp", "127.0.0.1:0", &tls.Config{Certificates: signed.TLS.Certificates, NextProtos: []string{"h2"}})
+	listener, err := tls.Listen("tcp", "127.0.0.1:0",
+		&tls.Config{Certificates: signed.TLS.Certificates, NextProtos: []string{"h2"}})
 	if certificate = filepath.Join(t.TempDir(), "ca.pem"); err == nil {
-		err = os.WriteFile(certificate, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: signed.Certificate().Raw}), 0o600)
+		err = os.WriteFile(certificate,
+			pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: signed.Certificate().Raw}), 0o600)
 	}
 	if err != nil {
 		t.Fatal(err)

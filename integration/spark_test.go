@@ -83,8 +83,9 @@ func (c *sparkCluster) testMeaning(t *testing.T) {
 }
 
 func (c *sparkCluster) testCatalog(t *testing.T) {
-	c.run(t, "CREATE DATABASE public", "CREATE TABLE public.odd (`a``b'; --` TINYINT, `Upper` CHAR(3), s STRUCT<x: INT>, m MAP<STRING, INT>, "+
-		"d ARRAY<DECIMAL(4, 1)>, c STRING COLLATE UTF8_LCASE) USING parquet",
+	c.run(t, "CREATE DATABASE public",
+		"CREATE TABLE public.odd (`a``b'; --` TINYINT, `Upper` CHAR(3), s STRUCT<x: INT>, m MAP<STRING, INT>, "+
+			"d ARRAY<DECIMAL(4, 1)>, c STRING COLLATE UTF8_LCASE) USING parquet",
 		"INSERT INTO public.odd VALUES (1, 'a', struct(NULL), map('k', 2), array(1.5), 'A')")
 	p := launch(t, "--spark", c.url())
 	conn := p.connect(t)
@@ -149,7 +150,8 @@ func (c *sparkCluster) testStoredTypes(t *testing.T) {
 	tables := map[string][2]string{"mixed": {"1Y", "300S"}, "alike": {"1S", "300S"}}
 	for table, values := range tables {
 		for i, value := range values {
-			c.run(t, fmt.Sprintf("INSERT OVERWRITE DIRECTORY '%s/%s/part=%d' USING parquet SELECT %s AS n", dir, table, i, value))
+			c.run(t, fmt.Sprintf("INSERT OVERWRITE DIRECTORY '%s/%s/part=%d' USING parquet SELECT %s AS n", dir, table,
+				i, value))
 		}
 	}
 	conn := launch(t, "--spark", c.url(), dir).connect(t)
@@ -235,8 +237,9 @@ func (c *sparkCluster) testLakes(t *testing.T) {
 
 func (c *sparkCluster) testRandomQueries(t *testing.T) {
 	report, err := difftest.Run(t.Context(), difftest.Config{
-		PostgresURL: outside(t, "TEST_POSTGRES_URL"), SparkURL: c.url(), Seed: 1, Count: 25, Only: "relational", Comparisons: []string{"spark"},
-		Found: func(f difftest.Finding) { t.Error(f) },
+		PostgresURL: outside(t, "TEST_POSTGRES_URL"), SparkURL: c.url(), Seed: 1, Count: 25, Only: "relational",
+		Comparisons: []string{"spark"},
+		Found:       func(f difftest.Finding) { t.Error(f) },
 	})
 	if err != nil || report.Sent["sent whole"] == 0 {
 		t.Errorf("%v\n%v", err, report)

@@ -15,7 +15,8 @@ import (
 func TestASecondServerIsRefused(t *testing.T) {
 	dir := t.TempDir()
 	conn := launch(t, "--data", dir).connect(t)
-	if output, err := command(t, "--data", dir).CombinedOutput(); err == nil || !strings.Contains(string(output), "in use by another server") {
+	if output, err := command(t, "--data", dir).CombinedOutput(); err == nil ||
+		!strings.Contains(string(output), "in use by another server") {
 		t.Errorf("%v\n%s", err, output)
 	}
 	wantText(t, conn, "CREATE TABLE t AS SELECT 1", "")
@@ -36,7 +37,8 @@ func wantSample(t *testing.T, conn *pgx.Conn) {
 	if got, want := copyOut(t, conn, "COPY (SELECT * FROM every_type ORDER BY id) TO STDOUT"), readFile(t, "testdata/format1.txt"); got != want {
 		t.Errorf("got:\n%s\nwant:\n%s", got, want)
 	}
-	wantText(t, conn, "SELECT count(*), sum(n), count(DISTINCT kind), sum(length(s)), sum(added) FROM shop.wide", "2700|4051500|3|270000|18900")
+	wantText(t, conn, "SELECT count(*), sum(n), count(DISTINCT kind), sum(length(s)), sum(added) FROM shop.wide",
+		"2700|4051500|3|270000|18900")
 	wantText(t, conn, "SELECT * FROM cheerful", "1|2")
 	wantText(t, conn, "SELECT * FROM kinds", "3")
 	wantText(t, conn, "INSERT INTO notes (about) VALUES (1) RETURNING id, mood", "3|ok")
@@ -123,7 +125,8 @@ func TestABackupThatIsCutOffHasNoName(t *testing.T) {
 func TestOtherPathsAndPacksLoseNothing(t *testing.T) {
 	dir := t.TempDir()
 	p := launch(t, "--data", dir, "--packs", "postgres,presto", "examples/shop")
-	wantText(t, p.connect(t), `CREATE VIEW named AS SELECT name FROM customers WHERE id = 5; CREATE VIEW hex AS SELECT to_base(255, 16);
+	wantText(t, p.connect(t),
+		`CREATE VIEW named AS SELECT name FROM customers WHERE id = 5; CREATE VIEW hex AS SELECT to_base(255, 16);
 		CREATE TABLE copied AS TABLE named`, "")
 	p.end(t, syscall.SIGTERM)
 

@@ -49,14 +49,16 @@ func startSuperset(t *testing.T, program string) *superset {
 			break
 		}
 	}
-	s.header.Set("Authorization", fmt.Sprint("Bearer ", s.call("POST", "security/login", `{"username": "admin", "password": "admin", "provider": "db"}`)["access_token"]))
+	s.header.Set("Authorization", fmt.Sprint("Bearer ",
+		s.call("POST", "security/login", `{"username": "admin", "password": "admin", "provider": "db"}`)["access_token"]))
 	s.header.Set("X-CSRFToken", fmt.Sprint(s.call("GET", "security/csrf_token/", "")["result"]))
 	return s
 }
 
 func (s *superset) call(method, path, body string) (answer map[string]any) {
 	s.t.Helper()
-	request, err := http.NewRequestWithContext(s.t.Context(), method, "http://"+s.address+"/api/v1/"+path, strings.NewReader(body))
+	request, err := http.NewRequestWithContext(s.t.Context(), method, "http://"+s.address+"/api/v1/"+path,
+		strings.NewReader(body))
 	if err != nil {
 		s.t.Fatal(err)
 	}
@@ -80,10 +82,13 @@ func (s *superset) browse(name string, to target) string {
 		key, value, _ := strings.Cut(variable, "=")
 		env[key] = value
 	}
-	uri := os.Expand("postgresql://$PGUSER:$PGPASSWORD@$PGHOST:$PGPORT/$PGDATABASE", func(key string) string { return env[key] })
+	uri := os.Expand("postgresql://$PGUSER:$PGPASSWORD@$PGHOST:$PGPORT/$PGDATABASE", func(key string) string {
+		return env[key]
+	})
 	database := s.call("POST", "database/", fmt.Sprintf(`{"database_name": %q, "sqlalchemy_uri": %q}`, name, uri))["id"]
 	tables := s.call("GET", fmt.Sprintf("database/%v/tables/?q=(schema_name:public)", database), "")["result"]
-	dataset := s.call("POST", "dataset/", fmt.Sprintf(`{"database": %v, "schema": "public", "table_name": "people"}`, database))["id"]
+	dataset := s.call("POST", "dataset/",
+		fmt.Sprintf(`{"database": %v, "schema": "public", "table_name": "people"}`, database))["id"]
 	chart := s.call("POST", "chart/data", fmt.Sprintf(`{"datasource": {"id": %v, "type": "table"}, "queries": [{
 		"columns": [{"columnType": "BASE_AXIS", "sqlExpression": "joined", "label": "month", "timeGrain": "P1M"}],
 		"filters": [{"col": "joined", "op": "TEMPORAL_RANGE", "val": "2024-01-01 : 2025-01-01"}],
@@ -101,7 +106,8 @@ func TestSupersetChartsByMonth(t *testing.T) {
 	ours, theirs := twins(t)
 	got := s.browse("ours", ours)
 	wantSameLines(t, got, s.browse("theirs", theirs))
-	if !strings.Contains(got, "value:shipments") || !strings.Contains(got, "[map[count:1 month:1.7040672e+12] map[count:2 month:1.7067456e+12]]") {
+	if !strings.Contains(got, "value:shipments") ||
+		!strings.Contains(got, "[map[count:1 month:1.7040672e+12] map[count:2 month:1.7067456e+12]]") {
 		t.Errorf("the tables and the chart are:\n%s", got)
 	}
 }

@@ -21,7 +21,8 @@ const triggeredTables = `CREATE TEMP TABLE t (id int, n int); CREATE TEMP TABLE 
 func TestCopyFiresTriggers(t *testing.T) {
 	onBoth(t, func(t *testing.T, conn *pgx.Conn) {
 		wantText(t, conn, triggeredTables, "")
-		tag, err := conn.PgConn().CopyFrom(t.Context(), strings.NewReader("1\n2\n3\n4\n5\n"), "COPY t (id) FROM STDIN WHERE id <> 4")
+		tag, err := conn.PgConn().
+			CopyFrom(t.Context(), strings.NewReader("1\n2\n3\n4\n5\n"), "COPY t (id) FROM STDIN WHERE id <> 4")
 		if err != nil || tag.RowsAffected() != 3 {
 			t.Errorf("%v, %v", tag, err)
 		}

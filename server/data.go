@@ -25,7 +25,8 @@ func (c *Config) useDefaultData(port int, isAnyPort bool) {
 	}
 	if isAnyPort { // the port says nothing of which server this is, so what another left under it must not be taken up
 		path += time.Now().UTC().Format("-20060102T150405.000")
-		c.Log.Warn().Str("data", path).Msg("with port 0 each start has a new data folder: to open this one again, give it as --data")
+		c.Log.Warn().Str("data", path).
+			Msg("with port 0 each start has a new data folder: to open this one again, give it as --data")
 	}
 	c.DataDir, c.dataHome = path, filepath.Dir(path)
 	log := c.Log.With().Str("data", path).Logger()
@@ -40,7 +41,8 @@ func (c *Config) useDefaultData(port int, isAnyPort bool) {
 	}
 }
 
-// defaultDataDir has a name such as shop-1f0c9a2b7d3e4f56-5432: the working folder's name, a hash of its whole path, and the port.
+// defaultDataDir has a name such as shop-1f0c9a2b7d3e4f56-5432:
+// the working folder's name, a hash of its whole path, and the port.
 // Servers find their data by it, so it must never change.
 func defaultDataDir(port int) (string, error) {
 	home, err := userDataDir()

@@ -113,7 +113,8 @@ func TestResultsAsArrow(t *testing.T) {
 			}
 		}
 	}
-	want(t, s, "SELECT 'infinity'::date", "22000: Arrow's date32 cannot hold the value infinity", "SELECT '{{1},{2}}'::int[]", "22000...")
+	want(t, s, "SELECT 'infinity'::date", "22000: Arrow's date32 cannot hold the value infinity",
+		"SELECT '{{1},{2}}'::int[]", "22000...")
 
 	var schema *arrow.Schema
 	for record, err := range s.Query(t.Context(), "SELECT 1 AS n WHERE false") {
@@ -127,7 +128,9 @@ func TestResultsAsArrow(t *testing.T) {
 
 func TestEmbeddedSession(t *testing.T) {
 	s := open(t, embed(t, server.Config{}))
-	got := textOf(t, s, "SELECT $1::int + 1, $2::text, $3::text IS NULL, length($4::bytea), extract(year FROM $5::timestamptz)", 1, "", nil, []byte{0, 1}, time.Unix(0, 0))
+	got := textOf(t, s,
+		"SELECT $1::int + 1, $2::text, $3::text IS NULL, length($4::bytea), extract(year FROM $5::timestamptz)", 1, "", nil,
+		[]byte{0, 1}, time.Unix(0, 0))
 	if got != "2||true|2|1970" {
 		t.Errorf("arguments gave %s", got)
 	}
@@ -136,7 +139,8 @@ func TestEmbeddedSession(t *testing.T) {
 		break
 	}
 	must(t, s.Exec(t.Context(), "CREATE TABLE t (n int); INSERT INTO t VALUES (1)"))
-	want(t, s, "BEGIN", "", "INSERT INTO t VALUES (2) RETURNING n", "2", "SELECT 1 / 0", "22012...", "SELECT 1", "25P02...", "ROLLBACK", "", "TABLE t", "1")
+	want(t, s, "BEGIN", "", "INSERT INTO t VALUES (2) RETURNING n", "2", "SELECT 1 / 0", "22012...", "SELECT 1", "25P02...",
+		"ROLLBACK", "", "TABLE t", "1")
 	s.Close()
 	want(t, s, "SELECT 1", "08003...")
 }

@@ -29,7 +29,9 @@ func TestInjectedFunctions(t *testing.T) {
 		x.Register("shout", strings.ToUpper)
 		add := func(sum *int64, n int64) error { *sum += n; return nil }
 		x.InjectFunction(
-			ext.Aggregate1("total", add, func(into, from *int64) error { return add(into, *from) }, func(_ *ext.Context, sum *int64) (int64, error) { return *sum, nil }),
+			ext.Aggregate1("total", add, func(into, from *int64) error {
+				return add(into, *from)
+			}, func(_ *ext.Context, sum *int64) (int64, error) { return *sum, nil }),
 			ext.Window("rows_left", func(w expr.Window) (int, error) { return w.Len() - w.Position() - 1, nil }),
 			ext.Set1("each_of", func(list []string, emit func(string) error) (err error) {
 				for i := 0; i < len(list) && err == nil; i++ {
@@ -37,7 +39,9 @@ func TestInjectedFunctions(t *testing.T) {
 				}
 				return err
 			}),
-			ext.Builder("doubled", func(b expr.Binder, args []expr.Expr) (expr.Expr, error) { return b.Operator("+", args[0], args[0]) }).Signature(types.Int4, types.Int4))
+			ext.Builder("doubled", func(b expr.Binder, args []expr.Expr) (expr.Expr, error) {
+				return b.Operator("+", args[0], args[0])
+			}).Signature(types.Int4, types.Int4))
 		x.InjectOperator("<=>", ext.Func2("compare", func(a, b string) (int, error) { return strings.Compare(a, b), nil }))
 		x.InjectCast(ext.Explicit, ext.Func1("float8", func(bool) (float64, error) { return 0.5, nil }))
 	})
@@ -82,16 +86,18 @@ func TestInjectedSyntaxAndRules(t *testing.T) {
 			if _, limits := n.(*plan.Limit); !limits || !slices.Equal(plan.Types(n.Columns()), []*types.Type{types.Int4}) {
 				return n, false
 			}
-			return &plan.External{Name: "elsewhere", Out: n.Columns(), Run: func(_ expr.Env, push func(*vector.Batch) error) error {
-				return push(&vector.Batch{Len: 1, Columns: []*vector.Vector{vector.Of(types.Int4, int64(99))}})
-			}}, true
+			return &plan.External{Name: "elsewhere", Out: n.Columns(),
+				Run: func(_ expr.Env, push func(*vector.Batch) error) error {
+					return push(&vector.Batch{Len: 1, Columns: []*vector.Vector{vector.Of(types.Int4, int64(99))}})
+				}}, true
 		})
 	})
 	want(t, s,
 		"PICK 'written'::text, 'slow'::text", "resolved|fast",
 		"SELECT n FROM generate_series(1, 3) n ORDER BY n", "42501: no sorting",
 		"SELECT n FROM generate_series(1, 3) n LIMIT 1", "99",
-		"SET pgspark.packs = postgres", "", "PICK 1", "42601...", "SELECT 'written'::text, 'slow'::text LIMIT 1", "written|slow",
+		"SET pgspark.packs = postgres", "", "PICK 1", "42601...", "SELECT 'written'::text, 'slow'::text LIMIT 1",
+		"written|slow",
 	)
 }
 
@@ -119,7 +125,8 @@ func TestInjectedTableSource(t *testing.T) {
 		x.InjectTableSource(wordSource)
 	}
 	want(t, withPack(t, inject, folder, "named="+file), "TABLE poem", "one two", "TABLE named", "one two")
-	want(t, withPack(t, inject, file), "SELECT count(*) FROM poem WHERE word > 'p'", "1", "SELECT count(*) FROM read_words('"+file+"')", "2")
+	want(t, withPack(t, inject, file), "SELECT count(*) FROM poem WHERE word > 'p'", "1",
+		"SELECT count(*) FROM read_words('"+file+"')", "2")
 }
 
 func TestDefinedTypes(t *testing.T) {
@@ -138,7 +145,8 @@ func TestDefinedTypes(t *testing.T) {
 
 	s = open(t, embed(t, config))
 	want(t, s,
-		"SELECT label, max(features)::text, pg_typeof(max(features))::text FROM points GROUP BY 1 ORDER BY 1", `1|("{2,0}")|dense_vector 2|(null)|dense_vector`,
+		"SELECT label, max(features)::text, pg_typeof(max(features))::text FROM points GROUP BY 1 ORDER BY 1",
+		`1|("{2,0}")|dense_vector 2|(null)|dense_vector`,
 		"SELECT features, count(*) FROM points GROUP BY 1 ORDER BY 1", `{"elements":[1,9]}|2 {"elements":[2,0]}|1 (null)|1`,
 		"SELECT m[1] * vec(2), features < vec(2) FROM points WHERE m IS NOT NULL", `{"elements":[10]}|true`,
 		"SELECT centroid(features) IS NULL FROM points WHERE label = 2", "true",
@@ -148,7 +156,8 @@ func TestDefinedTypes(t *testing.T) {
 		"SELECT dot(vec(1), vec(1, 2))", "22023...",
 	)
 	for sql, transposes := range map[string]bool{"transpose(m[1])": true, "transpose(transpose(m[1]))": false} {
-		if text := textOf(t, s, "EXPLAIN VERBOSE SELECT "+sql+" AS t FROM points"); strings.Contains(text, "transpose") != transposes {
+		if text := textOf(t, s, "EXPLAIN VERBOSE SELECT "+sql+
+			" AS t FROM points"); strings.Contains(text, "transpose") != transposes {
 			t.Errorf("%s is planned as %s", sql, text)
 		}
 	}
@@ -175,7 +184,8 @@ func TestOnlyASuperuserSwitchesOffCheckRules(t *testing.T) {
 	admin := open(t, s)
 	want(t, admin, "CREATE ROLE clerk LOGIN", "")
 
-	want(t, asClerk(map[string]string{}), "SET pgspark.packs = postgres", "", sort, refused, "ALTER ROLE clerk SET pgspark.packs = postgres", "")
+	want(t, asClerk(map[string]string{}), "SET pgspark.packs = postgres", "", sort, refused,
+		"ALTER ROLE clerk SET pgspark.packs = postgres", "")
 	want(t, asClerk(map[string]string{}), sort, refused)
 	want(t, asClerk(map[string]string{"pgspark.packs": ""}), sort, refused)
 

@@ -39,7 +39,8 @@ func (s *Server) monitor(address string) (*http.Server, error) {
 	return served, nil
 }
 
-// loopbackOnly keeps profiles, which show what sessions are doing and cost time to take, from those who only scrape the metrics.
+// loopbackOnly keeps profiles, which show what sessions are doing and cost time to take,
+// from those who only scrape the metrics.
 func loopbackOnly(handler http.HandlerFunc) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		client, err := netip.ParseAddrPort(r.RemoteAddr)

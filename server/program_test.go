@@ -146,7 +146,8 @@ func injectKit(x *ext.Extensions) {
 		return 1 / float64(n), nil
 	})
 	x.Register("panics", func(n int32) int32 { return 1 / n })
-	x.Register("or_else", func(s *string, otherwise string) string { return *cmp.Or(s, &otherwise) }).Params("s", "otherwise").Defaults("none")
+	x.Register("or_else", func(s *string, otherwise string) string { return *cmp.Or(s, &otherwise) }).
+		Params("s", "otherwise").Defaults("none")
 	x.Register("zone", func(c *ext.Context) string { return c.Settings().Zone.Name() + " " + c.Session().User }).Stable()
 	x.Register("setting", func(c *ext.Context, name string) (string, error) { return c.Setting(name) }).Stable()
 	x.Register("ascii_only", func(c *ext.Context, _ string) bool { return c.ASCIIOnly() }).Collated()
@@ -164,7 +165,9 @@ func injectKit(x *ext.Extensions) {
 		ext.Window("frame_ends", frameEnds, types.Text),
 		ext.Builder("times", times).Signature(types.Int8, types.Int8, types.Int8),
 		ext.Builder("each", func(_ expr.Binder, args []expr.Expr) (expr.Expr, error) {
-			return expr.Transform(args[0], func(elem expr.Expr) (expr.Expr, error) { return args[1].(*expr.Lambda).Apply(elem) })
+			return expr.Transform(args[0], func(elem expr.Expr) (expr.Expr, error) {
+				return args[1].(*expr.Lambda).Apply(elem)
+			})
 		}).Signature(types.Any, types.AnyArray, types.Lambda),
 		ext.Builder("is_itself", func(b expr.Binder, args []expr.Expr) (expr.Expr, error) {
 			return expr.Once(args[0], func(value expr.Expr) (expr.Expr, error) { return b.Operator("=", value, value) })
@@ -216,7 +219,8 @@ func times(_ expr.Binder, args []expr.Expr) (expr.Expr, error) {
 	if !ok {
 		return nil, pgerr.Unsupported("a factor that is not constant")
 	}
-	return ext.Func1("times", func(n int64) (int64, error) { return n * factor.Value.(int64), nil }).Call(types.Int8, args[0]), nil
+	return ext.Func1("times", func(n int64) (int64, error) { return n * factor.Value.(int64), nil }).
+		Call(types.Int8, args[0]), nil
 }
 
 // numberSource has a segment of one row for each byte of a file. Reading the segment of a 9 fails.
@@ -263,7 +267,8 @@ func (d digit) Column(context.Context, int) (*vector.Packed, error) {
 
 func kitCases(files string) []string {
 	return append(append(append([]string{}, macroCases...), windowCases...),
-		"SELECT shout(s), 'a' <=> s, or_else(s), or_else(otherwise => 'x', s => s) FROM (VALUES ('é'), (NULL), ('')) v(s)", "É|-1|é|é (null)|(null)|none|x |1||",
+		"SELECT shout(s), 'a' <=> s, or_else(s), or_else(otherwise => 'x', s => s) FROM (VALUES ('é'), (NULL), ('')) v(s)",
+		"É|-1|é|é (null)|(null)|none|x |1||",
 		"SELECT true::float8, inverse(0)", "22012: no inverse\nIt is zero.",
 		"SELECT presto.try(inverse(n)) FROM (VALUES (2), (NULL), (0), (4)) v(n)", "0.5 (null) (null) 0.25",
 		"SELECT presto.try(panics(n)) FROM generate_series(0, 1) n", "XX000: internal error: function panics panicked...",
@@ -281,7 +286,8 @@ func kitCases(files string) []string {
 		`(1,"{""a"": 1}","1 day","{(f)}") (2,"{""a"": 1}","1 day","{(t)}")`,
 		"CREATE TABLE kinds AS SELECT n, 'kind ' || n % 3 AS kind FROM generate_series(1, 200000) n", "",
 		"SELECT min(layouts(kind, 'x'::text)) FROM kinds", "dictionary and constant",
-		"SELECT kind, count(*) FROM (SELECT or_else(kind, n::text) kind FROM kinds) k GROUP BY 1 ORDER BY 1", "kind 0|66666 kind 1|66667 kind 2|66667",
+		"SELECT kind, count(*) FROM (SELECT or_else(kind, n::text) kind FROM kinds) k GROUP BY 1 ORDER BY 1",
+		"kind 0|66666 kind 1|66667 kind 2|66667",
 
 		"SELECT n, up_to(n) FROM (VALUES (2), (NULL), (0), (1)) v(n)", "2|1 2|2 1|1",
 		"SELECT count(*), sum(i) FROM kinds, up_to(n % 4) i", "300000|500000",
@@ -296,7 +302,8 @@ func kitCases(files string) []string {
 		"SELECT count(DISTINCT t), max(t) FROM (SELECT total(1) OVER (PARTITION BY n % 2 ORDER BY n / 20000) t FROM kinds) w", "20|100000",
 		"SELECT sum(t) FROM (SELECT total(1) OVER (ORDER BY n ROWS 2999 PRECEDING) t FROM kinds WHERE n <= 5000) w", "10501500",
 		"SET pgspark.operator_memory = '64kB'", "",
-		"SELECT count(*), sum(length(j)) FROM (SELECT joined(kind) j FROM kinds WHERE n <= 40000 GROUP BY n / 2) g", "20001|240000",
+		"SELECT count(*), sum(length(j)) FROM (SELECT joined(kind) j FROM kinds WHERE n <= 40000 GROUP BY n / 2) g",
+		"20001|240000",
 		"RESET pgspark.operator_memory", "",
 		"SELECT frame_ends(s) OVER (ORDER BY s ROWS BETWEEN 1 PRECEDING AND 1 FOLLOWING EXCLUDE GROUP) FROM unnest('{a,a,b,c}'::text[]) s",
 		"(null) bb0 ac1 bb2",

@@ -12,7 +12,8 @@ import (
 	"github.com/pgsparkd/pgsparkd/server"
 )
 
-// withPython opens a session whose interpreter has the module, and makes functions in the language from pairs of a head and a body.
+// withPython opens a session whose interpreter has the module,
+// and makes functions in the language from pairs of a head and a body.
 func withPython(t *testing.T, module, language string, pairs ...string) *server.Session {
 	t.Helper()
 	interpreter := cmp.Or(os.Getenv("TEST_PYTHON"), "python3")
@@ -40,7 +41,8 @@ func TestPythonByRow(t *testing.T) {
 	)
 	want(t, s,
 		"SELECT sum(plus(n, 1)), plus(1, NULL) FROM generate_series(1, 5000) n", "12507500|(null)",
-		`SELECT shown(true, 'NaN', 1.50, '\x01', '2020-01-02', '{{1},{NULL}}', NULL)`, `(True, nan, Decimal('1.50'), b'\x01', '2020-01-02', [[1], [None]], None)`,
+		`SELECT shown(true, 'NaN', 1.50, '\x01', '2020-01-02', '{{1},{NULL}}', NULL)`,
+		`(True, nan, Decimal('1.50'), b'\x01', '2020-01-02', [[1], [None]], None)`,
 		`SELECT same('{{1,2},{3,NULL}}'::int[])::text, same(ROW(1, 'é'::text))::text, same('\x00'::bytea)::text, same('-inf'::float8), same(false)`, `{{1,2},{3,NULL}}|(1,é)|\x00|-Inf|false`,
 		"SELECT same(presto.map(ARRAY['a'], ARRAY[1]))", `[{"key":"a","value":1}]`,
 		"SELECT indented()", "a\n    b",
@@ -51,13 +53,15 @@ func TestPythonByRow(t *testing.T) {
 		"CREATE FUNCTION broken() RETURNS int LANGUAGE python AS 'return ('", "42P13: function broken: SyntaxError...",
 	)
 	got := textOf(t, s, "SELECT inverse(0)")
-	if !strings.HasPrefix(got, "38000: function inverse: ZeroDivisionError") || !strings.Contains(got, "line 2, in body\n    return x / n") {
+	if !strings.HasPrefix(got, "38000: function inverse: ZeroDivisionError") ||
+		!strings.Contains(got, "line 2, in body\n    return x / n") {
 		t.Errorf("the exception came back as %s", got)
 	}
 }
 
 func TestPythonFaultsCostOneStatement(t *testing.T) {
-	s := withPython(t, "json", "python", "one() RETURNS int", "return 1", "crash() RETURNS int", "import os; os._exit(3)", "hang() RETURNS int", "while True: pass")
+	s := withPython(t, "json", "python", "one() RETURNS int", "return 1", "crash() RETURNS int", "import os; os._exit(3)",
+		"hang() RETURNS int", "while True: pass")
 	want(t, s,
 		"SELECT presto.try(crash())", "58000: a process of the pack python ended: exit status 3", "SELECT one()", "1",
 		"SET statement_timeout = 500", "", "SELECT hang()", "57014...", "RESET statement_timeout", "", "SELECT one()", "1",
@@ -73,7 +77,8 @@ func TestPythonByBatch(t *testing.T) {
 		"half(a int) RETURNS int", "return [0.5] * len(a)",
 	)
 	want(t, s,
-		"SELECT sum(plus(n, 1)), max(batch_size(n)) > 1000, plus(1, NULL) FROM generate_series(1, 5000) n", "12507500|true|(null)",
+		"SELECT sum(plus(n, 1)), max(batch_size(n)) > 1000, plus(1, NULL) FROM generate_series(1, 5000) n",
+		"12507500|true|(null)",
 		"SELECT pieces(s) FROM (VALUES ('a b'), (NULL), ('c')) v(s)", `["a","b"] (null) ["c"]`,
 		"SELECT short(1)", "58000: function short: ValueError: the result has 0 rows...",
 		"SELECT half(1)", "58000: function half: ArrowInvalid...",

@@ -57,7 +57,8 @@ func TestShapesOfGoFunctions(t *testing.T) {
 		"SELECT twice(ARRAY[1, NULL])", "22004...",
 		"SELECT twice('{{1},{2}}')", "2202E...",
 		"SELECT letters('bb', 'a'), look_up(letters('bb', 'a'), 'bb')", `[{"key":"a","value":1},{"key":"bb","value":2}]|2`,
-		"SELECT (person('Ada')).first_name, (person('Ada')).years, greet(person('Ada')), greet(ROW('Bo', 3))", "Ada|(null)|Ada true|Bo false",
+		"SELECT (person('Ada')).first_name, (person('Ada')).years, greet(person('Ada')), greet(ROW('Bo', 3))",
+		"Ada|(null)|Ada true|Bo false",
 		`SELECT later('2020-01-01', '\x02'), negated('3 days', 1)`, "2020-01-01 02:00:00Z|-3",
 		`SELECT later('infinity', '\x02')`, "22008...",
 	)
@@ -72,7 +73,9 @@ func TestShapesOfGoFunctions(t *testing.T) {
 
 func TestShapesThatAreRefused(t *testing.T) {
 	type tree struct{ Children []tree }
-	for _, body := range []any{nil, 1, func() {}, func() (int, int) { return 0, 0 }, func(chan int) int { return 0 }, func(tree) int { return 0 }} {
+	for _, body := range []any{nil, 1, func() {}, func() (int, int) { return 0, 0 }, func(chan int) int {
+		return 0
+	}, func(tree) int { return 0 }} {
 		if _, err := ext.FuncOf("f", body); err == nil {
 			t.Errorf("%T was taken", body)
 		}
@@ -84,13 +87,16 @@ func TestPanicsFailOneStatement(t *testing.T) {
 	must(t, s.Register("scalar", func(n int32) int32 { return 1 / n }))
 	must(t, s.InjectFunction(
 		ext.Set1("rows", func(int32, func(int32) error) error { panic("no") }),
-		ext.Aggregate1("fold", func(*int, int32) error { panic("no") }, nil, func(*ext.Context, *int) (int32, error) { return 0, nil }),
+		ext.Aggregate1("fold", func(*int, int32) error { panic("no") }, nil, func(*ext.Context, *int) (int32, error) {
+			return 0, nil
+		}),
 		ext.Window("peek", func(expr.Window) (int32, error) { panic("no") }),
 		ext.Builder("built", func(expr.Binder, []expr.Expr) (expr.Expr, error) { panic("no") }).Signature(types.Int4),
 	))
 	for _, call := range []string{"scalar(0)", "scalar(n)", "rows(n)", "fold(n)", "peek() OVER ()", "built()"} {
 		name, _, _ := strings.Cut(call, "(")
-		want(t, s, "SELECT "+call+" FROM generate_series(0, 1) n", "XX000: internal error: function "+name+" panicked...", "SELECT 1", "1")
+		want(t, s, "SELECT "+call+" FROM generate_series(0, 1) n", "XX000: internal error: function "+name+" panicked...",
+			"SELECT 1", "1")
 	}
 }
 
@@ -98,7 +104,8 @@ func TestCommonShapesAllocateNothingForARow(t *testing.T) {
 	f, err := ext.FuncOf("str_len", func(s string) int32 { return int32(len(s)) })
 	must(t, err)
 	call := f.Call(types.Int4, expr.NewColumn(types.Text, "s"))
-	kernel, args, out := f.Definition.Scalar(call, nil), []*vector.Vector{vector.New(types.Text, vector.BatchSize)}, &vector.Vector{}
+	kernel, args, out := f.Definition.Scalar(call,
+		nil), []*vector.Vector{vector.New(types.Text, vector.BatchSize)}, &vector.Vector{}
 	if n := testing.AllocsPerRun(10, func() { kernel.Apply(call, args, out, vector.BatchSize) }); n > 1 {
 		t.Errorf("%v allocations for a batch", n)
 	}

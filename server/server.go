@@ -127,8 +127,10 @@ func Start(config Config) (_ *Server, err error) {
 	}
 	s := &Server{config: config, listener: listener, served: make(chan struct{})}
 	protocol := wire.Config{
-		RequireTLS: config.RequireTLS, MaxMessageBytes: int(min(mostMessageBytes, config.memoryLimit()/8)), MaxQueryBytes: parser.MaxQueryBytes,
-		LoginTimeout: limit(config.LoginTimeout, defaultLoginTimeout), StallTimeout: limit(config.StallTimeout, defaultStallTimeout), Log: config.Log,
+		RequireTLS: config.RequireTLS, MaxMessageBytes: int(min(mostMessageBytes, config.memoryLimit()/8)),
+		MaxQueryBytes: parser.MaxQueryBytes,
+		LoginTimeout:  limit(config.LoginTimeout, defaultLoginTimeout),
+		StallTimeout:  limit(config.StallTimeout, defaultStallTimeout), Log: config.Log,
 	}
 	if config.TLSCert != "" || config.TLSKey != "" || config.RequireTLS {
 		if err := s.ReloadTLS(); err != nil {
@@ -140,7 +142,8 @@ func Start(config Config) (_ *Server, err error) {
 		return nil, err
 	}
 	if !address.IP.IsLoopback() && !s.engine.HasPassword() {
-		err = fmt.Errorf("%s is not a loopback address, so it needs a password: set PGSPARKD_PASSWORD or --password-file", config.Listen)
+		err = fmt.Errorf("%s is not a loopback address, so it needs a password: set PGSPARKD_PASSWORD or --password-file",
+			config.Listen)
 		return nil, errors.Join(err, s.engine.Close())
 	}
 	protocol.Open, protocol.Credentials, protocol.CountError = s.engine.Open, s.engine.Credentials, s.engine.CountError

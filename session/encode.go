@@ -29,7 +29,9 @@ func eachFormat(formats []int16, n int) ([]int16, error) {
 	return nil, pgerr.New(pgerr.ProtocolViolation, "bind message has %d formats for %d values", len(formats), n)
 }
 
-func decodeArguments(params []*types.Type, formats []int16, arguments [][]byte, settings *types.Settings) ([]types.Value, error) {
+func decodeArguments(
+	params []*types.Type, formats []int16, arguments [][]byte, settings *types.Settings,
+) ([]types.Value, error) {
 	formats, err := eachFormat(formats, len(arguments))
 	values := make([]types.Value, len(arguments))
 	for i := 0; i < len(arguments) && err == nil; i++ {

@@ -207,7 +207,9 @@ func (s *Session) Parse(ctx context.Context, name, sql string, parameterOIDs []u
 	return s.prepare(ctx, name, append(slices.Clip(statements), parser.Statement{})[0], declared, "")
 }
 
-func (s *Session) prepare(ctx context.Context, name string, statement parser.Statement, declared []types.Field, text string) error {
+func (s *Session) prepare(
+	ctx context.Context, name string, statement parser.Statement, declared []types.Field, text string,
+) error {
 	params := &command.Params{Preparing: true}
 	for _, f := range declared {
 		params.Types = append(params.Types, f.Type)
@@ -252,13 +254,17 @@ func (s *Session) renewTypes(p *prepared) {
 }
 
 // Bind implements [backend.Session].
-func (s *Session) Bind(ctx context.Context, name, statement string, formats []int16, arguments [][]byte, resultFormats []int16) error {
+func (s *Session) Bind(
+	ctx context.Context, name, statement string, formats []int16, arguments [][]byte, resultFormats []int16,
+) error {
 	prepared, err := s.findPrepared(statement)
 	if err != nil {
 		return err
 	}
 	if len(arguments) != len(prepared.params) {
-		return pgerr.New(pgerr.ProtocolViolation, `bind message supplies %d parameters, but prepared statement "%s" requires %d`, len(arguments), statement, len(prepared.params))
+		return pgerr.New(pgerr.ProtocolViolation,
+			`bind message supplies %d parameters, but prepared statement "%s" requires %d`, len(arguments), statement,
+			len(prepared.params))
 	}
 	if s.runner.IsFailed() && (len(arguments) > 0 || !endsTransaction(prepared.statement)) {
 		return runner.ErrFailedTransaction
@@ -388,7 +394,8 @@ func (s *Session) Sync() (status byte, err error) {
 
 var (
 	errIdleSession     = pgerr.New(pgerr.IdleSessionTimeout, "terminating connection due to idle-session timeout")
-	errIdleTransaction = pgerr.New(pgerr.IdleInTransactionSessionTimeout, "terminating connection due to idle-in-transaction timeout")
+	errIdleTransaction = pgerr.New(pgerr.IdleInTransactionSessionTimeout,
+		"terminating connection due to idle-in-transaction timeout")
 )
 
 // limitIdle says for how long the client may now stay silent.

@@ -75,7 +75,8 @@ func (v *Vector) ToArrow(t arrow.DataType, s *types.Settings) (arrow.Array, erro
 	builder.Reserve(v.n)
 	for row := range v.n {
 		if !appendArrow(builder, v.At(row), s) {
-			return nil, pgerr.New(pgerr.DataException, "Arrow's %s cannot hold the value %.80s", t, v.At(row).AppendText(nil, s))
+			return nil, pgerr.New(pgerr.DataException, "Arrow's %s cannot hold the value %.80s", t,
+				v.At(row).AppendText(nil, s))
 		}
 	}
 	return builder.NewArray(), nil
@@ -127,7 +128,8 @@ func appendArrow(builder array.Builder, r Ref, s *types.Settings) (fits bool) {
 	case *array.MapBuilder:
 		b.Append(true)
 		for i := range r.Array().Len() {
-			if entry := r.Array().At(i); !appendArrow(b.KeyBuilder(), entry.Field(0), s) || !appendArrow(b.ItemBuilder(), entry.Field(1), s) {
+			if entry := r.Array().At(i); !appendArrow(b.KeyBuilder(), entry.Field(0), s) ||
+				!appendArrow(b.ItemBuilder(), entry.Field(1), s) {
 				return false
 			}
 		}

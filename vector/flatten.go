@@ -12,7 +12,8 @@ type Flattened struct {
 	shifts, rows   []int32
 }
 
-// Of takes the arrays that are not NULL. It refuses if they repeat so many elements that listing them would take far more memory.
+// Of takes the arrays that are not NULL. It refuses if they repeat so many elements that listing them would
+// take far more memory.
 func (f *Flattened) Of(arrays *Vector) (ok bool) {
 	const mostRepeated = 1 << 22
 	// Nothing here branches on an array's length, which the processor could not foresee.

@@ -32,7 +32,8 @@ func (c *conn) authenticate(role string) error {
 	if err := c.challenge(&pgproto3.AuthenticationSASL{AuthMechanisms: offered}, &first); err != nil {
 		return err
 	}
-	if !slices.Contains(offered, first.AuthMechanism) || (first.AuthMechanism == boundMechanism) != strings.HasPrefix(string(first.Data), "p=") {
+	if !slices.Contains(offered, first.AuthMechanism) ||
+		(first.AuthMechanism == boundMechanism) != strings.HasPrefix(string(first.Data), "p=") {
 		return pgerr.New(pgerr.ProtocolViolation, "client selected an invalid SASL authentication mechanism")
 	}
 	salt, err := conversation.Step(string(first.Data))

@@ -63,7 +63,8 @@ func (c *conn) bind(ctx context.Context, body []byte) error {
 	if err := decode(&m, body); err != nil {
 		return err
 	}
-	err := c.session.Bind(ctx, m.DestinationPortal, m.PreparedStatement, m.ParameterFormatCodes, m.Parameters, m.ResultFormatCodes)
+	err := c.session.Bind(ctx, m.DestinationPortal, m.PreparedStatement, m.ParameterFormatCodes, m.Parameters,
+		m.ResultFormatCodes)
 	if err != nil {
 		return err
 	}

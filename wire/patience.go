@@ -68,8 +68,10 @@ func (c *conn) overdue() error {
 		return pgerr.New(pgerr.QueryCanceled, "canceling authentication due to timeout: the limit is %s", config.LoginTimeout)
 	case c.server.accepting.Err() != nil && (status == 'I' || c.loggingIn.started.Load() != 0):
 		return errShutdown
-	case c.socket.writing.exceeds(config.StallTimeout), status == 0 && c.socket.reading.exceeds(config.StallTimeout) && c.resting.Load() == 0:
-		return pgerr.New(pgerr.ConnectionFailure, "terminating connection because the client has stalled for the limit of %s", config.StallTimeout)
+	case c.socket.writing.exceeds(config.StallTimeout),
+		status == 0 && c.socket.reading.exceeds(config.StallTimeout) && c.resting.Load() == 0:
+		return pgerr.New(pgerr.ConnectionFailure,
+			"terminating connection because the client has stalled for the limit of %s", config.StallTimeout)
 	case status != 0 && idle != nil && c.socket.reading.exceeds(idle.limit):
 		return idle.reason
 	}

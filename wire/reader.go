@@ -57,7 +57,8 @@ func (r *reader) message() (kind byte, body []byte, err error) {
 	}
 	if length > limit+besidesText {
 		r.refused = length
-		return kind, nil, pgerr.New(pgerr.ProgramLimitExceeded, "%s of %d bytes is longer than the limit of %d bytes", what, length, limit)
+		return kind, nil, pgerr.New(pgerr.ProgramLimitExceeded, "%s of %d bytes is longer than the limit of %d bytes", what,
+			length, limit)
 	}
 	body, err = r.body(length)
 	return kind, body, err

@@ -99,7 +99,8 @@ func (s *Server) Serve(listener net.Listener) error {
 	}
 }
 
-// Drain takes no more clients, and ends each session once it is idle outside a transaction. It returns when none is left, or ctx ends.
+// Drain takes no more clients, and ends each session once it is idle outside a transaction.
+// It returns when none is left, or ctx ends.
 func (s *Server) Drain(ctx context.Context) {
 	s.mu.Lock()
 	s.stopAccepting()

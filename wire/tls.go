@@ -23,7 +23,8 @@ func (c *conn) encrypt() error {
 	certificate := c.server.config.Certificate()
 	// No tickets: a session that resumed would have seen an earlier certificate than the one that it is bound to.
 	secure := tls.Server(&c.socket, &tls.Config{
-		Certificates: []tls.Certificate{*certificate}, MinVersion: tls.VersionTLS12, SessionTicketsDisabled: true, DynamicRecordSizingDisabled: true,
+		Certificates: []tls.Certificate{*certificate}, MinVersion: tls.VersionTLS12, SessionTicketsDisabled: true,
+		DynamicRecordSizingDisabled: true,
 	})
 	c.in.from.Reset(secure)
 	c.out.to, c.secure, c.binding = secure, secure, endpointBinding(certificate.Leaf)
@@ -34,7 +35,8 @@ func (c *conn) encrypt() error {
 	return err
 }
 
-// endpointBinding hashes a certificate as RFC 5929 says. One whose signature names no hash, as Ed25519 does not, has no binding.
+// endpointBinding hashes a certificate as RFC 5929 says.
+// One whose signature names no hash, as Ed25519 does not, has no binding.
 func endpointBinding(certificate *x509.Certificate) scram.ChannelBinding {
 	hash := crypto.SHA256
 	switch certificate.SignatureAlgorithm {

@@ -153,7 +153,10 @@ var conversations = []struct {
 	},
 	{"error without Sync", encode(&pgproto3.Describe{ObjectType: 'x'}, &pgproto3.Flush{}), []string{"ERROR 08P01"}},
 	{"Query without a body", "Q" + packet(""), []string{"ERROR 08P01", "Z E"}},
-	{"negative argument length", "B" + packet("\x00\x00\x00\x00\x00\x01\xff\xff\xff\xf0\x00\x00") + encode(syncing), []string{"ERROR 08P01", "Z E"}},
+	{
+		"negative argument length", "B" + packet("\x00\x00\x00\x00\x00\x01\xff\xff\xff\xf0\x00\x00") + encode(syncing),
+		[]string{"ERROR 08P01", "Z E"},
+	},
 	{"function call", "F" + packet(""), []string{"ERROR 0A000", "Z E"}},
 	{"stray COPY messages", "d" + packet("x") + "c" + packet("") + "f" + packet("") + encode(syncing), []string{"Z I"}},
 	{"unknown type", "?" + packet(""), []string{"FATAL 08P01", "closed"}},
@@ -197,8 +200,9 @@ func TestStartup(t *testing.T) {
 		send string
 		want []string
 	}{
-		"protocol 3.2":    {startup(protocol30+2, asPostgres), append([]string{"v 0003000000000000"}, welcome...)},
-		"protocol option": {startup(protocol30, "_pq_.a\x00\x00"+asPostgres), append([]string{"v 00030000000000015f70715f2e6100"}, welcome...)},
+		"protocol 3.2": {startup(protocol30+2, asPostgres), append([]string{"v 0003000000000000"}, welcome...)},
+		"protocol option": {startup(protocol30, "_pq_.a\x00\x00"+
+			asPostgres), append([]string{"v 00030000000000015f70715f2e6100"}, welcome...)},
 		"protocol 2":      {startup(2<<16, ""), []string{"FATAL 0A000", "closed"}},
 		"no user":         {startup(protocol30, "\x00"), []string{"FATAL 28000", "closed"}},
 		"no terminator":   {startup(protocol30, "user\x00postgres\x00"), []string{"FATAL 08P01", "closed"}},
@@ -305,7 +309,8 @@ func FuzzFraming(f *testing.F) {
 		f.Add(startup(protocol30, asPostgres) + c.send[:min(len(c.send), 1000)])
 	}
 	f.Add(startup(sslRequest, "") + startup(protocol30, "user\x00guarded\x00\x00") +
-		encode(&pgproto3.SASLInitialResponse{AuthMechanism: plainMechanism, Data: []byte("n,,n=,r=abc")}, &pgproto3.SASLResponse{Data: []byte("c=biws,r=abc,p=AAAA")}))
+		encode(&pgproto3.SASLInitialResponse{AuthMechanism: plainMechanism, Data: []byte("n,,n=,r=abc")},
+			&pgproto3.SASLResponse{Data: []byte("c=biws,r=abc,p=AAAA")}))
 	config := fakeConfig()
 	config.Credentials = func(role string) (scram.StoredCredentials, bool) {
 		return scram.StoredCredentials(password.Decoy(nil, role)), role == "postgres"

@@ -27,10 +27,14 @@ var headerName = regexp.MustCompile(`^[a-z0-9_.-]+$`)
 func parseAddress(text string) (address, error) {
 	base, parameters, _ := strings.Cut(strings.TrimSpace(text), ";")
 	u, err := url.Parse(base)
-	if err != nil || u.Scheme != "sc" || u.Hostname() == "" || u.User != nil || u.RawQuery != "" || strings.Trim(u.Path, "/") != "" {
+	if err != nil || u.Scheme != "sc" || u.Hostname() == "" || u.User != nil || u.RawQuery != "" ||
+		strings.Trim(u.Path, "/") != "" {
 		return address{}, errors.New("give sc://HOST:PORT, or sc://HOST:PORT/;use_ssl=true;token=TOKEN")
 	}
-	a := address{hostPort: net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), "15002")), user: "pgsparkd", agent: "pgsparkd", largestMessage: 256 << 20}
+	a := address{
+		hostPort: net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), "15002")), user: "pgsparkd", agent: "pgsparkd",
+		largestMessage: 256 << 20,
+	}
 	token := os.Getenv("SPARK_CONNECT_AUTHENTICATE_TOKEN")
 	for parameter := range strings.FieldsFuncSeq(parameters, func(r rune) bool { return r == ';' }) {
 		name, value, paired := strings.Cut(parameter, "=")

@@ -62,7 +62,8 @@ func New(url string, settings map[string]string) (*Client, error) {
 	}
 	retries := backoff.DefaultConfig
 	retries.MaxDelay = retries.BaseDelay
-	conn, err := grpc.NewClient("passthrough:///"+a.hostPort, grpc.WithTransportCredentials(security), grpc.WithUserAgent(a.agent),
+	conn, err := grpc.NewClient("passthrough:///"+a.hostPort, grpc.WithTransportCredentials(security),
+		grpc.WithUserAgent(a.agent),
 		grpc.WithConnectParams(grpc.ConnectParams{Backoff: retries, MinConnectTimeout: patience}),
 		grpc.WithKeepaliveParams(keepalive.ClientParameters{Time: 5 * time.Minute}), // gRPC's servers allow no more pings than that
 		grpc.WithInitialWindowSize(window), grpc.WithInitialConnWindowSize(window),

@@ -28,7 +28,8 @@ type execution struct {
 	outageBegan time.Time
 }
 
-// Run gives each record of the result, in order, to a function that borrows it. If that fails, or ctx ends, Spark's job is interrupted.
+// Run gives each record of the result, in order, to a function that borrows it.
+// If that fails, or ctx ends, Spark's job is interrupted.
 func (c *Client) Run(ctx context.Context, q Query, each func(arrow.Record) error) error {
 	sessionID, theirID, err := c.configure(ctx)
 	if err != nil {
@@ -172,7 +173,8 @@ func eachRecord(stream []byte, each func(arrow.Record) error) error {
 func (x *execution) release() {
 	if !x.complete {
 		const interruptType, byOperationID, operationID = 4, 3, 6
-		x.tidy("Interrupt", x.request(x.sessionID).withNumber(interruptType, byOperationID).withText(operationID, x.operationID))
+		x.tidy("Interrupt",
+			x.request(x.sessionID).withNumber(interruptType, byOperationID).withText(operationID, x.operationID))
 	}
 	const operationID, releaseAll = 3, 5
 	x.tidy("ReleaseExecute", x.request(x.sessionID).withText(operationID, x.operationID).with(releaseAll, nil))

@@ -89,7 +89,8 @@ func (q Query) plan() message {
 	}
 	relations := nested(1, root)
 	for _, view := range q.Views {
-		relations = relations.with(2, nested(subqueryAlias, nested(1, nested(read, nested(2, view.dataSource()))).withText(2, view.Name)))
+		relations = relations.with(2,
+			nested(subqueryAlias, nested(1, nested(read, nested(2, view.dataSource()))).withText(2, view.Name)))
 	}
 	return nested(1, nested(withRelations, relations))
 }

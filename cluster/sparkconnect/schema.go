@@ -28,7 +28,8 @@ type Field struct {
 	Parts []Field
 }
 
-// Schema returns the columns of a query, which is not run. DESCRIBE cannot do that, since it does not quote the names of fields.
+// Schema returns the columns of a query, which is not run.
+// DESCRIBE cannot do that, since it does not quote the names of fields.
 func (c *Client) Schema(ctx context.Context, q Query) ([]Field, error) {
 	const askSchema, givenSchema = 4, 2
 	sessionID, _, err := c.configure(ctx)

@@ -36,7 +36,8 @@ func (t *translator) aggregate(n *plan.Aggregate) *relation {
 		if call.Order != nil {
 			t.refuse("Spark has no ORDER BY in %s", call.Call.Fn.Name)
 		}
-		r.columns[call.Out.ID] = (&folding{selection: list, out: call.Out, distinct: call.Distinct}).translate(input, call.Call, call.Filter)
+		r.columns[call.Out.ID] = (&folding{selection: list, out: call.Out, distinct: call.Distinct}).translate(input,
+			call.Call, call.Filter)
 	}
 	clause := "\nGROUP BY " + strings.Join(keys, ", ")
 	if keys == nil {
@@ -48,7 +49,8 @@ func (t *translator) aggregate(n *plan.Aggregate) *relation {
 	return r
 }
 
-// withoutSets repeats each row for each grouping set. The empty set gets one more, which no call counts, so that it is always a group.
+// withoutSets repeats each row for each grouping set.
+// The empty set gets one more, which no call counts, so that it is always a group.
 func withoutSets(n *plan.Aggregate) plan.Node {
 	set := expr.NewColumn(types.Int4, "set")
 	constant := func(i int) expr.Expr { return &expr.Const{T: set.T, Value: int64(i)} }
@@ -149,7 +151,8 @@ func (f *folding) translate(input *relation, call *expr.Call, filter *expr.Colum
 		input.fails = true
 		return expr.NewCall(floatMean, f.floatSum(v.sql), f.count(v))
 	case how == sumRule && call.T == types.Int8:
-		return f.column(call.T, value{sql: f.ofDistinct("sum", v.sql), bound: min(v.bound*mostRows, math.MaxInt64), assumed: v.assumed})
+		return f.column(call.T,
+			value{sql: f.ofDistinct("sum", v.sql), bound: min(v.bound*mostRows, math.MaxInt64), assumed: v.assumed})
 	case how == sumRule && call.T == types.Numeric:
 		return f.exactSum(t, v)
 	case how == averageRule && call.T == types.Numeric:
@@ -169,8 +172,10 @@ func (f *folding) count(v value) *expr.Column {
 // floatSum fails where finite numbers overflow, and keeps the sign of a sum of -0.
 func (f *folding) floatSum(x string) expr.Expr {
 	sum := f.call("sum", x)
-	return f.column(types.Float8, value{sql: fmt.Sprintf("CASE WHEN abs(%s) = %s AND %s < %[2]s THEN %[4]s WHEN %[5]s THEN -0D ELSE %[1]s END",
-		sum, infinity, f.call("max", "abs("+x+")"), floatOverflow, f.call("every", x+" = 0 AND CAST("+x+" AS STRING) = '-0.0'"))})
+	return f.column(types.Float8,
+		value{sql: fmt.Sprintf("CASE WHEN abs(%s) = %s AND %s < %[2]s THEN %[4]s WHEN %[5]s THEN -0D ELSE %[1]s END",
+			sum, infinity, f.call("max", "abs("+x+")"), floatOverflow, f.call("every",
+				x+" = 0 AND CAST("+x+" AS STRING) = '-0.0'"))})
 }
 
 func (f *folding) exactSum(t *types.Type, v value) expr.Expr {

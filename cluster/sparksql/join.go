@@ -11,7 +11,8 @@ import (
 )
 
 var joinWords = map[plan.JoinKind]string{
-	plan.InnerJoin: "JOIN", plan.LeftJoin: "LEFT JOIN", plan.FullJoin: "FULL JOIN", plan.SemiJoin: "SEMI JOIN", plan.AntiJoin: "ANTI JOIN",
+	plan.InnerJoin: "JOIN", plan.LeftJoin: "LEFT JOIN", plan.FullJoin: "FULL JOIN", plan.SemiJoin: "SEMI JOIN",
+	plan.AntiJoin: "ANTI JOIN",
 }
 
 func (r *relation) joinWith(kind plan.JoinKind, right *relation, conditions ...string) {
@@ -44,7 +45,8 @@ func (t *translator) join(n *plan.Join) *relation {
 		list := &selection{translator: t}
 		right.table()
 		right.where = conditions
-		r.columns[n.Mark.ID], r.fails = list.add(n.Mark, value{sql: "EXISTS " + subquery("SELECT 1"+right.body())}), r.fails || right.fails
+		r.columns[n.Mark.ID], r.fails = list.add(n.Mark,
+			value{sql: "EXISTS " + subquery("SELECT 1"+right.body())}), r.fails || right.fails
 		r.wrap(list.items, "")
 		return r
 	case plan.FullJoin:

@@ -27,8 +27,12 @@ const (
 var (
 	divide     = kernel.NumericOperator("numeric_div", "/").Definition
 	fromBigint = kernel.IntegerToNumeric(types.Int8).Definition
-	floatMean  = extensions.Func2("mean", func(sum float64, count int64) (float64, error) { return (0 + sum) / float64(count), nil }).Infallible().Definition
-	withScale  = extensions.Func2("with_scale", func(n numeric.Numeric, scale int32) (numeric.Numeric, error) { return n.Round(int(scale)) }).Infallible().Definition
+	floatMean  = extensions.Func2("mean", func(sum float64, count int64) (float64, error) {
+		return (0 + sum) / float64(count), nil
+	}).Infallible().Definition
+	withScale = extensions.Func2("with_scale", func(n numeric.Numeric, scale int32) (numeric.Numeric, error) {
+		return n.Round(int(scale))
+	}).Infallible().Definition
 	joinHalves = extensions.Func3("join_halves", func(high, low numeric.Numeric, scale int32) (numeric.Numeric, error) {
 		shifted, _ := high.Mul(numeric.New(1e10, 0))
 		shifted, _ = shifted.Mul(numeric.New(1e10, 0))
@@ -83,7 +87,8 @@ func (t *translator) arithmetic(call *expr.Call, symbol string) value {
 	args := t.values(call.Args)
 	a, b := args[0], args[1]
 	v := from(args, "(%s %s %s)", a.sql, symbol, b.sql)
-	v.bound = map[string]float64{"+": a.bound + b.bound, "-": a.bound + b.bound, "*": a.bound * b.bound, "/": a.bound, "%": min(a.bound, b.bound)}[symbol]
+	v.bound = map[string]float64{"+": a.bound + b.bound, "-": a.bound + b.bound, "*": a.bound * b.bound, "/": a.bound,
+		"%": min(a.bound, b.bound)}[symbol]
 	isSafeDivisor := expr.Is[*expr.Const](call.Args[1]) && b.bound > 0
 	v.fails = v.fails || (symbol == "/" || symbol == "%") && !isSafeDivisor
 	switch {
@@ -126,9 +131,12 @@ func floatArithmetic(a, symbol, b string) string {
 	case "*":
 		cases = fmt.Sprintf("WHEN %s = 0 AND %s <> 0 AND %s <> 0 THEN %s ", result, a, b, floatUnderflow)
 	case "/":
-		cases = fmt.Sprintf("WHEN isnan(%[2]s) AND %[3]s = 0 THEN %[2]s WHEN %[1]s = 0 AND %[2]s <> 0 AND abs(%[3]s) < %[4]s THEN %[5]s ", result, a, b, infinity, floatUnderflow)
+		cases = fmt.Sprintf(
+			"WHEN isnan(%[2]s) AND %[3]s = 0 THEN %[2]s WHEN %[1]s = 0 AND %[2]s <> 0 AND abs(%[3]s) < %[4]s THEN %[5]s ",
+			result, a, b, infinity, floatUnderflow)
 	}
-	return fmt.Sprintf("CASE %sWHEN abs(%s) = %s AND abs(%s) < %[3]s AND abs(%[5]s) < %[3]s THEN %[6]s ELSE %[2]s END", cases, result, infinity, a, b, floatOverflow)
+	return fmt.Sprintf("CASE %sWHEN abs(%s) = %s AND abs(%s) < %[3]s AND abs(%[5]s) < %[3]s THEN %[6]s ELSE %[2]s END",
+		cases, result, infinity, a, b, floatOverflow)
 }
 
 // rounded is for a function that leaves a numeric with some digits after the point.
@@ -164,7 +172,8 @@ func (t *translator) cast(call *expr.Call) value {
 			return t.unknown(call)
 		}
 		limit := largestDecimal(precision, scale)
-		name, v.fails, v.bound, v.scale = fmt.Sprintf("DECIMAL(%d, %d)", precision, scale), v.fails || v.bound+1 > limit, min(v.bound+1, limit), scale
+		name, v.fails, v.bound, v.scale = fmt.Sprintf("DECIMAL(%d, %d)", precision, scale), v.fails ||
+			v.bound+1 > limit, min(v.bound+1, limit), scale
 	case !isExact:
 		return t.unknown(call)
 	case to == types.Numeric:

@@ -49,11 +49,13 @@ func (t *translator) compareWithQuotient(op expr.Op, left, right expr.Expr) (_ v
 	// With these, the scaled dividend has 38 digits or fewer, and Spark's division of it leaves room for the quotient's.
 	const mostDivisorDigits, mostQuotientDigits, usualQuotientDigits = 16, 30, 21
 	quotientDigits := max(usualQuotientDigits, n.digits()+2*d.scale)
-	if n.shown+d.shown != "" || d.digits() > mostDivisorDigits || quotientDigits > mostQuotientDigits || quotientDigits+k.digits()+x.scale >= mostDigits {
+	if n.shown+d.shown != "" || d.digits() > mostDivisorDigits || quotientDigits > mostQuotientDigits ||
+		quotientDigits+k.digits()+x.scale >= mostDigits {
 		return t.refuse("Spark rounds %s differently", expr.Format(right)), true
 	}
 	shifted := func(v value, places any, precision, scale int) string {
-		return fmt.Sprintf("try_cast(IF(%s = 0, '0', concat(%[1]s, 'e', %v)) AS DECIMAL(%d, %d))", v.sql, places, precision, scale)
+		return fmt.Sprintf("try_cast(IF(%s = 0, '0', concat(%[1]s, 'e', %v)) AS DECIMAL(%d, %d))", v.sql, places,
+			precision, scale)
 	}
 	let := func(name, sql, body string) string {
 		return "transform(array(" + sql + "), " + name + " -> " + body + ")[0]"
@@ -63,9 +65,11 @@ func (t *translator) compareWithQuotient(op expr.Op, left, right expr.Expr) (_ v
 			let("_d", shifted(d, d.scale, mostDivisorDigits, 0),
 				let("_q", "CAST((_m - _m % _d) / _d AS DECIMAL(30, 0)) + CAST(IF(abs(_m % _d) * 2 >= abs(_d), sign(_m) * sign(_d), 0) AS DECIMAL(1, 0))",
 					fmt.Sprintf("coalesce(%s %s CAST(_q * %s AS DECIMAL(38, %d)), %s %[2]s 0)",
-						shifted(x, fmt.Sprint("_r + ", k.scale), mostDigits, x.scale), op.Symbol(), shifted(k, k.scale, max(k.digits(), 1), 0), x.scale, x.sql)))))
+						shifted(x, fmt.Sprint("_r + ", k.scale), mostDigits, x.scale), op.Symbol(), shifted(k, k.scale,
+							max(k.digits(), 1), 0), x.scale, x.sql)))))
 	v := from(args, "%s", strings.NewReplacer(
-		"$x", "double("+x.sql+")", "$y", fmt.Sprintf("(double(%s) * (double(%s) / double(%s)))", k.sql, n.sql, d.sql), "$op", op.Symbol(), "$exact", exact,
+		"$x", "double("+x.sql+")", "$y", fmt.Sprintf("(double(%s) * (double(%s) / double(%s)))", k.sql, n.sql, d.sql),
+		"$op", op.Symbol(), "$exact", exact,
 	).Replace("CASE WHEN abs($x - $y) <= 1e-9 * abs($y) THEN $exact ELSE $x $op $y END"))
 	// An average of no rows has a NULL dividend, and so does not divide by its count.
 	v.fails = v.fails || !isAverage(divisor) && (!expr.Is[*expr.Const](divisor) || d.bound == 0)
@@ -86,5 +90,6 @@ func quotientScale(n, d value) string {
 	}
 	nWeight, nGroup := leading(n)
 	dWeight, dGroup := leading(d)
-	return fmt.Sprintf("greatest(16 - 4 * (%s - %s - IF(%s <= %s, 1, 0)), %d)", nWeight, dWeight, nGroup, dGroup, max(n.scale, d.scale))
+	return fmt.Sprintf("greatest(16 - 4 * (%s - %s - IF(%s <= %s, 1, 0)), %d)", nWeight, dWeight, nGroup, dGroup,
+		max(n.scale, d.scale))
 }

@@ -50,7 +50,8 @@ func (r *relation) body() string {
 	conditions := r.where
 	if r.whereLast != nil {
 		// Spark neither moves a condition that is not deterministic, nor derives others from it.
-		conditions = append(slices.Clip(conditions), "IF(spark_partition_id() >= 0, "+strings.Join(r.whereLast, " AND ")+", NULL)")
+		conditions = append(slices.Clip(conditions),
+			"IF(spark_partition_id() >= 0, "+strings.Join(r.whereLast, " AND ")+", NULL)")
 	}
 	if conditions == nil {
 		return "\nFROM " + r.from

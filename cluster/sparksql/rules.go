@@ -89,7 +89,8 @@ func (t *translator) extreme(call *expr.Call) value {
 	if args[0].shown != "" || len(args) < 2 || call.T.Kind == types.KindFloat { // where the choice among equal values shows
 		return t.unknown(call)
 	}
-	v.sql = call.Fn.Name + "(" + strings.Join(mapped(args, func(arg value) string { return t.ordered(call.T, arg) }), ", ") + ")"
+	v.sql = call.Fn.Name + "(" +
+		strings.Join(mapped(args, func(arg value) string { return t.ordered(call.T, arg) }), ", ") + ")"
 	return v
 }
 
@@ -129,8 +130,9 @@ var (
 	truncatedUnits = regexp.MustCompile(`^(?i:year|quarter|month|week|day|hour|minute|second)$`)
 	// PostgreSQL has no year 0.
 	dateFields = map[string]string{
-		"year": "(year(%[1]s) - IF(year(%[1]s) > 0, 0, 1))", "quarter": "quarter(%s)", "month": "month(%s)", "week": "weekofyear(%s)",
-		"day": "day(%s)", "dow": "(dayofweek(%s) - 1)", "isodow": "(weekday(%s) + 1)", "doy": "dayofyear(%s)",
+		"year": "(year(%[1]s) - IF(year(%[1]s) > 0, 0, 1))", "quarter": "quarter(%s)", "month": "month(%s)",
+		"week": "weekofyear(%s)",
+		"day":  "day(%s)", "dow": "(dayofweek(%s) - 1)", "isodow": "(weekday(%s) + 1)", "doy": "dayofyear(%s)",
 	}
 	clockFields = map[string]string{"hour": "hour(%s)", "minute": "minute(%s)"}
 )
@@ -145,7 +147,8 @@ func (t *translator) extract(call *expr.Call) value {
 		return t.unknown(call)
 	}
 	args := t.values(call.Args[1:])
-	v := from(args, "CAST(%s AS %s)", fmt.Sprintf(format, args[0].sql), map[*types.Type]string{types.Numeric: "DECIMAL(7, 0)", types.Float8: "DOUBLE"}[call.T])
+	v := from(args, "CAST(%s AS %s)", fmt.Sprintf(format, args[0].sql),
+		map[*types.Type]string{types.Numeric: "DECIMAL(7, 0)", types.Float8: "DOUBLE"}[call.T])
 	v.bound, v.assumed = 6e6, false
 	return v
 }

@@ -89,7 +89,10 @@ type translator struct {
 
 // Translate returns an error that says why, if Spark cannot compute the rows of the plan.
 func Translate(root plan.Node, options Options) (*Fragment, error) {
-	t := &translator{Options: options, remote: map[expr.ColumnID]value{}, ctes: map[*plan.CTE]plan.Node{}, views: map[plan.Table]sparkconnect.View{}}
+	t := &translator{
+		Options: options, remote: map[expr.ColumnID]value{}, ctes: map[*plan.CTE]plan.Node{},
+		views: map[plan.Table]sparkconnect.View{},
+	}
 	f := t.finish(t.relation(root), root.Columns())
 	for _, view := range t.views {
 		f.Query.Views = append(f.Query.Views, view)

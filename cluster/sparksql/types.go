@@ -14,12 +14,14 @@ import (
 
 // An interval is its text, since Spark's cannot be sent or sorted. A numeric is a decimal of the scale in its value.
 var sparkTypes = map[*types.Type]string{
-	types.Bool: "BOOLEAN", types.Int2: "SMALLINT", types.Int4: "INT", types.Int8: "BIGINT", types.Float4: "FLOAT", types.Float8: "DOUBLE",
-	types.Text: "STRING", types.Varchar: "STRING", types.Bytea: "BINARY", types.Interval: "STRING",
+	types.Bool: "BOOLEAN", types.Int2: "SMALLINT", types.Int4: "INT", types.Int8: "BIGINT", types.Float4: "FLOAT",
+	types.Float8: "DOUBLE",
+	types.Text:   "STRING", types.Varchar: "STRING", types.Bytea: "BINARY", types.Interval: "STRING",
 	types.Date: "DATE", types.Timestamp: "TIMESTAMP_NTZ", types.TimestampTZ: "TIMESTAMP",
 }
 
-// TypeName returns the type of Spark that holds a type's values. It is "" for a type whose values Spark can only pass on, and for numeric.
+// TypeName returns the type of Spark that holds a type's values.
+// It is "" for a type whose values Spark can only pass on, and for numeric.
 func TypeName(t *types.Type) string {
 	if t.Kind == types.KindArray && t.Nesting == types.NotNested && t.Elem != types.Interval && sparkTypes[t.Elem] != "" {
 		return "ARRAY<" + sparkTypes[t.Elem] + ">"
@@ -41,7 +43,8 @@ func Column(name, described string) (types.Field, string) {
 		field.Type = types.JSONB
 	case field.Type == nil:
 		field.Type, sql = types.Text, "CAST("+sql+" AS STRING)"
-	case strings.Contains(described, "tinyint") || strings.Contains(described, "char(") || strings.Contains(described, " collate "):
+	case strings.Contains(described, "tinyint") || strings.Contains(described, "char(") ||
+		strings.Contains(described, " collate "):
 		sql = "CAST(" + sql + " AS " + strings.ReplaceAll(TypeName(field.Type), "STRING", "STRING COLLATE UTF8_BINARY") + ")"
 	}
 	field.Name = name
@@ -56,8 +59,9 @@ func plainField(described string) types.Field {
 	name, _, _ := strings.Cut(strings.Replace(described, " collate ", "(", 1), "(")
 	return types.Field{Typmod: types.NoTypmod, Type: map[string]*types.Type{
 		"boolean": types.Bool, "tinyint": types.Int2, "smallint": types.Int2, "int": types.Int4, "bigint": types.Int8,
-		"float": types.Float4, "double": types.Float8, "string": types.Text, "char": types.Text, "varchar": types.Text, "binary": types.Bytea,
-		"date": types.Date, "timestamp_ntz": types.Timestamp, "timestamp": types.TimestampTZ,
+		"float": types.Float4, "double": types.Float8, "string": types.Text, "char": types.Text, "varchar": types.Text,
+		"binary": types.Bytea,
+		"date":   types.Date, "timestamp_ntz": types.Timestamp, "timestamp": types.TimestampTZ,
 	}[name]}
 }
 

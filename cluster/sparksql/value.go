@@ -80,7 +80,8 @@ func (t *translator) value(e expr.Expr) (v value) {
 	case *expr.Coalesce:
 		args, common := t.unify(e.Type(), t.values(e.Args))
 		v, v.sql = common, "coalesce("+strings.Join(mapped(args, sqlOf), ", ")+")"
-		v.shown = ifSet(args[0].shown, "coalesce("+strings.Join(mapped(args, func(a value) string { return "nvl2(" + a.sql + ", " + a.shown + ", NULL)" }), ", ")+")")
+		v.shown = ifSet(args[0].shown, "coalesce("+
+			strings.Join(mapped(args, func(a value) string { return "nvl2(" + a.sql + ", " + a.shown + ", NULL)" }), ", ")+")")
 	case *expr.Let:
 		list := &selection{translator: t}
 		bound, column := t.value(e.Value), list.add(expr.NewColumn(e.Value.Type(), ""), value{})
@@ -180,7 +181,8 @@ func (t *translator) call(call *expr.Call) value {
 	case op == expr.OpRelabel:
 		return t.relabel(call.Args[0], call.T)
 	case call.Spread || call.Fn.Volatility == expr.Stable && !t.InUTC && how != castRule:
-	case len(call.Args) > 0 && !slices.ContainsFunc(call.Args, func(arg expr.Expr) bool { return !expr.Is[*expr.Const](arg) }) && !call.Fn.Infallible:
+	case len(call.Args) > 0 &&
+		!slices.ContainsFunc(call.Args, func(arg expr.Expr) bool { return !expr.Is[*expr.Const](arg) }) && !call.Fn.Infallible:
 		return t.refuse("Spark would compute %s even if no row needs it", expr.Format(call))
 	default:
 		return t.scalar(call, how)
@@ -196,7 +198,8 @@ func (t *translator) unknown(call *expr.Call) value {
 func (t *translator) relabel(e expr.Expr, to *types.Type) value {
 	v, of := t.value(e), e.Type()
 	switch {
-	case TypeName(to) == "" || TypeName(of) == "" || of.Category != to.Category || of.Category == types.CategoryDateTime && of != to:
+	case TypeName(to) == "" || TypeName(of) == "" || of.Category != to.Category ||
+		of.Category == types.CategoryDateTime && of != to:
 		return t.refuse("Spark has no cast like that from %s to %s", of, to)
 	case TypeName(of) != TypeName(to):
 		v.sql = "CAST(" + v.sql + " AS " + TypeName(to) + ")"

@@ -13,7 +13,8 @@ func (t *translator) partitionBy(r *relation, keys []*expr.Column) string {
 	if len(keys) == 0 {
 		return ""
 	}
-	return "PARTITION BY " + strings.Join(mapped(keys, func(key *expr.Column) string { return t.equated(key.T, t.needed(r, key)) }), ", ")
+	return "PARTITION BY " +
+		strings.Join(mapped(keys, func(key *expr.Column) string { return t.equated(key.T, t.needed(r, key)) }), ", ")
 }
 
 func (t *translator) window(n *plan.Window) *relation {

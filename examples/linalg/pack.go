@@ -35,7 +35,8 @@ func inject(x *ext.Extensions) (transpose *ext.Function) {
 	x.InjectOperator("+", ext.Func2("vector_add", add).Doc("The sum.").Example("vec(1) + vec(2)", "({3})"))
 	x.InjectOperator("*",
 		ext.Func2("matrix_times", Matrix.times).Doc("The product.").Example("matrix(1, 2, '{3,4}') * vec(1, 2)", "({11})"),
-		ext.Func2("matrix_times", Sparse.times).Doc("The product.").Example("matrix(1, 2, '{0,4}')::sparse_matrix * vec(1, 2)", "({8})"))
+		ext.Func2("matrix_times", Sparse.times).
+			Doc("The product.").Example("matrix(1, 2, '{0,4}')::sparse_matrix * vec(1, 2)", "({8})"))
 	x.InjectCast(ext.Assignment, ext.Func1("sparse_matrix", func(m Matrix) (Sparse, error) { return m.sparse(), nil }))
 
 	x.InjectFunction(ext.Aggregate1("centroid", (*total).update, (*total).merge, centroid).

@@ -38,7 +38,9 @@ type table struct {
 
 var customers = table{
 	"customers",
-	[]column{{"id", integer}, {"name", text}, {"city", text}, {"born", arrow.FixedWidthTypes.Date32}, {"tags", arrow.ListOf(text)}},
+	[]column{
+		{"id", integer}, {"name", text}, {"city", text}, {"born", arrow.FixedWidthTypes.Date32}, {"tags", arrow.ListOf(text)},
+	},
 	[][]any{
 		{1, "Amara", "Lagos", "1988-03-14", []string{"newsletter", "early"}},
 		{2, "Björn", "Malmö", "1975-11-02", []string{"wholesale"}},
@@ -73,7 +75,8 @@ func orders() table {
 	placed := time.Date(2024, 1, 1, 9, 0, 0, 0, time.UTC)
 	for id := 1; id <= 200; id++ {
 		placed = placed.Add(time.Duration(random.IntN(5000)) * time.Minute)
-		t.rows = append(t.rows, []any{id, 1 + random.IntN(len(customers.rows)), 1 + random.IntN(len(products.rows)), 1 + random.IntN(4), placed})
+		t.rows = append(t.rows,
+			[]any{id, 1 + random.IntN(len(customers.rows)), 1 + random.IntN(len(products.rows)), 1 + random.IntN(4), placed})
 	}
 	return t
 }

@@ -64,7 +64,8 @@ func run(ctx context.Context) error {
 	}
 	for i, name := range names {
 		slices.Sort(times[i][:])
-		fmt.Printf("%-8s  sum %s  median %v  %d allocations for %d rows\n", name, answers[i], times[i][runs/2], allocations[i], rows)
+		fmt.Printf("%-8s  sum %s  median %v  %d allocations for %d rows\n", name, answers[i], times[i][runs/2],
+			allocations[i], rows)
 	}
 	fmt.Printf("ratio %.2f\n", times[1][runs/2].Seconds()/times[0][runs/2].Seconds())
 	return nil

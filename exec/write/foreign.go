@@ -150,10 +150,11 @@ func mayBeOverruled(c *catalog.Catalog, child *catalog.Object, action string, is
 	if action == cascade && isDeleted {
 		event = catalog.OnDelete
 	}
-	return (action == cascade || action == setNull) && slices.ContainsFunc(c.TriggersOf(child.OID), func(o *catalog.Object) bool {
-		d := o.Trigger()
-		return d.Timing == catalog.Before && d.ForEachRow && d.Events&event != 0 && d.IsEnabled(false)
-	})
+	return (action == cascade || action == setNull) &&
+		slices.ContainsFunc(c.TriggersOf(child.OID), func(o *catalog.Object) bool {
+			d := o.Trigger()
+			return d.Timing == catalog.Before && d.ForEachRow && d.Events&event != 0 && d.IsEnabled(false)
+		})
 }
 
 // enforce carries out the key's actions, and then makes sure that no row refers to a value that is gone.

@@ -16,7 +16,8 @@ func injectAggregates(x *ext.Extensions) {
 	all := foldAggregate("bool_and", func(a, b bool) bool { return a && b }).Doc("Whether all values are true.")
 	x.InjectFunction(
 		all.Named("every").Example("every"+flags, "f"), all.Example("bool_and"+flags, "f"),
-		foldAggregate("bool_or", func(a, b bool) bool { return a || b }).Doc("Whether any value is true.").Example("bool_or"+flags, "t"))
+		foldAggregate("bool_or", func(a, b bool) bool { return a || b }).
+			Doc("Whether any value is true.").Example("bool_or"+flags, "t"))
 	for _, t := range []*types.Type{types.Int2, types.Int4, types.Int8} {
 		x.InjectFunction(
 			foldAggregate("bit_and", func(a, b int64) int64 { return a & b }).Signature(t, t).
@@ -33,11 +34,14 @@ func injectAggregates(x *ext.Extensions) {
 	x.InjectFunction(
 		join().Example("string_agg(s, ', ') FROM (VALUES ('a'), ('b')) v(s)", "a, b"),
 		join().Signature(types.Bytea, types.Bytea, types.Bytea),
-		ext.Aggregate1("any_value", keepFirstValue, mergeFirstValues, func(_ *ext.Context, v *types.Value) (types.Value, error) { return *v, nil }).
+		ext.Aggregate1("any_value", keepFirstValue, mergeFirstValues,
+			func(_ *ext.Context, v *types.Value) (types.Value, error) { return *v, nil }).
 			Signature(types.AnyElement, types.AnyElement).
 			Doc("One of the values that are not NULL.").Example("any_value(n) FROM (VALUES (NULL), (2)) v(n)", "2"),
 		intervalAggregate("sum", func(s *intervalSum) (types.IntervalValue, error) { return s.total, nil }).Doc("The sum."),
-		intervalAggregate("avg", func(s *intervalSum) (types.IntervalValue, error) { return s.total.Div(float64(s.count)) }).Doc("The mean."))
+		intervalAggregate("avg", func(s *intervalSum) (types.IntervalValue, error) {
+			return s.total.Div(float64(s.count))
+		}).Doc("The mean."))
 	injectOrderedSetAggregates(x)
 }
 
@@ -56,7 +60,9 @@ func foldAggregate[T bool | int64](name string, combine func(a, b T) T) *ext.Fun
 		}
 		return add(into, from.Value)
 	}
-	return ext.Aggregate1(name, add, merge, func(_ *ext.Context, state *ext.Nullable[T]) (ext.Nullable[T], error) { return *state, nil })
+	return ext.Aggregate1(name, add, merge, func(_ *ext.Context, state *ext.Nullable[T]) (ext.Nullable[T], error) {
+		return *state, nil
+	})
 }
 
 func keepFirstValue(first *types.Value, value vector.Ref) error {

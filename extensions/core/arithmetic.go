@@ -48,12 +48,14 @@ func injectArithmetic(x *ext.Extensions) {
 		x.InjectOperator("+", unaryPlus(t.Name+"up", t))
 	}
 	for _, t := range floatTypes {
-		x.InjectOperator("-", ext.Func1(t.Name+"um", func(f float64) (float64, error) { return -f, nil }).Signature(t, t).Infallible().Doc(negative))
+		x.InjectOperator("-", ext.Func1(t.Name+"um", func(f float64) (float64, error) { return -f, nil }).Signature(t, t).
+			Infallible().Doc(negative))
 		x.InjectOperator("+", unaryPlus(t.Name+"up", t))
 	}
 	x.InjectOperator("%", kernel.NumericOperator("numeric_mod", "%").Doc(remainder))
-	x.InjectOperator("-", ext.Func1("numeric_uminus", func(n types.NumericValue) (types.NumericValue, error) { return n.Neg(), nil }).
-		Loop(kernel.NegationLoop).Infallible().Doc(negative))
+	x.InjectOperator("-",
+		ext.Func1("numeric_uminus", func(n types.NumericValue) (types.NumericValue, error) { return n.Neg(), nil }).
+			Loop(kernel.NegationLoop).Infallible().Doc(negative))
 	x.InjectOperator("+", unaryPlus("numeric_uplus", types.Numeric))
 
 	injectSeries[int32](x)
@@ -61,7 +63,8 @@ func injectArithmetic(x *ext.Extensions) {
 }
 
 func unaryPlus(name string, t *types.Type) *ext.Function {
-	return ext.Builder(name, func(_ expr.Binder, args []expr.Expr) (expr.Expr, error) { return args[0], nil }).Signature(t, t).Doc("The number itself.")
+	return ext.Builder(name, func(_ expr.Binder, args []expr.Expr) (expr.Expr, error) { return args[0], nil }).
+		Signature(t, t).Doc("The number itself.")
 }
 
 type float interface{ float32 | float64 }

@@ -21,8 +21,9 @@ func injectArrays(x *ext.Extensions) {
 		Signature(types.Bool, array, array).Doc("Whether the first array has every element of the second."))
 	x.InjectOperator("<@", ext.Func2("arraycontained", func(a, b vector.Array) (bool, error) { return arrayContains(b, a) }).
 		Signature(types.Bool, array, array).Doc("Whether the second array has every element of the first."))
-	x.InjectOperator("&&", ext.Func2("arrayoverlap", func(a, b vector.Array) (bool, error) { return arrayFindsAny(a, b, true) }).
-		Signature(types.Bool, array, array).Doc("Whether the arrays have an element in common."))
+	x.InjectOperator("&&",
+		ext.Func2("arrayoverlap", func(a, b vector.Array) (bool, error) { return arrayFindsAny(a, b, true) }).
+			Signature(types.Bool, array, array).Doc("Whether the arrays have an element in common."))
 
 	x.InjectFunction(
 		ext.Func1("cardinality", func(a vector.Array) (int32, error) { return int32(a.Len()), nil }).
@@ -119,7 +120,8 @@ func arrayFindsAny(a, b vector.Array, present bool) (bool, error) {
 func trimArray(c *ext.Context, a vector.Array, n int32) (ext.Built, error) {
 	first, _ := arrayDim(a, 1)
 	if n < 0 || n > first.Len {
-		return ext.Built{}, pgerr.New(pgerr.ArraySubscriptError, "number of elements to trim must be between 0 and %d", first.Len)
+		return ext.Built{}, pgerr.New(pgerr.ArraySubscriptError, "number of elements to trim must be between 0 and %d",
+			first.Len)
 	}
 	if out := c.BuildArray(); n < first.Len {
 		out.AddRange(a, 0, a.Len()/int(first.Len)*int(first.Len-n))

@@ -48,7 +48,8 @@ func injectBaseTypes(x *ext.Extensions) {
 	x.InjectType(append(ordered, types.Varchar, types.Unknown, types.Void, types.RefCursor, types.Trigger)...)
 	x.InjectType(types.AnyRecord, types.Any, types.AnyElement, types.AnyArray, types.AnyNonArray, types.AnyEnum, types.AnyRange,
 		types.AnyCompatible, types.AnyCompatibleArray, types.AnyCompatibleNonArray)
-	kernel.InjectMinMax(x, append(ordered, types.Int2, types.Int4, types.Int8, types.Float4, types.Float8, types.Text, types.Bpchar, types.AnyArray, types.AnyEnum)...)
+	kernel.InjectMinMax(x, append(ordered, types.Int2, types.Int4, types.Int8, types.Float4, types.Float8, types.Text,
+		types.Bpchar, types.AnyArray, types.AnyEnum)...)
 
 	injectMixedMoments(x, func(_ *ext.Context, d datetime.Date, t datetime.Timestamp) int { return d.CompareTimestamp(t) })
 	injectMixedMoments(x, func(c *ext.Context, d datetime.Date, t datetime.TimestampTZ) int {
@@ -75,7 +76,8 @@ func injectMixedMoments[A, B any](x *ext.Extensions, compare func(*ext.Context, 
 	}
 }
 
-// compareAsDates restates a comparison of a date with a constant midnight, such as date + interval gives, so that scans can use it.
+// compareAsDates restates a comparison of a date with a constant midnight, such as date + interval gives,
+// so that scans can use it.
 func compareAsDates(op expr.Op, left, right expr.Expr) expr.Expr {
 	if right.Type() == types.Date {
 		op, left, right = kernel.Mirror(op), right, left

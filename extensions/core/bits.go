@@ -33,24 +33,33 @@ func injectBits(x *ext.Extensions) {
 	x.InjectOperator("&", ext.Func2("bitand", bitstring.And).Signature(bit, bit, bit).Doc("Bitwise AND."))
 	x.InjectOperator("|", ext.Func2("bitor", bitstring.Or).Signature(bit, bit, bit).Doc("Bitwise OR."))
 	x.InjectOperator("#", ext.Func2("bitxor", bitstring.Xor).Signature(bit, bit, bit).Doc("Bitwise exclusive OR."))
-	x.InjectOperator("~", ext.Func1("bitnot", func(bits string) (string, error) { return bitstring.Xor(bits, strings.Repeat("1", len(bits))) }).
-		Signature(bit, bit).Doc("Bitwise NOT."))
-	x.InjectOperator("<<", ext.Func2("bitshiftleft", func(bits string, n int32) (string, error) { return bitstring.ShiftLeft(bits, int(n)), nil }).
-		Signature(bit, bit, integer).Doc("Shifts left, and keeps the length."))
-	x.InjectOperator(">>", ext.Func2("bitshiftright", func(bits string, n int32) (string, error) { return bitstring.ShiftLeft(bits, -int(n)), nil }).
+	x.InjectOperator("~",
+		ext.Func1("bitnot", func(bits string) (string, error) { return bitstring.Xor(bits, strings.Repeat("1", len(bits))) }).
+			Signature(bit, bit).Doc("Bitwise NOT."))
+	x.InjectOperator("<<",
+		ext.Func2("bitshiftleft", func(bits string, n int32) (string, error) { return bitstring.ShiftLeft(bits, int(n)), nil }).
+			Signature(bit, bit, integer).Doc("Shifts left, and keeps the length."))
+	x.InjectOperator(">>", ext.Func2("bitshiftright", func(bits string, n int32) (string, error) {
+		return bitstring.ShiftLeft(bits, -int(n)), nil
+	}).
 		Signature(bit, bit, integer).Doc("Shifts right, and keeps the length."))
 
-	length := ext.Func1("length", func(bits types.BitValue) (int32, error) { return int32(len(bits)), nil }).Infallible().Doc("The number of bits.")
+	length := ext.Func1("length", func(bits types.BitValue) (int32, error) { return int32(len(bits)), nil }).Infallible().
+		Doc("The number of bits.")
 	x.InjectFunction(
 		length.Named("bit_length"), length.Example("length(B'101')", "3"),
 		ext.Func1("octet_length", func(bits types.BitValue) (int32, error) { return int32(len(bits)+7) / 8, nil }).Infallible().
 			Doc("The number of bytes that the bits fill."),
 		ext.Func2("position", bitsPosition).Infallible().
 			Doc("Where some bits first stand, or 0.").Example("position(B'01' IN B'1101')", "3"),
-		ext.Func3("substring", bitsSubstring).Doc("Some bits from a position on.").Example("substring(B'11010' FROM 2 FOR 3)", "101"),
-		ext.Func2("substring", func(bits types.BitValue, start int32) (types.BitValue, error) { return bitsFrom(bits, int(start)), nil }).
+		ext.Func3("substring", bitsSubstring).
+			Doc("Some bits from a position on.").Example("substring(B'11010' FROM 2 FOR 3)", "101"),
+		ext.Func2("substring", func(bits types.BitValue, start int32) (types.BitValue, error) {
+			return bitsFrom(bits, int(start)), nil
+		}).
 			Doc("The bits from a position on."),
-		ext.Func4("overlay", bitsOverlay).Doc("Replaces some bits.").Example("overlay(B'0000' PLACING B'11' FROM 2 FOR 1)", "01100"),
+		ext.Func4("overlay", bitsOverlay).
+			Doc("Replaces some bits.").Example("overlay(B'0000' PLACING B'11' FROM 2 FOR 1)", "01100"),
 		ext.Func3("overlay", func(bits, part types.BitValue, start int32) (types.BitValue, error) {
 			return bitsOverlay(bits, part, start, int32(len(part)))
 		}).Doc("Replaces as many bits as it puts in."),
@@ -62,7 +71,8 @@ func fitBit(bits string, length int32, explicit bool) (string, error) {
 	case length <= 0 || len(bits) == int(length):
 		return bits, nil
 	case !explicit:
-		return "", pgerr.New(pgerr.StringDataLengthMismatch, "bit string length %d does not match type bit(%d)", len(bits), length)
+		return "", pgerr.New(pgerr.StringDataLengthMismatch, "bit string length %d does not match type bit(%d)",
+			len(bits), length)
 	}
 	return bitstring.Resize(bits, int(length)), nil
 }

@@ -29,7 +29,9 @@ func injectDateTimeCasts(x *ext.Extensions) {
 		inSessionZone("date", func(t datetime.TimestampTZ, z *datetime.Zone) (datetime.Date, error) { return t.Date(z), nil }).
 			LoopIn(zonedLoop(datesInZone)).Infallible(),
 		inSessionZone("time", timeOfDay).Infallible(),
-		ext.Func1("time", func(t datetime.Timestamp) (datetime.Time, error) { return timeOfDay(datetime.TimestampTZ(t), nil) }).Infallible(),
+		ext.Func1("time", func(t datetime.Timestamp) (datetime.Time, error) {
+			return timeOfDay(datetime.TimestampTZ(t), nil)
+		}).Infallible(),
 		inSessionZone("timetz", func(t datetime.TimestampTZ, z *datetime.Zone) (datetime.TimeTZ, error) {
 			if !t.IsFinite() {
 				return 0, ext.ErrNull

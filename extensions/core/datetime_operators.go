@@ -26,12 +26,14 @@ func injectDateTimeOperators(x *ext.Extensions) {
 	const later, between = "An instant that much later, with days and months as on the session's clocks.", "The time between the two."
 	x.InjectOperator("+",
 		ext.Func2("interval_pl", datetime.Interval.Add).Doc("The sum of two intervals."),
-		ext.Func3("timestamptz_pl_interval", func(c *ext.Context, t datetime.TimestampTZ, v datetime.Interval) (datetime.TimestampTZ, error) {
-			return t.Add(v, c.Settings().Zone)
-		}).LoopIn(shiftLoop(1)).Stable().Doc(later),
-		ext.Func3("interval_pl_timestamptz", func(c *ext.Context, v datetime.Interval, t datetime.TimestampTZ) (datetime.TimestampTZ, error) {
-			return t.Add(v, c.Settings().Zone)
-		}).Stable().Doc(later),
+		ext.Func3("timestamptz_pl_interval",
+			func(c *ext.Context, t datetime.TimestampTZ, v datetime.Interval) (datetime.TimestampTZ, error) {
+				return t.Add(v, c.Settings().Zone)
+			}).LoopIn(shiftLoop(1)).Stable().Doc(later),
+		ext.Func3("interval_pl_timestamptz",
+			func(c *ext.Context, v datetime.Interval, t datetime.TimestampTZ) (datetime.TimestampTZ, error) {
+				return t.Add(v, c.Settings().Zone)
+			}).Stable().Doc(later),
 	)
 	x.InjectOperator("-",
 		ext.Func1("interval_um", datetime.Interval.Neg).Doc("The opposite of an interval."),
@@ -46,9 +48,10 @@ func injectDateTimeOperators(x *ext.Extensions) {
 			Infallible().Doc(between),
 		ext.Func2("timestamp_mi", datetime.Timestamp.Sub).Loop(subtractTimestamps).Doc(between),
 		ext.Func2("timestamptz_mi", datetime.TimestampTZ.Sub).Loop(subtractTimestamps).Doc(between),
-		ext.Func3("timestamptz_mi_interval", func(c *ext.Context, t datetime.TimestampTZ, v datetime.Interval) (datetime.TimestampTZ, error) {
-			return t.Add(v.Reversed(), c.Settings().Zone)
-		}).LoopIn(shiftLoop(-1)).Stable().
+		ext.Func3("timestamptz_mi_interval",
+			func(c *ext.Context, t datetime.TimestampTZ, v datetime.Interval) (datetime.TimestampTZ, error) {
+				return t.Add(v.Reversed(), c.Settings().Zone)
+			}).LoopIn(shiftLoop(-1)).Stable().
 			Doc("An instant that much earlier, with days and months as on the session's clocks."),
 	)
 	x.InjectOperator("/", ext.Func2("interval_div", datetime.Interval.Div).Doc("A fraction of an interval.").
@@ -68,6 +71,7 @@ func injectShifts[T, R any](x *ext.Extensions, typeName string, add func(T, date
 	x.InjectOperator("+",
 		ext.Func2(typeName+"_pl_interval", add).LoopIn(shiftLoop(1)).Doc(later),
 		ext.Func2("interval_pl_"+typeName, func(v datetime.Interval, t T) (R, error) { return add(t, v) }).Doc(later))
-	x.InjectOperator("-", ext.Func2(typeName+"_mi_interval", func(t T, v datetime.Interval) (R, error) { return add(t, v.Reversed()) }).
-		LoopIn(shiftLoop(-1)).Doc("The time that much earlier."))
+	x.InjectOperator("-",
+		ext.Func2(typeName+"_mi_interval", func(t T, v datetime.Interval) (R, error) { return add(t, v.Reversed()) }).
+			LoopIn(shiftLoop(-1)).Doc("The time that much earlier."))
 }

@@ -12,7 +12,8 @@ func injectEnums(x *ext.Extensions) {
 	x.InjectFunction(
 		enumEnd("enum_first", 0).Doc("The first label of the argument's enum."),
 		enumEnd("enum_last", 1).Doc("The last label of the argument's enum."),
-		ext.Func3("enum_range", enumRange).Signature(types.AnyArray, types.AnyEnum, types.AnyEnum).Doc("The labels between two, where NULL is an end of the enum."),
+		ext.Func3("enum_range", enumRange).Signature(types.AnyArray, types.AnyEnum, types.AnyEnum).
+			Doc("The labels between two, where NULL is an end of the enum."),
 		ext.Func2("enum_range", func(c *ext.Context, _ enumBound) (*types.ArrayValue, error) {
 			return enumRange(c, enumBound{}, enumBound{})
 		}).

@@ -39,7 +39,8 @@ func injectJSONCasts(x *ext.Extensions) {
 		jsonbCast(types.Float4, jsonb.KindNumber, func(v jsonb.Value) (float32, error) { return v.Number().Float32() }),
 		jsonbCast(types.Float8, jsonb.KindNumber, func(v jsonb.Value) (float64, error) { return v.Number().Float64() }))
 	for _, t := range []*types.Type{types.Int2, types.Int4, types.Int8} {
-		x.InjectCast(ext.Explicit, jsonbCast(t, jsonb.KindNumber, func(v jsonb.Value) (int64, error) { return v.Number().Int(8 * int(t.Size)) }))
+		x.InjectCast(ext.Explicit,
+			jsonbCast(t, jsonb.KindNumber, func(v jsonb.Value) (int64, error) { return v.Number().Int(8 * int(t.Size)) }))
 	}
 }
 
@@ -65,20 +66,22 @@ func injectJSONAccessors[D sqljson.Document, V sqljson.Node[V]](x *ext.Extension
 		}
 		return sqljson.OrNull(v.Field(key))
 	})
-	injectJSONAccessor(x, f, "->", "_array_element", "An array's element, counted from 0", types.Int4, func(d D, i int32) (V, error) {
-		v, err := f.Open(d)
-		switch {
-		case err != nil:
-			return v, err
-		case f.Type == types.JSONB && jsonb.Value(v).IsScalar():
-			// PostgreSQL stores a lone scalar as an array of one, and here it shows.
-			return sqljson.OrNull(v, i == 0 || i == -1)
-		}
-		return sqljson.OrNull(v.Index(int(i)))
-	})
-	injectJSONAccessor(x, f, "#>", "_at_path", "The value at a path", types.Text.Array(), func(d D, path vector.Array) (V, error) {
-		return sqljson.Follow(f, d, path)
-	})
+	injectJSONAccessor(x, f, "->", "_array_element", "An array's element, counted from 0", types.Int4,
+		func(d D, i int32) (V, error) {
+			v, err := f.Open(d)
+			switch {
+			case err != nil:
+				return v, err
+			case f.Type == types.JSONB && jsonb.Value(v).IsScalar():
+				// PostgreSQL stores a lone scalar as an array of one, and here it shows.
+				return sqljson.OrNull(v, i == 0 || i == -1)
+			}
+			return sqljson.OrNull(v.Index(int(i)))
+		})
+	injectJSONAccessor(x, f, "#>", "_at_path", "The value at a path", types.Text.Array(),
+		func(d D, path vector.Array) (V, error) {
+			return sqljson.Follow(f, d, path)
+		})
 }
 
 // injectJSONAccessor adds an operator that gives JSON, and its twin that gives text.
@@ -162,10 +165,11 @@ func injectJSONBEdits(x *ext.Extensions) {
 		}
 		return jsonbDeleteKeys(d, keys)
 	}).Signature(types.JSONB, types.JSONB, types.Text).Doc("Removes keys, or strings from an array."))
-	x.InjectOperator("#-", ext.Func2("jsonb_delete_path", func(d types.JSONBValue, steps vector.Array) (types.JSONBValue, error) {
-		return sqljson.Edit(d, jsonb.Remove, steps, "")
-	}).Signature(types.JSONB, types.JSONB, types.Text.Array()).
-		Doc("Removes the value at a path.").Example(`'{"a": [1, 2]}'::jsonb #- '{a,0}'`, `{"a": [2]}`))
+	x.InjectOperator("#-",
+		ext.Func2("jsonb_delete_path", func(d types.JSONBValue, steps vector.Array) (types.JSONBValue, error) {
+			return sqljson.Edit(d, jsonb.Remove, steps, "")
+		}).Signature(types.JSONB, types.JSONB, types.Text.Array()).
+			Doc("Removes the value at a path.").Example(`'{"a": [1, 2]}'::jsonb #- '{a,0}'`, `{"a": [2]}`))
 }
 
 func jsonbDeleteKeys(d types.JSONBValue, array sqljson.Texts) (types.JSONBValue, error) {

@@ -28,18 +28,24 @@ func injectJSONConstructors[D sqljson.Document, V sqljson.Node[V]](x *ext.Extens
 		ext.Func0(f.Name+"_build_array", func() (D, error) { return f.FromText("[]") }).Doc("An empty array."))
 	for _, rules := range jsonRuleSets {
 		c := jsonConstructor[D, V]{f, rules}
-		build := ext.Func2(f.Name+"_build_object"+c.suffix, c.buildObject).Stable().Doc("An object of keys and values in turn" + c.summary)
+		build := ext.Func2(f.Name+"_build_object"+c.suffix, c.buildObject).Stable().
+			Doc("An object of keys and values in turn" + c.summary)
 		name := f.Name + "_object_agg" + c.suffix
-		x.InjectFunction(build, ext.Aggregate3(name, c.addRow, nil, c.finishObject).Signature(f.Type, types.Any, types.Any).Stable().
-			Doc("An object with a member for each row"+c.summary).
-			Example(name+"(k, n) FROM (VALUES ('a', 1), ('b', 2)) v(k, n)", sqljson.Pick(f, `{ "a" : 1, "b" : 2 }`, `{"a": 1, "b": 2}`)))
+		x.InjectFunction(build,
+			ext.Aggregate3(name, c.addRow, nil, c.finishObject).Signature(f.Type, types.Any, types.Any).Stable().
+				Doc("An object with a member for each row"+c.summary).
+				Example(name+"(k, n) FROM (VALUES ('a', 1), ('b', 2)) v(k, n)",
+					sqljson.Pick(f, `{ "a" : 1, "b" : 2 }`, `{"a": 1, "b": 2}`)))
 		if c.unique {
 			continue
 		}
-		buildArray := ext.Func2(f.Name+"_build_array"+c.suffix, c.buildArray).Stable().Doc("An array of the arguments" + c.summary)
+		buildArray := ext.Func2(f.Name+"_build_array"+c.suffix, c.buildArray).Stable().
+			Doc("An array of the arguments" + c.summary)
 		name = f.Name + "_agg" + c.suffix
-		x.InjectFunction(buildArray, ext.Aggregate2(name, c.addElement, nil, c.finishArray).Signature(f.Type, types.AnyElement).Stable().
-			Doc("An array with an element for each row"+c.summary).Example(name+"(n) FROM (VALUES (1), (2)) v(n)", "[1, 2]"))
+		x.InjectFunction(buildArray,
+			ext.Aggregate2(name, c.addElement, nil, c.finishArray).Signature(f.Type, types.AnyElement).Stable().
+				Doc("An array with an element for each row"+c.summary).
+				Example(name+"(n) FROM (VALUES (1), (2)) v(n)", "[1, 2]"))
 		if !c.dropNulls {
 			build.Example(f.Name+"_build_object('a', 1)", sqljson.Pick(f, `{"a" : 1}`, `{"a": 1}`))
 			buildArray.Example(f.Name+"_build_array(1, 'a', NULL)", `[1, "a", null]`)

@@ -17,7 +17,8 @@ func injectMath(x *ext.Extensions) {
 	injectIntegerMath[int16](x, types.Int2)
 	injectIntegerMath[int32](x, types.Int4)
 	injectIntegerMath[int64](x, types.Int8)
-	injectAbs(x, ext.Func1("float4abs", func(f float32) (float32, error) { return float32(math.Abs(float64(f))), nil }).Infallible())
+	injectAbs(x, ext.Func1("float4abs", func(f float32) (float32, error) { return float32(math.Abs(float64(f))), nil }).
+		Infallible())
 	injectAbs(x, totalFloatFunction("float8abs", math.Abs).Loop(absLoop))
 	injectAbs(x, ext.Func1("numeric_abs", func(n numeric.Numeric) (numeric.Numeric, error) { return n.Abs(), nil }).
 		Loop(kernel.AbsLoop).Infallible())
@@ -59,9 +60,12 @@ func injectIntegerMath[T int16 | int32 | int64](x *ext.Extensions, t *types.Type
 	operator("&", "and", "Bitwise AND.", t, func(a, b int64) (int64, error) { return a & b, nil })
 	operator("|", "or", "Bitwise OR.", t, func(a, b int64) (int64, error) { return a | b, nil })
 	operator("#", "xor", "Bitwise exclusive OR.", t, func(a, b int64) (int64, error) { return a ^ b, nil })
-	operator("<<", "shl", "Shifts left.", types.Int4, func(a, n int64) (int64, error) { return int64(T(a << (n & counts))), nil })
+	operator("<<", "shl", "Shifts left.", types.Int4, func(a, n int64) (int64, error) {
+		return int64(T(a << (n & counts))), nil
+	})
 	operator(">>", "shr", "Shifts right.", types.Int4, func(a, n int64) (int64, error) { return a >> (n & counts), nil })
-	x.InjectOperator("~", ext.Func1(t.Name+"not", func(a int64) (int64, error) { return ^a, nil }).Signature(t, t).Infallible().Doc("Bitwise NOT."))
+	x.InjectOperator("~", ext.Func1(t.Name+"not", func(a int64) (int64, error) { return ^a, nil }).Signature(t, t).
+		Infallible().Doc("Bitwise NOT."))
 }
 
 func injectRounding(x *ext.Extensions) {
@@ -89,7 +93,9 @@ func injectRounding(x *ext.Extensions) {
 		totalFloatFunction("trunc", math.Trunc).Loop(truncLoop).Doc(cut),
 		ext.Func1("trunc", func(n numeric.Numeric) (numeric.Numeric, error) { return n.Trunc(0), nil }).
 			Loop(towardZero).Infallible().Doc(cut),
-		ext.Func2("trunc", func(n numeric.Numeric, places int32) (numeric.Numeric, error) { return n.Trunc(int(places)), nil }).Infallible().
+		ext.Func2("trunc", func(n numeric.Numeric, places int32) (numeric.Numeric, error) {
+			return n.Trunc(int(places)), nil
+		}).Infallible().
 			Loop(towardZero).Doc("Rounds toward zero, to a number of decimal places.").Example("trunc(1234.567, 2)", "1234.56"),
 		totalFloatFunction("sign", func(f float64) float64 {
 			if math.IsNaN(f) {
@@ -125,7 +131,8 @@ func injectPowers(x *ext.Extensions) {
 	for _, name := range []string{"log", "log10"} {
 		x.InjectFunction(floatLog(name, libm.Log10).Loop(libraryLoop(libm.Log10All, false)).
 			Doc(decimal).Example(name+"(1000)", "3"),
-			ext.Func1(name, func(n numeric.Numeric) (numeric.Numeric, error) { return n.Log(numeric.FromInt64(10)) }).Doc(decimal))
+			ext.Func1(name, func(n numeric.Numeric) (numeric.Numeric, error) { return n.Log(numeric.FromInt64(10)) }).
+				Doc(decimal))
 	}
 	x.InjectFunction(
 		sqrt.Named("sqrt"), ext.Func1("sqrt", numeric.Numeric.Sqrt).Doc(root).Example("sqrt(2.0)", "1.414213562373095"),

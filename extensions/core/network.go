@@ -16,8 +16,9 @@ func injectAddresses(x *ext.Extensions) {
 	kernel.InjectComparisons(x, "network_", inet, inet)
 	kernel.InjectMinMax(x, inet)
 	x.InjectRelabel(ext.Implicit, cidr, inet)
-	x.InjectCast(ext.Assignment, ext.Func1("cidr", func(a string) (string, error) { return network.Encode(network.Decode(a).Masked()), nil }).
-		Signature(cidr, inet).Infallible())
+	x.InjectCast(ext.Assignment,
+		ext.Func1("cidr", func(a string) (string, error) { return network.Encode(network.Decode(a).Masked()), nil }).
+			Signature(cidr, inet).Infallible())
 	// Unlike the text form of an inet, its cast always shows the mask.
 	for _, t := range []*types.Type{types.Text, types.Varchar, types.Bpchar} {
 		for _, from := range []*types.Type{inet, cidr} {
@@ -47,8 +48,9 @@ func injectAddresses(x *ext.Extensions) {
 	}
 	x.InjectOperator("&", bitwise("inetand", network.And).Doc("Bitwise AND."))
 	x.InjectOperator("|", bitwise("inetor", network.Or).Doc("Bitwise OR."))
-	x.InjectOperator("~", ext.Func1("inetnot", func(a string) (string, error) { return network.Encode(network.Not(network.Decode(a))), nil }).
-		Signature(inet, inet).Infallible().Doc("Bitwise NOT."))
+	x.InjectOperator("~",
+		ext.Func1("inetnot", func(a string) (string, error) { return network.Encode(network.Not(network.Decode(a))), nil }).
+			Signature(inet, inet).Infallible().Doc("Bitwise NOT."))
 	x.InjectOperator("+",
 		ext.Func2("inetpl", moveAddress).Signature(inet, inet, types.Int8).Doc("Moves an address up."),
 		ext.Func2("int8pl_inet", func(n int64, a string) (string, error) { return moveAddress(a, n) }).
@@ -69,13 +71,17 @@ func injectMACs(x *ext.Extensions) {
 	for _, t := range []*types.Type{types.MacAddr, types.MacAddr8} {
 		x.InjectType(t)
 		kernel.InjectComparisons(x, t.Name+"_", t, t)
-		x.InjectOperator("&", ext.Func2(t.Name+"_and", combineMACs(func(a, b byte) byte { return a & b })).Signature(t, t, t).Doc("Bitwise AND."))
-		x.InjectOperator("|", ext.Func2(t.Name+"_or", combineMACs(func(a, b byte) byte { return a | b })).Signature(t, t, t).Doc("Bitwise OR."))
+		x.InjectOperator("&",
+			ext.Func2(t.Name+"_and", combineMACs(func(a, b byte) byte { return a & b })).Signature(t, t, t).Doc("Bitwise AND."))
+		x.InjectOperator("|",
+			ext.Func2(t.Name+"_or", combineMACs(func(a, b byte) byte { return a | b })).Signature(t, t, t).Doc("Bitwise OR."))
 		invert := combineMACs(func(a, _ byte) byte { return ^a })
-		x.InjectOperator("~", ext.Func1(t.Name+"_not", func(mac string) (string, error) { return invert(mac, mac) }).Signature(t, t).Doc("Bitwise NOT."))
+		x.InjectOperator("~", ext.Func1(t.Name+"_not", func(mac string) (string, error) { return invert(mac, mac) }).
+			Signature(t, t).Doc("Bitwise NOT."))
 	}
 	x.InjectCast(ext.Implicit,
-		ext.Func1("macaddr8", func(mac string) (string, error) { return network.WidenMAC(mac), nil }).Signature(types.MacAddr8, types.MacAddr),
+		ext.Func1("macaddr8", func(mac string) (string, error) { return network.WidenMAC(mac), nil }).
+			Signature(types.MacAddr8, types.MacAddr),
 		ext.Func1("macaddr", narrowMAC).Signature(types.MacAddr, types.MacAddr8))
 }
 

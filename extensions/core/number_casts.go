@@ -22,7 +22,8 @@ func injectNumberCasts(x *ext.Extensions) {
 	})
 	for _, t := range integerTypes {
 		x.InjectCast(ext.Implicit, kernel.IntegerToNumeric(t),
-			ext.Func1("float4", func(n int64) (float32, error) { return float32(n), nil }).Signature(types.Float4, t).Infallible(),
+			ext.Func1("float4", func(n int64) (float32, error) { return float32(n), nil }).Signature(types.Float4, t).
+				Infallible(),
 			kernel.IntegerToFloat(t))
 		x.InjectCast(ext.Assignment, floatToInteger(types.Float4, t), floatToInteger(types.Float8, t),
 			ext.Func1(t.Name, func(n numeric.Numeric) (int64, error) { return n.Int(8 * int(t.Size)) }).
@@ -45,7 +46,8 @@ func injectNumberCasts(x *ext.Extensions) {
 		ext.Func1("bool", func(n int32) (bool, error) { return n != 0, nil }).Infallible(),
 		ext.Func1("int4", func(b bool) (int32, error) { return int32(simd.Bit(b)), nil }).Infallible())
 	for _, t := range []*types.Type{types.Text, types.Varchar, types.Bpchar} {
-		x.InjectCast(ext.Assignment, ext.Func1(t.Name, func(b bool) (string, error) { return strconv.FormatBool(b), nil }).Signature(t, types.Bool).Infallible())
+		x.InjectCast(ext.Assignment, ext.Func1(t.Name, func(b bool) (string, error) { return strconv.FormatBool(b), nil }).
+			Signature(t, types.Bool).Infallible())
 	}
 }
 

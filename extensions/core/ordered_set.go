@@ -15,14 +15,20 @@ func injectOrderedSetAggregates(x *ext.Extensions) {
 	const discrete = "The first value that reaches a fraction of the order, or each of several."
 	fractions := types.Float8.Array()
 	x.InjectFunction(
-		ofOneFraction(percentileAggregate("percentile_cont", interpolated(interpolateFloats))).Signature(types.Float8, types.Float8, types.Float8).
+		ofOneFraction(percentileAggregate("percentile_cont", interpolated(interpolateFloats))).
+			Signature(types.Float8, types.Float8, types.Float8).
 			Doc(continuous).Example("percentile_cont(0.5)"+orderedSetSample, "1.5"),
-		percentileAggregate("percentile_cont", interpolated(interpolateFloats)).Signature(fractions, fractions, types.Float8).Doc(continuous),
-		ofOneFraction(percentileAggregate("percentile_cont", interpolated(interpolateIntervals))).Signature(types.Interval, types.Float8, types.Interval).Doc(continuous),
-		percentileAggregate("percentile_cont", interpolated(interpolateIntervals)).Signature(types.Interval.Array(), fractions, types.Interval).Doc(continuous),
-		ofOneFraction(percentileAggregate("percentile_disc", firstReaching)).Signature(types.AnyElement, types.Float8, types.AnyElement).
+		percentileAggregate("percentile_cont", interpolated(interpolateFloats)).
+			Signature(fractions, fractions, types.Float8).Doc(continuous),
+		ofOneFraction(percentileAggregate("percentile_cont", interpolated(interpolateIntervals))).
+			Signature(types.Interval, types.Float8, types.Interval).Doc(continuous),
+		percentileAggregate("percentile_cont", interpolated(interpolateIntervals)).
+			Signature(types.Interval.Array(), fractions, types.Interval).Doc(continuous),
+		ofOneFraction(percentileAggregate("percentile_disc", firstReaching)).
+			Signature(types.AnyElement, types.Float8, types.AnyElement).
 			Doc(discrete).Example("percentile_disc(0.75)"+orderedSetSample, "2"),
-		percentileAggregate("percentile_disc", firstReaching).Signature(types.AnyArray, fractions, types.AnyElement).Doc(discrete),
+		percentileAggregate("percentile_disc", firstReaching).Signature(types.AnyArray, fractions, types.AnyElement).
+			Doc(discrete),
 		kernel.Mode().
 			Doc("The most frequent value; of several, the first.").Example("mode()"+orderedSetSample, "1"),
 		hypotheticalAggregate("rank", func(p *placing) int64 { return p.before + 1 }).
@@ -32,7 +38,8 @@ func injectOrderedSetAggregates(x *ext.Extensions) {
 		hypotheticalAggregate("percent_rank", func(p *placing) float64 { return float64(p.before) / float64(max(p.rows, 1)) }).
 			Doc("The share of rows before a row.").Example("percent_rank(2)"+orderedSetSample, "0.5"),
 		hypotheticalAggregate("cume_dist", func(p *placing) float64 { return float64(p.before+p.peers+1) / float64(p.rows+1) }).
-			Doc("The share of rows up to a row and its peers, counting itself.").Example("cume_dist(2)"+orderedSetSample, "0.8"))
+			Doc("The share of rows up to a row and its peers, counting itself.").
+			Example("cume_dist(2)"+orderedSetSample, "0.8"))
 }
 
 // placing counts how a group's rows sort against a hypothetical one.
@@ -76,5 +83,6 @@ func compareSortKeys(a ext.Rest, i int, b ext.Rest, j int, directions []expr.Dir
 }
 
 func hypotheticalAggregate[R any](name string, result func(*placing) R) *ext.Function {
-	return ext.Aggregate2(name, (*placing).add, nil, func(_ *ext.Context, p *placing) (R, error) { return result(p), nil }).WithinGroup(0)
+	return ext.Aggregate2(name, (*placing).add, nil, func(_ *ext.Context, p *placing) (R, error) { return result(p), nil }).
+		WithinGroup(0)
 }

@@ -33,7 +33,8 @@ func injectOID(x *ext.Extensions) {
 			}
 			return types.OIDValue(n), nil
 		}))
-	x.InjectCast(ext.Assignment, ext.Func1("int4", func(oid types.OIDValue) (int32, error) { return int32(oid), nil }).Infallible())
+	x.InjectCast(ext.Assignment,
+		ext.Func1("int4", func(oid types.OIDValue) (int32, error) { return int32(oid), nil }).Infallible())
 	x.InjectRelabel(ext.Assignment, types.OID, types.Int8)
 }
 

@@ -35,15 +35,20 @@ func injectPatterns(x *ext.Extensions) {
 	x.InjectFunction(
 		likeOperator("like", pattern.Characters, true).Example(`"like"('parquet', 'p%t')`, "t"),
 		likeOperator("notlike", pattern.Characters, false).Example("notlike('parquet', 'p%t')", "f"),
-		ext.Func2("like_escape", func(p, escape string) (string, error) { return pattern.LikeEscape(p, escape, pattern.Characters) }).
+		ext.Func2("like_escape", func(p, escape string) (string, error) {
+			return pattern.LikeEscape(p, escape, pattern.Characters)
+		}).
 			Doc(escapeDoc).Example("'5%' LIKE '_#%' ESCAPE '#'", "t"),
-		ext.Func2("like_escape", func(p, escape string) (string, error) { return pattern.LikeEscape(p, escape, pattern.Bytes) }).
+		ext.Func2("like_escape", func(p, escape string) (string, error) {
+			return pattern.LikeEscape(p, escape, pattern.Bytes)
+		}).
 			Signature(types.Bytea, types.Bytea, types.Bytea).Doc(escapeDoc),
 		ext.Func2("similar_to_escape", pattern.SimilarToRegexp).Doc(similarDoc),
 		ext.Func1("similar_to_escape", func(p string) (string, error) { return pattern.SimilarToRegexp(p, `\`) }).
 			Doc(similarDoc).Example("'abc' SIMILAR TO '%(b|d)%'", "t"),
 		ext.Func3("substring", regexpSubstring).Collated().
-			Doc("The first match of a regular expression, or of its first group.").Example(`substring('id=42' FROM '=(\d+)')`, "42"),
+			Doc("The first match of a regular expression, or of its first group.").
+			Example(`substring('id=42' FROM '=(\d+)')`, "42"),
 		ext.Func4("substring", func(c *ext.Context, s, similar, escape string) (string, error) {
 			translated, err := ext.Prepare2(c, similar, escape, pattern.SimilarToRegexp)
 			if err != nil {
@@ -91,7 +96,8 @@ func likeOperator(name string, mode pattern.LikeMode, want bool) *ext.Function {
 		}
 	}
 	f.Definition.Simplify = func(call *expr.Call) expr.Expr {
-		if p, ok := constantText(call.Args[1]); !ok || strings.HasSuffix(p, `\`) || strings.Count(p, "_") > pattern.FewUnderscores || call.Fn.Letters == expr.ASCIILetters {
+		if p, ok := constantText(call.Args[1]); !ok || strings.HasSuffix(p, `\`) ||
+			strings.Count(p, "_") > pattern.FewUnderscores || call.Fn.Letters == expr.ASCIILetters {
 			return nil
 		}
 		return &expr.Call{T: call.T, Fn: &constant, Args: call.Args}

@@ -133,7 +133,8 @@ func checkFraction(f float64) (bool, error) {
 	if f >= 0 && f <= 1 {
 		return true, nil
 	}
-	return false, pgerr.New(pgerr.NumericValueOutOfRange, "percentile value %s is not between 0 and 1", number.AppendFloat(nil, f, 32, 0))
+	return false, pgerr.New(pgerr.NumericValueOutOfRange, "percentile value %s is not between 0 and 1",
+		number.AppendFloat(nil, f, 32, 0))
 }
 
 // ofOneFraction checks the fraction even if there are no values, which PostgreSQL does not for an array of them.

@@ -67,8 +67,9 @@ func injectRangeTests(x *ext.Extensions, left, right rangeOperand) {
 		if left.typ == types.AnyRange {
 			name = strings.TrimSuffix(name, "_range")
 		}
-		x.InjectOperator(t.symbol, ext.Func2(name, func(a, b string) (bool, error) { return t.test(ranges.Decode(a), ranges.Decode(b)), nil }).
-			Signature(types.Bool, left.typ, right.typ).Infallible().Doc(t.doc))
+		x.InjectOperator(t.symbol,
+			ext.Func2(name, func(a, b string) (bool, error) { return t.test(ranges.Decode(a), ranges.Decode(b)), nil }).
+				Signature(types.Bool, left.typ, right.typ).Infallible().Doc(t.doc))
 	}
 }
 
@@ -79,7 +80,9 @@ func injectRangeOperators(x *ext.Extensions, operand rangeOperand, element *type
 	}
 	x.InjectOperator("@>", ext.Func2(operand.name+"_contains_elem", holds).
 		Signature(types.Bool, t, element).Infallible().Doc("Whether it holds the value."))
-	x.InjectOperator("<@", ext.Func2("elem_contained_by_"+operand.name, func(value types.Value, r string) (bool, error) { return holds(r, value) }).
+	x.InjectOperator("<@", ext.Func2("elem_contained_by_"+operand.name, func(value types.Value, r string) (bool, error) {
+		return holds(r, value)
+	}).
 		Signature(types.Bool, element, t).Infallible().Doc("Whether the value is in it."))
 
 	combine := func(name, noun string, op func(a, b ranges.Set) ranges.Set) *ext.Function {

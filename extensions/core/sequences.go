@@ -15,5 +15,6 @@ func injectSequences(x *ext.Extensions) {
 			Volatile().Doc("The value that this session last took of any sequence."),
 		ext.Func4("setval", func(c *ext.Context, oid, value int64, called bool) (int64, error) {
 			return value, c.Sequences().Set(uint32(oid), value, called)
-		}).Signature(types.Int8, types.RegClass, types.Int8, types.Bool).Defaults("true").HasEffects().Doc("Moves a sequence to a value, which counts as taken unless told otherwise."))
+		}).Signature(types.Int8, types.RegClass, types.Int8, types.Bool).Defaults("true").HasEffects().
+			Doc("Moves a sequence to a value, which counts as taken unless told otherwise."))
 }

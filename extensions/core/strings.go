@@ -50,15 +50,17 @@ func injectStringOperators(x *ext.Extensions) {
 		ext.Builder("textanycat", asTexts).Signature(types.Text, types.Text, types.AnyNonArray).Doc(doc),
 		ext.Builder("anytextcat", asTexts).Signature(types.Text, types.AnyNonArray, types.Text).Doc(doc),
 	)
-	x.InjectOperator("^@", ext.Func2("starts_with", func(s, prefix string) (bool, error) { return strings.HasPrefix(s, prefix), nil }).
-		Infallible().Doc("Whether a string starts with another.").Example("starts_with('parquet', 'par')", "t"))
+	x.InjectOperator("^@",
+		ext.Func2("starts_with", func(s, prefix string) (bool, error) { return strings.HasPrefix(s, prefix), nil }).
+			Infallible().Doc("Whether a string starts with another.").Example("starts_with('parquet', 'par')", "t"))
 
 	// Text sorts by its bytes, so the operators for pattern indexes are the usual ones.
 	for _, op := range [][2]string{{"<", "lt"}, {"<=", "le"}, {">=", "ge"}, {">", "gt"}} {
 		for _, t := range []*types.Type{types.Text, types.Bpchar} {
-			x.InjectOperator("~"+op[0]+"~", ext.Builder(t.Name+"_pattern_"+op[1], func(b expr.Binder, args []expr.Expr) (expr.Expr, error) {
-				return b.Operator(op[0], args...)
-			}).Signature(types.Bool, t, t).Doc("Compares two strings by their bytes."))
+			x.InjectOperator("~"+op[0]+"~",
+				ext.Builder(t.Name+"_pattern_"+op[1], func(b expr.Binder, args []expr.Expr) (expr.Expr, error) {
+					return b.Operator(op[0], args...)
+				}).Signature(types.Bool, t, t).Doc("Compares two strings by their bytes."))
 		}
 	}
 }
@@ -86,7 +88,8 @@ func injectStringLengths(x *ext.Extensions) {
 				Doc("The number of characters, without the padding."))
 	}
 	x.InjectFunction(
-		stringMeasure[string]("octet_length", text.Bytes.Length).Doc("The number of bytes.").Example("octet_length('café')", "5"),
+		stringMeasure[string]("octet_length", text.Bytes.Length).
+			Doc("The number of bytes.").Example("octet_length('café')", "5"),
 		stringMeasure[bpcharValue]("octet_length", text.Bytes.Length).Doc("The number of bytes, with the padding."),
 		ext.Func1("bit_length", stringBits[string]).Doc("The number of bits.").Example("bit_length('ab')", "16"),
 	)
@@ -121,9 +124,12 @@ func injectSlicing[S ~string](x *ext.Extensions, unit text.Unit) {
 		return S(c.Text(out)), err
 	}
 	x.InjectFunction(
-		example(ext.Func2("position", func(s, part S) (int32, error) { return int32(unit.Position(string(s), string(part))), nil }).
+		example(ext.Func2("position", func(s, part S) (int32, error) {
+			return int32(unit.Position(string(s), string(part))), nil
+		}).
 			Infallible().Doc("Where a part first occurs, or 0."), "position('q' IN 'parquet')", "4"),
-		example(ext.Func5("overlay", overlay).Doc("A string with a stretch replaced."), "overlay('parquet' PLACING 'k' FROM 4 FOR 2)", "parket"),
+		example(ext.Func5("overlay", overlay).Doc("A string with a stretch replaced."),
+			"overlay('parquet' PLACING 'k' FROM 4 FOR 2)", "parket"),
 		ext.Func4("overlay", func(c *ext.Context, s, replacement S, start int32) (S, error) {
 			return overlay(c, s, replacement, start, int32(unit.Length(string(replacement))))
 		}).Doc("A string with another written over a part of it."),
@@ -144,14 +150,17 @@ func injectStringParts(x *ext.Extensions) {
 			ext.Func1(t.name, func(s string) (string, error) { return t.trim(s, " "), nil }).
 				Infallible().Doc("A string without the spaces "+t.where+"."),
 			ext.Func2(t.name, func(s, characters string) (string, error) { return t.trim(s, characters), nil }).
-				Infallible().Doc("A string without the given characters "+t.where+".").Example(t.name+"('--a--', '-')", t.result))
+				Infallible().Doc("A string without the given characters "+t.where+".").
+				Example(t.name+"('--a--', '-')", t.result))
 	}
 	x.InjectFunction(
 		ext.Func3("string_to_array", func(c *ext.Context, s string, delimiter ext.Nullable[string]) (ext.Built, error) {
 			return stringToArray(c, s, delimiter, ext.Nullable[string]{})
 		}).Signature(types.Text.Array(), types.Text, types.Text).Infallible().
-			Doc("Splits a string at a delimiter, or into characters if that is NULL.").Example("string_to_array('a,b', ',')", "{a,b}"),
-		ext.Func4("string_to_array", stringToArray).Signature(types.Text.Array(), types.Text, types.Text, types.Text).Infallible().
+			Doc("Splits a string at a delimiter, or into characters if that is NULL.").
+			Example("string_to_array('a,b', ',')", "{a,b}"),
+		ext.Func4("string_to_array", stringToArray).Signature(types.Text.Array(), types.Text, types.Text, types.Text).
+			Infallible().
 			Doc("Splits a string at a delimiter. Fields that equal the third argument become NULL."),
 	)
 }
@@ -184,7 +193,8 @@ func injectStringRewrites(x *ext.Extensions) {
 		}).Doc("A string with each occurrence of a part replaced.").Example("replace('a-b-c', '-', '+')", "a+b+c"),
 		ext.Func1("quote_ident", func(name string) (string, error) { return text.QuoteIdent(name), nil }).
 			Infallible().Doc("A name as SQL needs it written.").Example("quote_ident('Order Date')", `"Order Date"`),
-		inNormalForm("normalize", norm.Form.String).Doc("A string in a Unicode normal form.").Example("normalize('x²', NFKC)", "x2"),
+		inNormalForm("normalize", norm.Form.String).
+			Doc("A string in a Unicode normal form.").Example("normalize('x²', NFKC)", "x2"),
 		inNormalForm("is_normalized", norm.Form.IsNormalString).
 			Doc("Whether a string is in a Unicode normal form.").Example("'x²' IS NFKC NORMALIZED", "f"),
 	)

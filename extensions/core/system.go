@@ -25,7 +25,8 @@ func injectSystem(x *ext.Extensions) {
 		sessionName("current_schema", func(s expr.Session) []string { return s.Schemas }).
 			Doc("The first schema of the search path that exists.").Example("current_schema()", "public"),
 		ext.Func2("current_schemas", currentSchemas).Signature(types.Name.Array(), types.Bool).Stable().
-			Doc("The schemas of the search path, with the implicit ones if asked.").Example("current_schemas(true)", "{pg_catalog,public}"),
+			Doc("The schemas of the search path, with the implicit ones if asked.").
+			Example("current_schemas(true)", "{pg_catalog,public}"),
 		ext.Func1("pg_backend_pid", func(c *ext.Context) (int32, error) { return int32(c.Session().ProcessID), nil }).Stable().
 			Doc("The session's number.").Example("pg_backend_pid() > 0", "t"),
 		ext.Func1("version", func(c *ext.Context) (string, error) {
@@ -36,10 +37,12 @@ func injectSystem(x *ext.Extensions) {
 			Doc("A setting's value. If it may be missing, NULL is not an error.").Example("current_setting('timezone')", "UTC"),
 		ext.Func4("set_config", setConfig).HasEffects().
 			Doc("Changes a setting, for the session or the transaction.").Example("set_config('app.user', 'ada', true)", "ada"),
-		ext.Func2("pg_sleep", sleep).Signature(types.Void, types.Float8).Volatile().Doc("Waits for some seconds.").Example("pg_sleep(0)", ""),
+		ext.Func2("pg_sleep", sleep).Signature(types.Void, types.Float8).Volatile().
+			Doc("Waits for some seconds.").Example("pg_sleep(0)", ""),
 		ext.Builder("pg_sleep_for", func(b expr.Binder, args []expr.Expr) (expr.Expr, error) { return sleepFor(b, args[0]) }).
 			Signature(types.Void, types.Interval).Volatile().Doc("Waits for an interval.").Example("pg_sleep_for('0')", ""),
-		ext.Builder("pg_sleep_until", sleepUntil).Signature(types.Void, types.TimestampTZ).Volatile().Doc("Waits until a moment.").Example("pg_sleep_until('2001-01-01')", ""),
+		ext.Builder("pg_sleep_until", sleepUntil).Signature(types.Void, types.TimestampTZ).Volatile().
+			Doc("Waits until a moment.").Example("pg_sleep_until('2001-01-01')", ""),
 		ext.Func1("num_nulls", func(values ext.Rest) (int32, error) { return countNulls(values, true) }).
 			Doc("How many of the arguments are NULL.").Example("num_nulls(1, NULL, 2)", "1"),
 		ext.Func1("num_nonnulls", func(values ext.Rest) (int32, error) { return countNulls(values, false) }).

@@ -34,8 +34,10 @@ func injectTypeInquiries(x *ext.Extensions) {
 			return problem == nil, err
 		}).Stable().Doc("Whether text is a value of a type.").Example("pg_input_is_valid('1e3', 'integer')", "f"),
 		ext.Func3("pg_input_error_info", inputErrorInfo).Stable().
-			Column("message", types.Text).Column("detail", types.Text).Column("hint", types.Text).Column("sql_error_code", types.Text).
-			Doc("Why text is not a value of a type.").Example("sql_error_code FROM pg_input_error_info('1e3', 'integer')", "22P02"))
+			Column("message", types.Text).Column("detail", types.Text).Column("hint", types.Text).
+			Column("sql_error_code", types.Text).
+			Doc("Why text is not a value of a type.").
+			Example("sql_error_code FROM pg_input_error_info('1e3', 'integer')", "22P02"))
 }
 
 func throughOID(from, to *types.Type) *ext.Function {

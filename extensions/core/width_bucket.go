@@ -16,9 +16,12 @@ import (
 func injectWidthBucket(x *ext.Extensions) {
 	const summary = "Which of some equal buckets between two bounds holds a value; 0 or one more than the count outside them."
 	x.InjectFunction(
-		ext.Func4("width_bucket", bucketing[float64]{math.IsNaN, func(f float64) bool { return math.IsInf(f, 0) }, cmp.Compare[float64], floatBucket}.find).
+		ext.Func4("width_bucket", bucketing[float64]{math.IsNaN, func(f float64) bool {
+			return math.IsInf(f, 0)
+		}, cmp.Compare[float64], floatBucket}.find).
 			Doc(summary),
-		ext.Func4("width_bucket", bucketing[numeric.Numeric]{numeric.Numeric.IsNaN, numeric.Numeric.IsInf, numeric.Numeric.Cmp, numeric.Numeric.Bucket}.find).
+		ext.Func4("width_bucket", bucketing[numeric.Numeric]{numeric.Numeric.IsNaN, numeric.Numeric.IsInf,
+			numeric.Numeric.Cmp, numeric.Numeric.Bucket}.find).
 			Doc(summary).Example("width_bucket(5.35, 0, 10, 5)", "3"),
 		ext.Func2("width_bucket", thresholdBucket).Signature(types.Int4, types.AnyCompatible, types.AnyCompatibleArray).
 			Doc("How many of a sorted array's thresholds a value reaches.").Example("width_bucket(7, ARRAY[1, 5, 10])", "2"))

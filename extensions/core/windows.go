@@ -30,16 +30,19 @@ func injectWindowFunctions(x *ext.Extensions) {
 		ext.Window("cume_dist", func(w expr.Window) (float64, error) {
 			_, end, _ := w.Peers()
 			return float64(end) / float64(w.Len()), nil
-		}).Doc("The fraction of rows up to the row's last peer.").Example("cume_dist() OVER (ORDER BY n) FROM (VALUES (1), (2)) v(n)", "0.5\n1"),
+		}).Doc("The fraction of rows up to the row's last peer.").
+			Example("cume_dist() OVER (ORDER BY n) FROM (VALUES (1), (2)) v(n)", "0.5\n1"),
 		ext.Window("ntile", ntile, types.Int4).Doc("The row's bucket, of that many.").Example("ntile(2)"+over, "1\n1\n2"),
 		frameValue("first_value", 0).Doc("The value at the frame's first row.").Example("first_value(n)"+over, "10\n10\n10"),
 		frameValue("last_value", -1).Doc("The value at the frame's last row.").Example("last_value(n)"+over, "10\n10\n30"),
-		ext.Window("nth_value", nthValue, types.AnyElement, types.Int4).Signature(types.AnyElement, types.AnyElement, types.Int4).
+		ext.Window("nth_value", nthValue, types.AnyElement, types.Int4).
+			Signature(types.AnyElement, types.AnyElement, types.Int4).
 			Doc("The value at the frame's nth row.").Example("nth_value(n, 3)"+over, "NULL\nNULL\n30"))
 	for _, params := range [][]*types.Type{{types.AnyElement}, {types.AnyElement, types.Int4}, {types.AnyCompatible, types.Int4, types.AnyCompatible}} {
 		x.InjectFunction(
 			shifted("lag", -1, params).Doc("The value some rows earlier, or a default.").Example("lag(n)"+over, "NULL\n10\n10"),
-			shifted("lead", 1, params).Doc("The value some rows later, or a default.").Example("lead(n, 2, 0)"+over, "30\n0\n0"))
+			shifted("lead", 1, params).
+				Doc("The value some rows later, or a default.").Example("lead(n, 2, 0)"+over, "30\n0\n0"))
 	}
 }
 
@@ -77,7 +80,8 @@ func valueInFrame(w expr.Window, n int) (vector.Ref, error) {
 }
 
 func frameValue(name string, n int) *ext.Function {
-	return ext.Window(name, func(w expr.Window) (vector.Ref, error) { return valueInFrame(w, n) }, types.AnyElement).Signature(types.AnyElement, types.AnyElement)
+	return ext.Window(name, func(w expr.Window) (vector.Ref, error) { return valueInFrame(w, n) }, types.AnyElement).
+		Signature(types.AnyElement, types.AnyElement)
 }
 
 func nthValue(w expr.Window) (vector.Ref, error) {
@@ -85,7 +89,8 @@ func nthValue(w expr.Window) (vector.Ref, error) {
 	case n.IsNull():
 		return vector.Ref{}, nil
 	case n.Int() <= 0:
-		return vector.Ref{}, pgerr.New(pgerr.InvalidArgumentForNthValueFunction, "argument of nth_value must be greater than zero")
+		return vector.Ref{}, pgerr.New(pgerr.InvalidArgumentForNthValueFunction,
+			"argument of nth_value must be greater than zero")
 	default:
 		return valueInFrame(w, int(n.Int())-1)
 	}

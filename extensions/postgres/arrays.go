@@ -23,7 +23,8 @@ func injectArrays(x *ext.Extensions) {
 
 		ext.Func1("array_ndims", func(a vector.Array) (ext.Nullable[int32], error) {
 			return ext.Nullable[int32]{Value: int32(len(a.Dims())), Valid: a.Len() > 0}, nil
-		}).Signature(types.Int4, array).Infallible().Doc("The number of dimensions.").Example("array_ndims(ARRAY[[4], [5]])", "2"),
+		}).Signature(types.Int4, array).Infallible().
+			Doc("The number of dimensions.").Example("array_ndims(ARRAY[[4], [5]])", "2"),
 		ext.Func2("array_dims", arrayDims).Signature(types.Text, array).Infallible().
 			Doc("The bounds of each dimension, as text.").Example("array_dims(ARRAY[[4], [5]])", "[1:2][1:1]"),
 
@@ -38,15 +39,19 @@ func injectArrays(x *ext.Extensions) {
 		ext.Func3("array_remove", arrayRemove).Signature(commonArray, commonArray, common).
 			Doc("Drops each element that is the value.").Example("array_remove(ARRAY[4, NULL, 5], NULL)", "{4,5}"),
 		ext.Func4("array_replace", arrayReplace).Signature(commonArray, commonArray, common, common).
-			Doc("Replaces each element that is the first value by the second.").Example("array_replace(ARRAY[4, 5, 4], 4, 0)", "{0,5,0}"),
+			Doc("Replaces each element that is the first value by the second.").
+			Example("array_replace(ARRAY[4, 5, 4], 4, 0)", "{0,5,0}"),
 
 		ext.Func3("array_fill", func(c *ext.Context, elem arrays.Element, lengths arrays.Array) (ext.Built, error) {
 			return ext.Built{}, arrayFill(c, elem, lengths)
 		}).Signature(array, types.AnyElement, ints).
-			Doc("An array of copies of a value, with dimensions of these lengths.").Example("array_fill(7, ARRAY[2, 1])", "{{7},{7}}"),
-		ext.Func4("array_fill", func(c *ext.Context, elem arrays.Element, lengths, lowerBounds arrays.Array) (ext.Built, error) {
-			return ext.Built{}, arrayFill(c, elem, lengths, lowerBounds)
-		}).Signature(array, types.AnyElement, ints, ints).Doc("An array of copies of a value, with these lengths and lower bounds."),
+			Doc("An array of copies of a value, with dimensions of these lengths.").
+			Example("array_fill(7, ARRAY[2, 1])", "{{7},{7}}"),
+		ext.Func4("array_fill",
+			func(c *ext.Context, elem arrays.Element, lengths, lowerBounds arrays.Array) (ext.Built, error) {
+				return ext.Built{}, arrayFill(c, elem, lengths, lowerBounds)
+			}).Signature(array, types.AnyElement, ints, ints).
+			Doc("An array of copies of a value, with these lengths and lower bounds."),
 
 		ext.Func2("array_shuffle", arrayShuffle).Signature(array, array).Volatile().
 			Doc("Puts the first dimension in random order.").Example("array_shuffle(ARRAY[4, 5, 6]) @> ARRAY[4, 5, 6]", "t"),

@@ -68,7 +68,8 @@ func injectByteAccess(x *ext.Extensions) {
 			}
 			return int32(data[i/8] >> (i % 8) & 1), nil
 		}).Doc("A bit, counted from the lowest of the first byte.").Example(`get_bit('\x02'::bytea, 1)`, "1"),
-		ext.Func4("set_bit", setByteaBit).Doc("A binary string with one bit changed.").Example(`set_bit('\x02'::bytea, 0, 1)`, `\x03`),
+		ext.Func4("set_bit", setByteaBit).
+			Doc("A binary string with one bit changed.").Example(`set_bit('\x02'::bytea, 0, 1)`, `\x03`),
 		ext.Func1("bit_count", func(data types.ByteaValue) (count int64, _ error) {
 			for i := range len(data) {
 				count += int64(bits.OnesCount8(data[i]))
@@ -135,7 +136,8 @@ func injectBinaryFormats(x *ext.Extensions) {
 			}
 			out, err := format.decode(c.Buffer(), s)
 			return types.ByteaValue(c.Text(out)), err
-		}).Doc("A binary string from text in the format hex, base64 or escape.").Example("decode('YWJj', 'base64')", `\x616263`),
+		}).Doc("A binary string from text in the format hex, base64 or escape.").
+			Example("decode('YWJj', 'base64')", `\x616263`),
 	)
 }
 
@@ -155,7 +157,8 @@ func injectEncodings(x *ext.Extensions) {
 			n, err := encoding.Length(data)
 			return int32(n), err
 		}).Signature(types.Int4, types.Bytea, types.Name).
-			Doc("The number of characters that a binary string holds in an encoding.").Example(`length('\xc3a9'::bytea, 'UTF8')`, "1"),
+			Doc("The number of characters that a binary string holds in an encoding.").
+			Example(`length('\xc3a9'::bytea, 'UTF8')`, "1"),
 		ext.Func0("pg_client_encoding", func() (string, error) { return "UTF8", nil }).Signature(types.Name).Infallible().
 			Doc("The client's encoding, which is always UTF8.").Example("pg_client_encoding()", "UTF8"),
 	)

@@ -27,11 +27,13 @@ func injectDateTime(x *ext.Extensions) {
 		ext.Func1("justify_hours", datetime.Interval.JustifyHours).
 			Doc("An interval with each 24 hours as a day.").Example("justify_hours('27 hours')", "1 day 03:00:00"),
 		ext.Func1("justify_interval", datetime.Interval.Justify).
-			Doc("An interval with its days and hours justified, and one sign.").Example("justify_interval('1 mon -2 hours')", "29 days 22:00:00"),
+			Doc("An interval with its days and hours justified, and one sign.").
+			Example("justify_interval('1 mon -2 hours')", "29 days 22:00:00"),
 		isFiniteMoment[datetime.Date]().Doc(finiteDoc).Example("isfinite(date 'infinity')", "f"),
 		isFiniteMoment[datetime.Timestamp]().Doc(finiteDoc),
 		isFiniteMoment[datetime.TimestampTZ]().Doc(finiteDoc),
-		ext.Func1("isfinite", func(datetime.Interval) (bool, error) { return true, nil }).Infallible().Doc("True, as no interval is infinite."),
+		ext.Func1("isfinite", func(datetime.Interval) (bool, error) { return true, nil }).Infallible().
+			Doc("True, as no interval is infinite."),
 		ext.Func1("timeofday", timeOfDayText).Volatile().Infallible().
 			Doc("The time at this very moment, as text.").Example("timeofday()::timestamptz >= now()", "t"),
 	)
@@ -109,13 +111,14 @@ func injectTruncation(x *ext.Extensions) {
 		ext.Func3("date_trunc", func(c *ext.Context, unit string, t datetime.TimestampTZ) (datetime.TimestampTZ, error) {
 			return t.Truncate(truncationField(c, unit), c.Settings().Zone)
 		}).LoopIn(truncationLoop).Stable().Doc(truncDoc),
-		ext.Func4("date_trunc", func(c *ext.Context, unit string, t datetime.TimestampTZ, zone string) (datetime.TimestampTZ, error) {
-			z, err := ext.Prepare(c, zone, datetime.LookupZone)
-			if err != nil && t.IsFinite() {
-				return 0, err
-			}
-			return t.Truncate(truncationField(c, unit), z)
-		}).Doc("The start of the unit that holds an instant, on a zone's clocks."),
+		ext.Func4("date_trunc",
+			func(c *ext.Context, unit string, t datetime.TimestampTZ, zone string) (datetime.TimestampTZ, error) {
+				z, err := ext.Prepare(c, zone, datetime.LookupZone)
+				if err != nil && t.IsFinite() {
+					return 0, err
+				}
+				return t.Truncate(truncationField(c, unit), z)
+			}).Doc("The start of the unit that holds an instant, on a zone's clocks."),
 		ext.Func3("date_trunc", func(c *ext.Context, unit string, v datetime.Interval) (datetime.Interval, error) {
 			return v.Truncate(truncationField(c, unit))
 		}).Doc("An interval without the fields below a unit."),
@@ -157,19 +160,23 @@ func injectTimeSeries(x *ext.Extensions) {
 	const doc = "The times from a start to a stop, a step apart."
 	type instant = datetime.TimestampTZ
 	x.InjectFunction(
-		ext.Set3("generate_series", func(start, stop datetime.Timestamp, step datetime.Interval, emit func(datetime.Timestamp) error) error {
-			return timeSeries(start, stop, step, nil, emit)
-		}).Doc(doc).Example("generate_series(timestamp '2024-01-31', '2024-03-01', '1 month')", "2024-01-31 00:00:00\n2024-02-29 00:00:00"),
-		ext.Set4("generate_series", func(c *ext.Context, start, stop instant, step datetime.Interval, emit func(instant) error) error {
-			return timeSeries(start, stop, step, c.Settings().Zone, emit)
-		}).Stable().Doc(doc),
-		ext.Set4("generate_series", func(start, stop instant, step datetime.Interval, zone string, emit func(instant) error) error {
-			z, err := datetime.LookupZone(zone)
-			if err != nil {
-				return err
-			}
-			return timeSeries(start, stop, step, z, emit)
-		}).Doc("The instants from a start to a stop, a step apart on a zone's clocks."),
+		ext.Set3("generate_series",
+			func(start, stop datetime.Timestamp, step datetime.Interval, emit func(datetime.Timestamp) error) error {
+				return timeSeries(start, stop, step, nil, emit)
+			}).Doc(doc).Example("generate_series(timestamp '2024-01-31', '2024-03-01', '1 month')",
+			"2024-01-31 00:00:00\n2024-02-29 00:00:00"),
+		ext.Set4("generate_series",
+			func(c *ext.Context, start, stop instant, step datetime.Interval, emit func(instant) error) error {
+				return timeSeries(start, stop, step, c.Settings().Zone, emit)
+			}).Stable().Doc(doc),
+		ext.Set4("generate_series",
+			func(start, stop instant, step datetime.Interval, zone string, emit func(instant) error) error {
+				z, err := datetime.LookupZone(zone)
+				if err != nil {
+					return err
+				}
+				return timeSeries(start, stop, step, z, emit)
+			}).Doc("The instants from a start to a stop, a step apart on a zone's clocks."),
 	)
 }
 

@@ -14,7 +14,8 @@ func injectTimeFormatting(x *ext.Extensions) {
 				return "", ext.ErrNull
 			}
 			return c.Text(timeTemplate(c, template).AppendTimestamp(c.Buffer(), t)), nil
-		}).Infallible().Doc(timeDoc).Example("to_char(timestamp '2024-02-01 13:45', 'Dy FMDDth Mon, HH12:MI am')", "Thu 1st Feb, 01:45 pm"),
+		}).Infallible().Doc(timeDoc).
+			Example("to_char(timestamp '2024-02-01 13:45', 'Dy FMDDth Mon, HH12:MI am')", "Thu 1st Feb, 01:45 pm"),
 		ext.Func3("to_char", func(c *ext.Context, t datetime.TimestampTZ, template string) (string, error) {
 			if !t.IsFinite() || template == "" {
 				return "", ext.ErrNull
@@ -38,6 +39,8 @@ func injectTimeFormatting(x *ext.Extensions) {
 }
 
 func timeTemplate(c *ext.Context, template string) *timeformat.Template {
-	t, _ := ext.Prepare(c, template, func(template string) (*timeformat.Template, error) { return timeformat.Compile(template), nil })
+	t, _ := ext.Prepare(c, template, func(template string) (*timeformat.Template, error) {
+		return timeformat.Compile(template), nil
+	})
 	return t
 }

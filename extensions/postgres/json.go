@@ -42,7 +42,9 @@ func injectJSONReaders[D sqljson.Document, V sqljson.Node[V]](x *ext.Extensions,
 		}).Doc("The number of an array's elements.").Example(f.Name+"_array_length('[1, [2, 3]]')", "2"),
 		ext.Func2(f.Name+"_extract_path", follow).Signature(f.Type, f.Type, types.Text).Params("from_json", "path_elems").
 			Doc("The value at a path.").Example(f.Name+`_extract_path('{"a": ["x"]}', 'a', '0')`, `"x"`),
-		ext.Func2(f.Name+"_extract_path_text", func(d D, path ext.Rest) (string, error) { return sqljson.AsText(follow(d, path)) }).
+		ext.Func2(f.Name+"_extract_path_text", func(d D, path ext.Rest) (string, error) {
+			return sqljson.AsText(follow(d, path))
+		}).
 			Signature(types.Text, f.Type, types.Text).Params("from_json", "path_elems").
 			Doc("The value at a path, as text.").Example(f.Name+`_extract_path_text('{"a": ["x"]}', 'a', '0')`, "x"))
 }
@@ -93,7 +95,9 @@ func injectJSONSets[D sqljson.Document, V sqljson.Node[V]](x *ext.Extensions, f 
 	inject("_text", ", as text.", types.Text, "x", V.Text)
 }
 
-func eachJSONMember[D sqljson.Document, V sqljson.Node[V]](f sqljson.Form[D, V], d D, function string, visit func(string, V) error) error {
+func eachJSONMember[D sqljson.Document, V sqljson.Node[V]](
+	f sqljson.Form[D, V], d D, function string, visit func(string, V) error,
+) error {
 	v, err := openJSON(f, d, function, "object")
 	if err != nil {
 		return err
@@ -114,14 +118,17 @@ func injectJSONEdits(x *ext.Extensions) {
 			Params("jsonb_in", "path", "replacement", "create_if_missing").Defaults("true").
 			Doc("Replaces or adds the value at a path.").Example(`jsonb_set('{"a": [1]}', '{a,0}', '2')`, `{"a": [2]}`),
 		ext.Func5("jsonb_set_lax", jsonbSetLax).Signature(j, j, path, j, types.Bool, types.Text).
-			Params("jsonb_in", "path", "replacement", "create_if_missing", "null_value_treatment").Defaults("true", "use_json_null").
-			Doc("jsonb_set, with a choice of what a NULL replacement does.").Example(`jsonb_set_lax('{"a": 1}', '{a}', NULL)`, `{"a": null}`),
-		ext.Func4("jsonb_insert", func(d types.JSONBValue, path vector.Array, value types.JSONBValue, after bool) (types.JSONBValue, error) {
-			if after {
-				return sqljson.Edit(d, jsonb.InsertAfter, path, value)
-			}
-			return sqljson.Edit(d, jsonb.InsertBefore, path, value)
-		}).Signature(j, j, path, j, types.Bool).Params("jsonb_in", "path", "replacement", "insert_after").Defaults("false").
+			Params("jsonb_in", "path", "replacement", "create_if_missing", "null_value_treatment").
+			Defaults("true", "use_json_null").
+			Doc("jsonb_set, with a choice of what a NULL replacement does.").
+			Example(`jsonb_set_lax('{"a": 1}', '{a}', NULL)`, `{"a": null}`),
+		ext.Func4("jsonb_insert",
+			func(d types.JSONBValue, path vector.Array, value types.JSONBValue, after bool) (types.JSONBValue, error) {
+				if after {
+					return sqljson.Edit(d, jsonb.InsertAfter, path, value)
+				}
+				return sqljson.Edit(d, jsonb.InsertBefore, path, value)
+			}).Signature(j, j, path, j, types.Bool).Params("jsonb_in", "path", "replacement", "insert_after").Defaults("false").
 			Doc("Inserts a value at a path.").Example(`jsonb_insert('[1, 3]', '{1}', '2')`, "[1, 2, 3]"),
 		ext.Func2("json_strip_nulls", func(c *ext.Context, d types.JSONValue) (types.JSONValue, error) {
 			v, err := sqljson.JSON.Open(d)
@@ -148,7 +155,9 @@ func jsonbSet(d types.JSONBValue, path vector.Array, value types.JSONBValue, cre
 	return sqljson.Edit(d, jsonb.Replace, path, value)
 }
 
-func jsonbSetLax(d types.JSONBValue, path vector.Array, value ext.Nullable[types.JSONBValue], create bool, onNull ext.Nullable[string]) (types.JSONBValue, error) {
+func jsonbSetLax(
+	d types.JSONBValue, path vector.Array, value ext.Nullable[types.JSONBValue], create bool, onNull ext.Nullable[string],
+) (types.JSONBValue, error) {
 	switch {
 	case !onNull.Valid:
 	case value.Valid:

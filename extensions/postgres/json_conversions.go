@@ -15,10 +15,14 @@ func injectJSONConversions(x *ext.Extensions) {
 	injectJSONRecords(x, sqljson.JSON)
 	injectJSONRecords(x, sqljson.JSONB)
 	x.InjectFunction(
-		ext.Func3("array_to_json", nestedToJSON).Signature(types.JSON, types.AnyArray, types.Bool).Defaults("false").Stable().Infallible().
-			Doc("An array as JSON, if asked with a line for each element.").Example("array_to_json('{{1,2},{3,4}}'::int[])", "[[1,2],[3,4]]"),
-		ext.Func3("row_to_json", nestedToJSON).Signature(types.JSON, types.AnyRecord, types.Bool).Defaults("false").Stable().Infallible().
-			Doc("A row as an object, if asked with a line for each field.").Example("row_to_json(ROW(1, 'a'))", `{"f1":1,"f2":"a"}`))
+		ext.Func3("array_to_json", nestedToJSON).Signature(types.JSON, types.AnyArray, types.Bool).Defaults("false").
+			Stable().Infallible().
+			Doc("An array as JSON, if asked with a line for each element.").
+			Example("array_to_json('{{1,2},{3,4}}'::int[])", "[[1,2],[3,4]]"),
+		ext.Func3("row_to_json", nestedToJSON).Signature(types.JSON, types.AnyRecord, types.Bool).Defaults("false").
+			Stable().Infallible().
+			Doc("A row as an object, if asked with a line for each field.").
+			Example("row_to_json(ROW(1, 'a'))", `{"f1":1,"f2":"a"}`))
 }
 
 func nestedToJSON(c *ext.Context, value vector.Ref, lines bool) (types.JSONValue, error) {
@@ -61,7 +65,8 @@ func injectToJSON[D sqljson.Document, V sqljson.Node[V]](x *ext.Extensions, f sq
 			}
 			return object(c, pairs, pairs, 1, 2)
 		}).Signature(f.Type, texts).
-			Doc("An object from an array of keys and values in turn.").Example(f.Name+"_object('{a,1}')", sqljson.Pick(f, `{"a" : "1"}`, `{"a": "1"}`)),
+			Doc("An object from an array of keys and values in turn.").
+			Example(f.Name+"_object('{a,1}')", sqljson.Pick(f, `{"a" : "1"}`, `{"a": "1"}`)),
 		ext.Func3(f.Name+"_object", func(c *ext.Context, keys, values vector.Array) (D, error) {
 			switch {
 			case len(keys.Dims()) > 1 || len(keys.Dims()) != len(values.Dims()):
@@ -83,21 +88,26 @@ func injectJSONRecords[D sqljson.Document, V sqljson.Node[V]](x *ext.Extensions,
 			return r.one(c, noBase, ext.Nullable[D]{Value: d, Valid: true})
 		}).Signature(types.AnyRecord, f.Type).Stable().Doc("An object as a row of the listed columns.").
 			Example("a FROM "+f.Name+`_to_record('{"a": [1, 2]}') t(a int[])`, "{1,2}"),
-		ext.Set2(f.Name+"_to_recordset", func(c *ext.Context, d D, emit func(types.Value) error) error { return r.many(c, noBase, d, emit) }).
+		ext.Set2(f.Name+"_to_recordset", func(c *ext.Context, d D, emit func(types.Value) error) error {
+			return r.many(c, noBase, d, emit)
+		}).
 			Signature(types.AnyRecord, f.Type).Stable().Doc("An array of objects as rows of the listed columns.").
 			Example("a FROM "+f.Name+`_to_recordset('[{"a": 1}, {"a": 2}]') t(a int)`, "1\n2"))
 	one := ext.Func3(f.Name+"_populate_record", r.one).Signature(types.AnyElement, types.AnyElement, f.Type)
 	many := ext.Set3(f.Name+"_populate_recordset", r.many).Signature(types.AnyElement, types.AnyElement, f.Type)
 	if f.Type == types.JSON {
 		// These have a third parameter, which has no effect.
-		one = ext.Func4("json_populate_record", func(c *ext.Context, base ext.Nullable[types.Value], d ext.Nullable[D], _ ext.Nullable[bool]) (types.Value, error) {
-			return r.one(c, base, d)
-		})
-		many = ext.Set4("json_populate_recordset", func(c *ext.Context, base ext.Nullable[types.Value], d D, _ ext.Nullable[bool], emit func(types.Value) error) error {
-			return r.many(c, base, d, emit)
-		})
+		one = ext.Func4("json_populate_record",
+			func(c *ext.Context, base ext.Nullable[types.Value], d ext.Nullable[D], _ ext.Nullable[bool]) (types.Value, error) {
+				return r.one(c, base, d)
+			})
+		many = ext.Set4("json_populate_recordset",
+			func(c *ext.Context, base ext.Nullable[types.Value], d D, _ ext.Nullable[bool], emit func(types.Value) error) error {
+				return r.many(c, base, d, emit)
+			})
 		for _, fn := range []*ext.Function{one, many} {
-			fn.Signature(types.AnyElement, types.AnyElement, f.Type, types.Bool).Params("base", "from_json", "use_json_as_text").Defaults("false")
+			fn.Signature(types.AnyElement, types.AnyElement, f.Type, types.Bool).
+				Params("base", "from_json", "use_json_as_text").Defaults("false")
 		}
 	}
 	x.InjectFunction(

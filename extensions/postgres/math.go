@@ -24,8 +24,10 @@ func injectMath(x *ext.Extensions) {
 			}
 			return numeric.Factorial(n)
 		}).Doc("The product of the integers from 1 up to a number.").Example("factorial(5)", "120"),
-		scaleFunction("scale", numeric.Numeric.Scale).Doc("The number of digits after the point.").Example("scale(8.4100)", "4"),
-		scaleFunction("min_scale", numeric.Numeric.MinScale).Doc("The digits after the point that a value needs.").Example("min_scale(8.4100)", "2"),
+		scaleFunction("scale", numeric.Numeric.Scale).
+			Doc("The number of digits after the point.").Example("scale(8.4100)", "4"),
+		scaleFunction("min_scale", numeric.Numeric.MinScale).
+			Doc("The digits after the point that a value needs.").Example("min_scale(8.4100)", "2"),
 		ext.Func1("trim_scale", func(n numeric.Numeric) (numeric.Numeric, error) { return n.TrimScale(), nil }).Infallible().
 			Doc("Drops the zeros at the end of the fraction.").Example("trim_scale(8.4100)", "8.41"),
 		ext.Set3("generate_series", numericSeries).Doc(series).Example("generate_series(1.1, 4, 1.3)", "1.1\n2.4\n3.7"),
@@ -74,7 +76,8 @@ func injectDivisors(x *ext.Extensions) {
 			return 0, pgerr.New(pgerr.NumericValueOutOfRange, "%s out of range", t)
 		}
 		x.InjectFunction(
-			ext.Func2("gcd", func(a, b int64) (int64, error) { return product(commonDivisor(a, b), 1) }).Signature(t, t, t).Doc(divisor),
+			ext.Func2("gcd", func(a, b int64) (int64, error) { return product(commonDivisor(a, b), 1) }).Signature(t, t, t).
+				Doc(divisor),
 			ext.Func2("lcm", func(a, b int64) (int64, error) {
 				return product(intMagnitude(a)/max(commonDivisor(a, b), 1), intMagnitude(b))
 			}).Signature(t, t, t).Doc(multiple))

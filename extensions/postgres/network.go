@@ -15,7 +15,9 @@ func injectAddresses(x *ext.Extensions) {
 		return addressFunction(name, result, func(p netip.Prefix) string { return network.Encode(derive(p)) })
 	}
 	x.InjectFunction(
-		addressFunction("host", types.Text, func(p netip.Prefix) string { return string(network.Append(nil, network.Host(p), false)) }).
+		addressFunction("host", types.Text, func(p netip.Prefix) string {
+			return string(network.Append(nil, network.Host(p), false))
+		}).
 			Doc("The address without its mask.").Example("host('10.1.2.3/8')", "10.1.2.3"),
 		addressFunction("abbrev", types.Text, func(p netip.Prefix) string { return string(network.Append(nil, p, false)) }).
 			Doc("The address, with its mask unless that covers all of it."),
@@ -34,7 +36,8 @@ func injectAddresses(x *ext.Extensions) {
 		ext.Func2("set_masklen", func(a string, bits int32) (string, error) {
 			p, err := network.WithMask(network.Decode(a), int(bits))
 			return network.Encode(p), err
-		}).Signature(inet, inet, types.Int4).Doc("Changes the length of the mask.").Example("set_masklen(inet '10.1.2.3', 8)", "10.1.2.3/8"),
+		}).Signature(inet, inet, types.Int4).
+			Doc("Changes the length of the mask.").Example("set_masklen(inet '10.1.2.3', 8)", "10.1.2.3/8"),
 		ext.Func2("set_masklen", func(a string, bits int32) (string, error) {
 			p, err := network.WithMask(network.Decode(a), int(bits))
 			return network.Encode(p.Masked()), err
@@ -42,22 +45,30 @@ func injectAddresses(x *ext.Extensions) {
 		ext.Func2("inet_merge", func(a, b string) (string, error) {
 			p, err := network.Merge(network.Decode(a), network.Decode(b))
 			return network.Encode(p), err
-		}).Signature(cidr, inet, inet).Doc("The smallest network that holds both.").Example("inet_merge('10.0.0.1', '10.0.3.1')", "10.0.0.0/22"),
-		ext.Func2("inet_same_family", func(a, b string) (bool, error) { return network.SameFamily(network.Decode(a), network.Decode(b)), nil }).
-			Signature(types.Bool, inet, inet).Infallible().Doc("Whether both are IPv4, or both IPv6.").Example("inet_same_family('10.0.0.1', '::1')", "f"),
+		}).Signature(cidr, inet, inet).
+			Doc("The smallest network that holds both.").Example("inet_merge('10.0.0.1', '10.0.3.1')", "10.0.0.0/22"),
+		ext.Func2("inet_same_family", func(a, b string) (bool, error) {
+			return network.SameFamily(network.Decode(a), network.Decode(b)), nil
+		}).
+			Signature(types.Bool, inet, inet).Infallible().
+			Doc("Whether both are IPv4, or both IPv6.").Example("inet_same_family('10.0.0.1', '::1')", "f"),
 
 		ext.Func1("macaddr8_set7bit", func(mac string) (string, error) { return string([]byte{mac[0] | 2}) + mac[1:], nil }).
 			Signature(types.MacAddr8, types.MacAddr8).Infallible().
-			Doc("Sets the seventh bit, as an IPv6 address needs.").Example("macaddr8_set7bit('00:11:22:33:44:55')", "02:11:22:ff:fe:33:44:55"),
+			Doc("Sets the seventh bit, as an IPv6 address needs.").
+			Example("macaddr8_set7bit('00:11:22:33:44:55')", "02:11:22:ff:fe:33:44:55"),
 	)
 	for _, t := range []*types.Type{types.MacAddr, types.MacAddr8} {
-		x.InjectFunction(ext.Func1("trunc", func(mac string) (string, error) { return mac[:3] + strings.Repeat("\x00", len(mac)-3), nil }).
+		x.InjectFunction(ext.Func1("trunc", func(mac string) (string, error) {
+			return mac[:3] + strings.Repeat("\x00", len(mac)-3), nil
+		}).
 			Signature(t, t).Infallible().Doc("Clears all but the maker's three bytes."))
 	}
 }
 
 func addressFunction[R any](name string, result *types.Type, body func(netip.Prefix) R) *ext.Function {
-	return ext.Func1(name, func(a string) (R, error) { return body(network.Decode(a)), nil }).Signature(result, types.Inet).Infallible()
+	return ext.Func1(name, func(a string) (R, error) { return body(network.Decode(a)), nil }).Signature(result, types.Inet).
+		Infallible()
 }
 
 func addressFamily(p netip.Prefix) int32 {

@@ -32,10 +32,13 @@ func randomUUID() (types.UUIDValue, error) {
 func injectBitStrings(x *ext.Extensions) {
 	bit := types.Bit
 	x.InjectFunction(
-		ext.Func1("bit_count", func(bits types.BitValue) (int64, error) { return int64(strings.Count(string(bits), "1")), nil }).Infallible().
+		ext.Func1("bit_count", func(bits types.BitValue) (int64, error) {
+			return int64(strings.Count(string(bits), "1")), nil
+		}).Infallible().
 			Doc("The number of bits that are set.").Example("bit_count(B'1011')", "3"),
 		ext.Func2("get_bit", bitStringAt).Doc("One bit, counted from 0 on the left.").Example("get_bit(B'1011', 1)", "0"),
-		ext.Func3("set_bit", bitStringWith).Doc("Changes one bit, counted from 0 on the left.").Example("set_bit(B'1011', 1, 1)", "1111"),
+		ext.Func3("set_bit", bitStringWith).
+			Doc("Changes one bit, counted from 0 on the left.").Example("set_bit(B'1011', 1, 1)", "1111"),
 		foldAggregate("bit_and", bitstring.And).Signature(bit, bit).Doc("The bitwise AND of the values."),
 		foldAggregate("bit_or", bitstring.Or).Signature(bit, bit).Doc("The bitwise OR of the values."),
 		foldAggregate("bit_xor", bitstring.Xor).Signature(bit, bit).Doc("The bitwise exclusive OR of the values."),

@@ -16,7 +16,8 @@ import (
 
 func injectRandom(x *ext.Extensions) {
 	x.InjectFunction(
-		ext.Func1("random", func(c *ext.Context) (float64, error) { return randomSourceOf(c).next(), nil }).Volatile().Infallible().
+		ext.Func1("random", func(c *ext.Context) (float64, error) { return randomSourceOf(c).next(), nil }).Volatile().
+			Infallible().
 			Doc("A random value from 0 up to, but not including, 1.").Example("random() < 1", "t"),
 		ext.Func3("random_normal", func(c *ext.Context, mean, deviation float64) (float64, error) {
 			r := randomSourceOf(c)
@@ -26,7 +27,8 @@ func injectRandom(x *ext.Extensions) {
 			Doc("A random value from a normal distribution.").Example("random_normal(5, 0)", "5"),
 		ext.Func2("setseed", func(c *ext.Context, seed float64) (string, error) { return "", randomSourceOf(c).seed(seed) }).
 			Signature(types.Void, types.Float8).Volatile().
-			Doc("Makes the session's later random values repeatable, from a seed between -1 and 1.").Example("setseed(0.5)", ""))
+			Doc("Makes the session's later random values repeatable, from a seed between -1 and 1.").
+			Example("setseed(0.5)", ""))
 }
 
 // randomSource is a session's. Once seeded it is xoroshiro128**, so that a seed
@@ -53,7 +55,8 @@ func randomSourceOf(c *ext.Context) *randomSource {
 // seed spreads a seed over the state by SplitMix64.
 func (r *randomSource) seed(seed float64) error {
 	if !(math.Abs(seed) <= 1) {
-		return pgerr.New(pgerr.InvalidParameterValue, "setseed parameter %s is out of allowed range [-1,1]", number.AppendFloat(nil, seed, 32, 0))
+		return pgerr.New(pgerr.InvalidParameterValue, "setseed parameter %s is out of allowed range [-1,1]",
+			number.AppendFloat(nil, seed, 32, 0))
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()

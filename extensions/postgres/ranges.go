@@ -32,7 +32,8 @@ func injectRangeConstructors(x *ext.Extensions, f rangetypes.Family) {
 		case !brackets.Valid:
 			return "", pgerr.New(pgerr.DataException, "range constructor flags argument must not be null")
 		case len(b) != 2 || !strings.Contains("[(", b[:1]) || !strings.Contains("])", b[1:]):
-			return "", pgerr.New(pgerr.SyntaxError, "invalid range bound flags").WithHint(`Valid values are "[]", "[)", "(]", and "()".`)
+			return "", pgerr.New(pgerr.SyntaxError, "invalid range bound flags").
+				WithHint(`Valid values are "[]", "[)", "(]", and "()".`)
 		}
 		set, err := f.Domain.Range(lower.Value, upper.Value, b[0] == '[', b[1] == ']')
 		return set.Encode(), err
@@ -117,7 +118,8 @@ func injectRangeProperties(x *ext.Extensions, t, element *types.Type, sample str
 	add(test("upper_inc", upper, ranges.Cut.IsAfter), "Whether the upper bound is inclusive.", "f")
 	add(test("lower_inf", lower, ranges.Cut.IsEnd), "Whether there is no lower bound.", "f")
 	add(test("upper_inf", upper, ranges.Cut.IsEnd), "Whether there is no upper bound.", "f")
-	add(ext.Func1("isempty", func(r string) (bool, error) { return len(ranges.Decode(r)) == 0, nil }).Signature(types.Bool, t).Infallible(),
+	add(ext.Func1("isempty", func(r string) (bool, error) { return len(ranges.Decode(r)) == 0, nil }).
+		Signature(types.Bool, t).Infallible(),
 		"Whether it holds no value.", "f")
 	add(foldAggregate("range_intersect_agg", func(a, b string) (string, error) {
 		return ranges.Decode(a).Intersect(ranges.Decode(b)).Encode(), nil

@@ -26,16 +26,19 @@ func injectRegexps(x *ext.Extensions) {
 	injectShortForms(x, ext.Func7("regexp_substr", regexpSubstr).
 		Doc("The nth match from a position on, or a group of it.").
 		Example(`regexp_substr('a1b22', '\d+', 1, 2)`, "22"), first, first, noFlags, int64(0))
-	injectShortForms(x, ext.Func4("regexp_match", regexpMatch).Signature(types.Text.Array(), types.Text, types.Text, types.Text).
-		Doc("The groups of the first match.").Example(`regexp_match('id=42', '(\w+)=(\d+)')`, "{id,42}"), noFlags)
-	injectShortForms(x, ext.Func4("regexp_split_to_array", regexpSplitToArray).Signature(types.Text.Array(), types.Text, types.Text, types.Text).
+	injectShortForms(x,
+		ext.Func4("regexp_match", regexpMatch).Signature(types.Text.Array(), types.Text, types.Text, types.Text).
+			Doc("The groups of the first match.").Example(`regexp_match('id=42', '(\w+)=(\d+)')`, "{id,42}"), noFlags)
+	injectShortForms(x, ext.Func4("regexp_split_to_array", regexpSplitToArray).
+		Signature(types.Text.Array(), types.Text, types.Text, types.Text).
 		Doc("The stretches between matches.").Example(`regexp_split_to_array('a, b', ',\s*')`, "{a,b}"), noFlags)
 	injectShortForms(x, ext.Func7("regexp_replace", regexpReplaceNth).
 		Doc("A string with the nth match from a position on replaced, or all if n is 0."), first, first, noFlags)
 
 	const matchesDoc, splitDoc = "The groups of the first match or, with the flag g, of each.", "The stretches between matches, a row for each."
 	x.InjectFunction(
-		ext.Func5("regexp_replace", regexpReplace).Collated().Doc(`A string with the first match, or with the flag g each, replaced. \1 is a group.`).
+		ext.Func5("regexp_replace", regexpReplace).Collated().
+			Doc(`A string with the first match, or with the flag g each, replaced. \1 is a group.`).
 			Example(`regexp_replace('a1b22', '(\d+)', '<\1>', 'g')`, "a<1>b<22>"),
 		ext.Set4("regexp_matches", regexpMatches).Collated().Signature(types.Text.Array(), types.Text, types.Text, types.Text).
 			Doc(matchesDoc).Example(`regexp_matches('a1b22', '\d+', 'g')`, "{1}\n{22}"),

@@ -94,11 +94,21 @@ func injectRegression(x *ext.Extensions) {
 	}
 	inject("regr_avgx", "The mean of x.", "2", func(p *pairMoments) (float64, bool) { return p.x.mean(), true })
 	inject("regr_avgy", "The mean of y.", "5", func(p *pairMoments) (float64, bool) { return p.y.mean(), true })
-	inject("regr_sxx", "The sum of squared distances of x from its mean.", "2", func(p *pairMoments) (float64, bool) { return p.x.squares, true })
-	inject("regr_syy", "The sum of squared distances of y from its mean.", "8", func(p *pairMoments) (float64, bool) { return p.y.squares, true })
-	inject("regr_sxy", "The sum of products of distances from the means.", "4", func(p *pairMoments) (float64, bool) { return p.products, true })
-	inject("covar_pop", "The covariance of a population.", "2", func(p *pairMoments) (float64, bool) { return p.products / p.x.n, true })
-	inject("covar_samp", "The covariance of a sample.", "4", func(p *pairMoments) (float64, bool) { return p.products / (p.x.n - 1), p.x.n > 1 })
+	inject("regr_sxx", "The sum of squared distances of x from its mean.", "2", func(p *pairMoments) (float64, bool) {
+		return p.x.squares, true
+	})
+	inject("regr_syy", "The sum of squared distances of y from its mean.", "8", func(p *pairMoments) (float64, bool) {
+		return p.y.squares, true
+	})
+	inject("regr_sxy", "The sum of products of distances from the means.", "4", func(p *pairMoments) (float64, bool) {
+		return p.products, true
+	})
+	inject("covar_pop", "The covariance of a population.", "2", func(p *pairMoments) (float64, bool) {
+		return p.products / p.x.n, true
+	})
+	inject("covar_samp", "The covariance of a sample.", "4", func(p *pairMoments) (float64, bool) {
+		return p.products / (p.x.n - 1), p.x.n > 1
+	})
 	inject("corr", "The correlation coefficient.", "1", func(p *pairMoments) (float64, bool) {
 		return p.products / math.Sqrt(p.x.squares*p.y.squares), p.x.squares != 0 && p.y.squares != 0
 	})

@@ -16,7 +16,8 @@ func injectSizes(x *ext.Extensions) {
 		ext.Func1("pg_size_pretty", func(bytes int64) (string, error) { return prettySize(numeric.FromInt64(bytes)) }).
 			Doc("A number of bytes, in a unit that suits it.").Example("pg_size_pretty(123456789::int8)", "118 MB"),
 		ext.Func1("pg_size_pretty", prettySize).Doc("A number of bytes, in a unit that suits it."),
-		ext.Func1("pg_size_bytes", parseSize).Doc("The bytes in a size that has a unit.").Example("pg_size_bytes('1.5 kB')", "1536"),
+		ext.Func1("pg_size_bytes", parseSize).
+			Doc("The bytes in a size that has a unit.").Example("pg_size_bytes('1.5 kB')", "1536"),
 	)
 }
 

@@ -15,12 +15,16 @@ import (
 func injectStringAssembly(x *ext.Extensions) {
 	const formatDoc = "A template with values in place of %s, names in place of %I and constants in place of %L."
 	x.InjectFunction(
-		ext.Func2("concat", func(c *ext.Context, values ext.Rest) (string, error) { return concatValues(c, "", values) }).Stable().
+		ext.Func2("concat", func(c *ext.Context, values ext.Rest) (string, error) {
+			return concatValues(c, "", values)
+		}).Stable().
 			Doc("The values that are not NULL, joined as text.").Example("concat('a', NULL, 1)", "a1"),
 		ext.Func3("concat_ws", concatValues).Stable().
 			Doc("The values that are not NULL, joined by the first argument.").Example("concat_ws('-', 'a', NULL, 1)", "a-1"),
 		ext.Func3("format", formatValues).Stable().Doc(formatDoc).Example("format('%I = %L', 'Name', 'Ann')", `"Name" = 'Ann'`),
-		ext.Func2("format", func(c *ext.Context, template string) (string, error) { return formatValues(c, template, ext.Rest{}) }).Doc(formatDoc),
+		ext.Func2("format", func(c *ext.Context, template string) (string, error) {
+			return formatValues(c, template, ext.Rest{})
+		}).Doc(formatDoc),
 	)
 	for _, f := range []*ext.Function{
 		ext.Func1("quote_literal", func(s string) (string, error) { return text.QuoteLiteral(s), nil }).
@@ -32,13 +36,14 @@ func injectStringAssembly(x *ext.Extensions) {
 			return text.QuoteLiteral(s.Value), nil
 		}).Doc("A value as a string constant of SQL, or the word NULL.").Example("quote_nullable(42)", "'42'"),
 	} {
-		x.InjectFunction(f.Infallible(), ext.Builder(f.Definition.Name, func(b expr.Binder, args []expr.Expr) (expr.Expr, error) {
-			s, err := b.Cast(args[0], types.Text)
-			if err != nil {
-				return nil, err
-			}
-			return &expr.Call{T: types.Text, Fn: f.Definition, Args: []expr.Expr{s}}, nil
-		}).Signature(types.Text, types.AnyElement).Doc(f.Definition.Summary))
+		x.InjectFunction(f.Infallible(),
+			ext.Builder(f.Definition.Name, func(b expr.Binder, args []expr.Expr) (expr.Expr, error) {
+				s, err := b.Cast(args[0], types.Text)
+				if err != nil {
+					return nil, err
+				}
+				return &expr.Call{T: types.Text, Fn: f.Definition, Args: []expr.Expr{s}}, nil
+			}).Signature(types.Text, types.AnyElement).Doc(f.Definition.Summary))
 	}
 }
 
@@ -152,7 +157,8 @@ func (f *formatter) widthFromArgument() (int, error) {
 	if err != nil || value.IsNull() {
 		return 0, err
 	}
-	n, err := types.Int4.Codec.(*types.Codec[int64]).Parse(string(value.AppendText(nil, f.context.Settings())), f.context.Settings())
+	n, err := types.Int4.Codec.(*types.Codec[int64]).Parse(string(value.AppendText(nil, f.context.Settings())),
+		f.context.Settings())
 	return int(n), err
 }
 

@@ -25,20 +25,25 @@ func injectStringPieces(x *ext.Extensions) {
 	x.InjectFunction(
 		ext.Func2("left", func(s string, n int32) (string, error) { return s[:cutPoint(s, int(n), n < 0)], nil }).Infallible().
 			Doc("The first n characters, or all but the last -n.").Example("left('parquet', 3)", "par"),
-		ext.Func2("right", func(s string, n int32) (string, error) { return s[cutPoint(s, int(-n), n >= 0):], nil }).Infallible().
+		ext.Func2("right", func(s string, n int32) (string, error) { return s[cutPoint(s, int(-n), n >= 0):], nil }).
+			Infallible().
 			Doc("The last n characters, or all but the first -n.").Example("right('parquet', 3)", "uet"),
-		ext.Func2("strpos", func(s, part string) (int32, error) { return int32(text.Characters.Position(s, part)), nil }).Infallible().
+		ext.Func2("strpos", func(s, part string) (int32, error) { return int32(text.Characters.Position(s, part)), nil }).
+			Infallible().
 			Doc("Where a part first occurs, or 0.").Example("strpos('parquet', 'q')", "4"),
 		ext.Func3("split_part", splitPart).
-			Doc("The nth field of a string, counted from the end if n is negative.").Example("split_part('a,b,c', ',', 2)", "b"),
+			Doc("The nth field of a string, counted from the end if n is negative.").
+			Example("split_part('a,b,c', ',', 2)", "b"),
 		ext.Set2("string_to_table", func(s string, delimiter ext.Nullable[string], emit func(string) error) error {
 			return text.Split(s, delimiter.Value, delimiter.Valid, emit)
-		}).Doc("The fields of a string, or its characters if the delimiter is NULL.").Example("string_to_table('a,b', ',')", "a\nb"),
-		ext.Set3("string_to_table", func(s string, delimiter, null ext.Nullable[string], emit func(ext.Nullable[string]) error) error {
-			return text.Split(s, delimiter.Value, delimiter.Valid, func(field string) error {
-				return emit(ext.Nullable[string]{Value: field, Valid: !null.Valid || field != null.Value})
-			})
-		}).Doc("The fields of a string. Those that equal the third argument become NULL."),
+		}).Doc("The fields of a string, or its characters if the delimiter is NULL.").
+			Example("string_to_table('a,b', ',')", "a\nb"),
+		ext.Set3("string_to_table",
+			func(s string, delimiter, null ext.Nullable[string], emit func(ext.Nullable[string]) error) error {
+				return text.Split(s, delimiter.Value, delimiter.Valid, func(field string) error {
+					return emit(ext.Nullable[string]{Value: field, Valid: !null.Valid || field != null.Value})
+				})
+			}).Doc("The fields of a string. Those that equal the third argument become NULL."),
 		ext.Func2("parse_ident", text.ParseIdent).Params("str", "strict").Defaults("true").
 			Doc("The parts of a qualified name.").Example(`parse_ident('Shop."Orders"')`, "{shop,Orders}"),
 	)
@@ -87,12 +92,15 @@ func injectStringEdits(x *ext.Extensions) {
 			}).Doc("A string cut to a length, or brought to it by spaces "+side.where+"."),
 			ext.Func4(side.name, func(c *ext.Context, s string, length int32, fill string) (string, error) {
 				return padString(c, s, int(length), fill, side.left)
-			}).Doc("A string cut to a length, or brought to it by a fill "+side.where+".").Example(side.name+"('7', 3, '0')", side.result))
+			}).Doc("A string cut to a length, or brought to it by a fill "+side.where+".").
+				Example(side.name+"('7', 3, '0')", side.result))
 	}
 	x.InjectFunction(
-		scalars.Recasing("initcap", text.AppendInitcap).Doc("A string with only the first letter of each word in upper case.").Example("initcap('new YORK')", "New York"),
+		scalars.Recasing("initcap", text.AppendInitcap).
+			Doc("A string with only the first letter of each word in upper case.").Example("initcap('new YORK')", "New York"),
 		ext.Func3("repeat", repeatString).Doc("A string n times over.").Example("repeat('ab', 2)", "abab"),
-		ext.Func2("reverse", reverseString).Infallible().Doc("A string's characters in reverse.").Example("reverse('café')", "éfac"),
+		ext.Func2("reverse", reverseString).Infallible().
+			Doc("A string's characters in reverse.").Example("reverse('café')", "éfac"),
 		ext.Func4("translate", translateString).
 			Doc("A string with each listed character replaced by its counterpart, or dropped if it has none.").
 			Example("translate('a-b.c', '-.', '+')", "a+bc"),

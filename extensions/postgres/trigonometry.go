@@ -28,7 +28,9 @@ func injectTrigonometry(x *ext.Extensions) {
 		{"sin", libm.Sin, -finite, finite, "The sine of radians.", "0", "0"},
 		{"cos", libm.Cos, -finite, finite, "The cosine of radians.", "0", "1"},
 		{"tan", libm.Tan, -finite, finite, "The tangent of radians.", "0", "0"},
-		{"cot", func(x float64) float64 { return 1 / libm.Tan(x) }, -finite, finite, "The cotangent of radians.", "0", "Infinity"},
+		{"cot", func(x float64) float64 {
+			return 1 / libm.Tan(x)
+		}, -finite, finite, "The cotangent of radians.", "0", "Infinity"},
 		{"asin", libm.Asin, -1, 1, "The inverse sine, in radians.", "1", "1.5707963267948966"},
 		{"acos", libm.Acos, -1, 1, "The inverse cosine, in radians.", "1", "0"},
 		{"atan", libm.Atan, -all, all, "The inverse tangent, in radians.", "1", "0.7853981633974483"},
@@ -38,7 +40,9 @@ func injectTrigonometry(x *ext.Extensions) {
 		{"cotd", cotDegrees, -finite, finite, "The cotangent of degrees.", "45", "1"},
 		{"asind", asinDegrees, -1, 1, "The inverse sine, in degrees.", "0.5", "30"},
 		{"acosd", acosDegrees, -1, 1, "The inverse cosine, in degrees.", "0.5", "60"},
-		{"atand", func(x float64) float64 { return exactDegrees(libm.Atan(x)) }, -all, all, "The inverse tangent, in degrees.", "1", "45"},
+		{"atand", func(x float64) float64 {
+			return exactDegrees(libm.Atan(x))
+		}, -all, all, "The inverse tangent, in degrees.", "1", "45"},
 		{"sinh", libm.Sinh, -all, all, "The hyperbolic sine.", "0", "0"},
 		{"cosh", libm.Cosh, -all, all, "The hyperbolic cosine.", "0", "1"},
 		{"tanh", libm.Tanh, -all, all, "The hyperbolic tangent.", "100", "1"},
@@ -60,7 +64,8 @@ func injectTrigonometry(x *ext.Extensions) {
 		x.InjectFunction(fn)
 	}
 	x.InjectFunction(
-		ext.Func0("pi", func() (float64, error) { return math.Pi, nil }).Infallible().Doc("The number π.").Example("pi()", "3.141592653589793"),
+		ext.Func0("pi", func() (float64, error) { return math.Pi, nil }).Infallible().
+			Doc("The number π.").Example("pi()", "3.141592653589793"),
 		ext.Func2("atan2", func(y, x float64) (float64, error) { return libm.Atan2(y, x), nil }).Infallible().
 			Doc("The inverse tangent of y/x, in radians.").Example("atan2(0, -1)", "3.141592653589793"),
 		ext.Func2("atan2d", func(y, x float64) (float64, error) { return exactDegrees(libm.Atan2(y, x)), nil }).Infallible().

@@ -35,7 +35,8 @@ func injectAggregates(x *ext.Extensions) {
 				return nil, err
 			}
 			return b.Call("ntile", buckets)
-		}).Signature(types.Int4, types.Int8).Doc("The row's bucket, of that many.").Example("ntile(2)"+aggregates.Gaps, "1\n1\n2"),
+		}).Signature(types.Int4, types.Int8).
+			Doc("The row's bucket, of that many.").Example("ntile(2)"+aggregates.Gaps, "1\n1\n2"),
 		anyValue("any_value"),
 		anyValue("arbitrary"),
 		ext.Builder("avg", aggregates.Mean(0)).Signature(types.Any, types.Any).
@@ -54,13 +55,19 @@ func injectAggregates(x *ext.Extensions) {
 			Doc("The bits that all values have.").Example("bitwise_and_agg(n)"+numbers, "0"),
 		packkit.Postgres("bitwise_or_agg", "bit_or", types.Int8, types.Int8).
 			Doc("The bits that some value has.").Example("bitwise_or_agg(n)"+numbers, "7"),
-		ext.Aggregate1("geometric_mean", func(s *runningSum[float64], f float64) error { return s.merge(&runningSum[float64]{math.Log(f), 1}) },
+		ext.Aggregate1("geometric_mean", func(s *runningSum[float64], f float64) error {
+			return s.merge(&runningSum[float64]{math.Log(f), 1})
+		},
 			(*runningSum[float64]).merge, func(_ *ext.Context, s *runningSum[float64]) (ext.Nullable[float64], error) {
 				return ext.Nullable[float64]{Value: math.Exp(s.sum / float64(s.n)), Valid: s.n > 0}, nil
 			}).Doc("The geometric mean.").Example("round(geometric_mean(n)) FROM (VALUES (2), (8)) v(n)", "4"),
-		ext.Aggregate1("checksum", addToChecksum, (*runningSum[uint64]).merge, func(_ *ext.Context, s *runningSum[uint64]) (ext.Nullable[types.ByteaValue], error) {
-			return ext.Nullable[types.ByteaValue]{Value: types.ByteaValue(binary.LittleEndian.AppendUint64(nil, s.sum)), Valid: s.n > 0}, nil
-		}).Signature(types.Bytea, types.Any).Doc("A hash of the values that does not depend on their order.").Example("checksum(n) = checksum(-n)"+numbers, "f"),
+		ext.Aggregate1("checksum", addToChecksum, (*runningSum[uint64]).merge,
+			func(_ *ext.Context, s *runningSum[uint64]) (ext.Nullable[types.ByteaValue], error) {
+				return ext.Nullable[types.ByteaValue]{
+					Value: types.ByteaValue(binary.LittleEndian.AppendUint64(nil, s.sum)), Valid: s.n > 0,
+				}, nil
+			}).Signature(types.Bytea, types.Any).
+			Doc("A hash of the values that does not depend on their order.").Example("checksum(n) = checksum(-n)"+numbers, "f"),
 		aggregates.OfMoments("skewness", func(m *aggregates.Moments) (float64, bool) { return m.Skewness(), m.N > 2 }).
 			Doc("The skewness.").Example("skewness(n)"+pairs, "0"),
 		aggregates.OfMoments("kurtosis", func(m *aggregates.Moments) (float64, bool) {
@@ -68,9 +75,12 @@ func injectAggregates(x *ext.Extensions) {
 		}).Doc("The excess kurtosis of a sample.").Example("round(kurtosis(n))"+numbers, "3"),
 		firstFew("max", collections.Descending).Doc("The n greatest values.").Example("max(n, 2)"+numbers, "{7,2}"),
 		firstFew("min", vector.Compare).Doc("The n least values.").Example("min(n, 2)"+numbers, "{1,2}"),
-		firstFewBy("max_by", collections.Descending).Doc("The values beside the n greatest keys.").Example("max_by(k, n, 2)"+pairs, "{b,a}"),
-		firstFewBy("min_by", vector.Compare).Doc("The values beside the n least keys.").Example("min_by(k, n, 2)"+pairs, "{a,a}"),
-		ext.Builder("reduce_agg", reduceAggregate).Signature(types.Any, types.AnyCompatible, types.Any, types.Lambda, types.Lambda).
+		firstFewBy("max_by", collections.Descending).
+			Doc("The values beside the n greatest keys.").Example("max_by(k, n, 2)"+pairs, "{b,a}"),
+		firstFewBy("min_by", vector.Compare).
+			Doc("The values beside the n least keys.").Example("min_by(k, n, 2)"+pairs, "{a,a}"),
+		ext.Builder("reduce_agg", reduceAggregate).
+			Signature(types.Any, types.AnyCompatible, types.Any, types.Lambda, types.Lambda).
 			Doc("Folds the values into a state.").Example("reduce_agg(n, 1, (s, x) -> s * x, (s, t) -> s * t)"+numbers, "28"))
 }
 
@@ -114,7 +124,9 @@ func anyValue(name string) *ext.Function {
 		return nil
 	}
 	return ext.Aggregate1(name, keep, func(into, from *vector.Ref) error { return keep(into, *from) },
-		func(_ *ext.Context, kept *vector.Ref) (vector.Ref, error) { return *kept, nil }).Signature(types.AnyCompatible, types.AnyCompatible).
+		func(_ *ext.Context, kept *vector.Ref) (vector.Ref, error) {
+			return *kept, nil
+		}).Signature(types.AnyCompatible, types.AnyCompatible).
 		Doc("One of the values that are not NULL.").Example(name+"(n) FROM (VALUES (NULL), (4)) v(n)", "4")
 }
 
@@ -188,5 +200,7 @@ func reduceAggregate(b expr.Binder, args []expr.Expr) (expr.Expr, error) {
 		s.in.Row[step.Params[0].ID], s.in.Row[step.Params[1].ID] = s.value, value
 		s.value, err = s.in.Eval(step.Body)
 		return err
-	}, nil, func(_ *ext.Context, s *state) (types.Value, error) { return s.value, nil }).Call(step.Start.Type(), args[0], step.Start), nil
+	}, nil, func(_ *ext.Context, s *state) (types.Value, error) {
+		return s.value, nil
+	}).Call(step.Start.Type(), args[0], step.Start), nil
 }

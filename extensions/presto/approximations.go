@@ -33,7 +33,8 @@ func injectApproximations(x *ext.Extensions) {
 				return err
 			}
 			return s.Merge(other)
-		}, (*aggregates.Sketch).Merge, encode).Doc("The union of sketches.").Example("cardinality(merge(s)) FROM (SELECT approx_set(n)"+numbers+") t(s)", "3"),
+		}, (*aggregates.Sketch).Merge, encode).
+			Doc("The union of sketches.").Example("cardinality(merge(s)) FROM (SELECT approx_set(n)"+numbers+") t(s)", "3"),
 		ext.Func0("empty_approx_set", func() (types.ByteaValue, error) { return new(aggregates.Sketch).Encode(), nil }).
 			Doc("The sketch of no values.").Example("cardinality(empty_approx_set())", "0"),
 		ext.Func1("cardinality", func(data types.ByteaValue) (int64, error) {
@@ -43,7 +44,9 @@ func injectApproximations(x *ext.Extensions) {
 			}
 			return s.Estimate(), nil
 		}).Doc("A sketch's estimate of its distinct values."),
-		ext.Builder("approx_percentile", func(b expr.Binder, args []expr.Expr) (expr.Expr, error) { return percentile(b, args[0], nil, args[1]) }).
+		ext.Builder("approx_percentile", func(b expr.Binder, args []expr.Expr) (expr.Expr, error) {
+			return percentile(b, args[0], nil, args[1])
+		}).
 			Signature(types.Any, types.Any, types.Any).Doc("The value at a fraction of the order, or at each of several.").
 			Example("approx_percentile(n, ARRAY[0.5, 1])"+numbers, "{2,7}"),
 		ext.Builder("approx_percentile", func(b expr.Binder, args []expr.Expr) (expr.Expr, error) {
@@ -54,11 +57,13 @@ func injectApproximations(x *ext.Extensions) {
 			aggregates.OrNull(func(f *frequentValues) int { return f.wanted }, (*frequentValues).build)).
 			Signature(types.AnyMap, types.Int8, types.AnyCompatible, types.Int8).
 			Returns(func(args []expr.Expr) (*types.Type, error) { return types.MapOf(args[1].Type(), types.Int8), nil }).
-			Doc("The counts of the n most frequent values.").Example("approx_most_frequent(2, k, 10)"+aggregates.Pairs, `{"a": 2, "b": 1}`),
+			Doc("The counts of the n most frequent values.").
+			Example("approx_most_frequent(2, k, 10)"+aggregates.Pairs, `{"a": 2, "b": 1}`),
 		ext.Aggregate3("numeric_histogram", (*numericHistogram).add, (*numericHistogram).merge,
 			aggregates.OrNull(func(h *numericHistogram) int { return h.wanted }, (*numericHistogram).build)).
 			Signature(types.MapOf(types.Float8, types.Float8), types.Int8, types.Float8, types.Float8).Defaults("1").
-			Doc("The centres and weights of at most n buckets.").Example("numeric_histogram(3, n)"+numbers, `{"1": 1, "2": 2, "7": 1}`))
+			Doc("The centres and weights of at most n buckets.").
+			Example("numeric_histogram(3, n)"+numbers, `{"1": 1, "2": 2, "7": 1}`))
 }
 
 // digestPercentile reads the points as a t-digest's centroids: one of weight 1 is exact, and a heavier one is spread out.
@@ -157,13 +162,15 @@ func joinBuckets(buckets []aggregates.Point, wanted int) []aggregates.Point {
 		best, leastLoss := 0, math.Inf(1)
 		for i, a := range joined[:len(joined)-1] {
 			b := joined[i+1]
-			if loss := (b.Value - a.Value) * (b.Value - a.Value) * a.Weight * b.Weight / (a.Weight + b.Weight); loss < leastLoss {
+			if loss := (b.Value - a.Value) * (b.Value - a.Value) * a.Weight * b.Weight / (a.Weight +
+				b.Weight); loss < leastLoss {
 				best, leastLoss = i, loss
 			}
 		}
 		a, b := joined[best], joined[best+1]
 		weight := a.Weight + b.Weight
-		joined = slices.Replace(joined, best, best+2, aggregates.Point{Value: (a.Value*a.Weight + b.Value*b.Weight) / weight, Weight: weight})
+		joined = slices.Replace(joined, best, best+2,
+			aggregates.Point{Value: (a.Value*a.Weight + b.Value*b.Weight) / weight, Weight: weight})
 	}
 	return joined
 }

@@ -25,26 +25,34 @@ func injectArrays(x *ext.Extensions) {
 	x.InjectFunction(
 		collections.Flatten(true),
 		collections.SortWith(1),
-		collections.Match("all_match", false, false).Doc("Whether a lambda is true for every element.").Example("all_match(ARRAY[1, 2], x -> x > 1)", "f"),
-		collections.Match("any_match", true, true).Doc("Whether a lambda is true for some element.").Example("any_match(ARRAY[1, 2], x -> x > 1)", "t"),
-		collections.Match("none_match", true, false).Doc("Whether a lambda is true for no element.").Example("none_match(ARRAY[1, 2], x -> x > 2)", "t"),
-		ext.Func1("cardinality", countElements).Signature(types.Int8, list).Doc("The number of elements.").Example("cardinality(ARRAY[ARRAY[1, 2]])", "1"),
+		collections.Match("all_match", false, false).
+			Doc("Whether a lambda is true for every element.").Example("all_match(ARRAY[1, 2], x -> x > 1)", "f"),
+		collections.Match("any_match", true, true).
+			Doc("Whether a lambda is true for some element.").Example("any_match(ARRAY[1, 2], x -> x > 1)", "t"),
+		collections.Match("none_match", true, false).
+			Doc("Whether a lambda is true for no element.").Example("none_match(ARRAY[1, 2], x -> x > 2)", "t"),
+		ext.Func1("cardinality", countElements).Signature(types.Int8, list).
+			Doc("The number of elements.").Example("cardinality(ARRAY[ARRAY[1, 2]])", "1"),
 		ext.Func2("contains", collections.Contains).Signature(types.Bool, list, element).
 			Doc("Whether an element equals a value.").Example("contains(ARRAY[1, 2], 2)", "t"),
 		ext.Builder("contains", inNetwork).Signature(types.Bool, types.Text, types.Inet).
 			Doc("Whether an address is in a network.").Example("contains('10.0.0.0/8', inet '10.1.1.1')", "t"),
 		ext.Func2("contains_sequence", containsSequence).Signature(types.Bool, list, list).
-			Doc("Whether the second array is a run of the first.").Example("contains_sequence(ARRAY[1, 2, 3], ARRAY[2, 3])", "t"),
+			Doc("Whether the second array is a run of the first.").
+			Example("contains_sequence(ARRAY[1, 2, 3], ARRAY[2, 3])", "t"),
 		ext.Func2("element_at", collections.ElementAt).Signature(element, list, types.Int8).
 			Doc("The element at a position from either end, or NULL.").Example("element_at(ARRAY[7, 8], -1)", "8"),
-		arrayExtreme("array_max", greatestFirst).Doc("The greatest element, or NULL if one is NULL.").Example("array_max(ARRAY[1, 2])", "2"),
-		arrayExtreme("array_min", vector.Compare).Doc("The least element, or NULL if one is NULL.").Example("array_min(ARRAY[1, 2])", "1"),
+		arrayExtreme("array_max", greatestFirst).
+			Doc("The greatest element, or NULL if one is NULL.").Example("array_max(ARRAY[1, 2])", "2"),
+		arrayExtreme("array_min", vector.Compare).
+			Doc("The least element, or NULL if one is NULL.").Example("array_min(ARRAY[1, 2])", "1"),
 		ext.Func3("array_intersect", func(c *ext.Context, a, b vector.Array) (ext.Built, error) {
 			if a.Len() < b.Len() {
 				a, b = b, a
 			}
 			return collections.Intersect(c, a, b)
-		}).Signature(list, list, list).Doc("The distinct elements of both arrays.").Example("array_intersect(ARRAY[1, 2], ARRAY[2, 3])", "{2}"),
+		}).Signature(list, list, list).
+			Doc("The distinct elements of both arrays.").Example("array_intersect(ARRAY[1, 2], ARRAY[2, 3])", "{2}"),
 		ext.Func2("array_histogram", arrayHistogram).Signature(list, list).
 			Returns(func(args []expr.Expr) (*types.Type, error) { return types.MapOf(args[0].Type().Elem, types.Int8), nil }).
 			Doc("How often each element comes.").Example("array_histogram(ARRAY['a', 'a'])", `{"a": 2}`),
@@ -53,21 +61,24 @@ func injectArrays(x *ext.Extensions) {
 				return ext.Built{}, packkit.Invalid("the count of repeat must be between 0 and %d", mostElements)
 			}
 			return collections.Repeat(c, value, count)
-		}).Signature(list, element, types.Int8).Returns(collections.ListOfFirst).Doc("An array of copies of a value.").Example("repeat(7, 2)", "{7,7}"),
+		}).Signature(list, element, types.Int8).Returns(collections.ListOfFirst).
+			Doc("An array of copies of a value.").Example("repeat(7, 2)", "{7,7}"),
 		ext.Func3("trim_array", func(c *ext.Context, a vector.Array, n int64) (ext.Built, error) {
 			if n < 0 || n > int64(a.Len()) {
 				return ext.Built{}, packkit.Invalid("number of elements to trim must be between 0 and %d", a.Len())
 			}
 			c.BuildArray().AddRange(a, 0, a.Len()-int(n))
 			return ext.Built{}, nil
-		}).Signature(list, list, types.Int8).Doc("An array without its last elements.").Example("trim_array(ARRAY[1, 2], 1)", "{1}"),
+		}).Signature(list, list, types.Int8).
+			Doc("An array without its last elements.").Example("trim_array(ARRAY[1, 2], 1)", "{1}"),
 		ext.Func3("ngrams", ngrams).Signature(list, list, types.Int8).Returns(collections.ListOfFirst).
 			Doc("Each run of n elements.").Example("ngrams(ARRAY[1, 2, 3], 2)", "[[1, 2], [2, 3]]"),
 		ext.Func3("combinations", combinations).Signature(list, list, types.Int8).Returns(collections.ListOfFirst).
 			Doc("Each choice of n elements.").Example("combinations(ARRAY[1, 2, 3], 2)", "[[1, 2], [1, 3], [2, 3]]"),
 		concatElement(0, element, list).Doc("An array with an element before it."),
 		concatElement(1, list, element).Doc("An array with an element after it."),
-		zipArrays().Doc("Rows of the elements at each position.").Example("map_from_entries(zip(ARRAY['a'], ARRAY[1]))", `{"a": 1}`))
+		zipArrays().Doc("Rows of the elements at each position.").
+			Example("map_from_entries(zip(ARRAY['a'], ARRAY[1]))", `{"a": 1}`))
 }
 
 func countElements(a vector.Array) (int64, error) { return int64(a.Len()), nil }

@@ -47,8 +47,12 @@ func injectBinary(x *ext.Extensions) {
 		return base32.StdEncoding.WithPadding(base32.NoPadding).AppendDecode(dst, coded)
 	})
 
-	injectFixed(x, "big_endian_32", 4, `\x00000002`, func(n int32) uint64 { return uint64(n) }, func(n uint64) int32 { return int32(n) })
-	injectFixed(x, "big_endian_64", 8, `\x0000000000000002`, func(n int64) uint64 { return uint64(n) }, func(n uint64) int64 { return int64(n) })
+	injectFixed(x, "big_endian_32", 4, `\x00000002`, func(n int32) uint64 { return uint64(n) }, func(n uint64) int32 {
+		return int32(n)
+	})
+	injectFixed(x, "big_endian_64", 8, `\x0000000000000002`, func(n int64) uint64 {
+		return uint64(n)
+	}, func(n uint64) int64 { return int64(n) })
 	injectFixed(x, "ieee754_32", 4, `\x40000000`, func(f float32) uint64 {
 		if math.IsNaN(float64(f)) {
 			return 0x7fc00000
@@ -83,7 +87,9 @@ func optionallyPadded(padded *base64.Encoding) func(dst, coded []byte) ([]byte, 
 }
 
 // injectCoding adds the two functions of a way to write bytes as text. The example is "?>" in it.
-func injectCoding(x *ext.Extensions, name, example string, encode func(dst, data []byte) []byte, decode func(dst, coded []byte) ([]byte, error)) {
+func injectCoding(
+	x *ext.Extensions, name, example string, encode func(dst, data []byte) []byte, decode func(dst, coded []byte) ([]byte, error),
+) {
 	packkit.Define(x, "Writes bytes in "+name+".", "to_"+name+"(to_utf8('?>'))", example,
 		ext.Func2("to_"+name, func(c *ext.Context, data types.ByteaValue) (string, error) {
 			if err := text.CheckSize(c, 2*len(data)); err != nil {
@@ -102,7 +108,9 @@ func injectCoding(x *ext.Extensions, name, example string, encode func(dst, data
 }
 
 // injectFixed adds the two functions of a number's form in so many bytes. The example is 2 in it.
-func injectFixed[T any](x *ext.Extensions, name string, size int, example string, toBits func(T) uint64, fromBits func(uint64) T) {
+func injectFixed[T any](
+	x *ext.Extensions, name string, size int, example string, toBits func(T) uint64, fromBits func(uint64) T,
+) {
 	packkit.Define(x, "The bytes of a number, the most significant first.", "to_"+name+"(2)", example,
 		ext.Func2("to_"+name, func(c *ext.Context, n T) (types.ByteaValue, error) {
 			return types.ByteaValue(c.Text(binary.BigEndian.AppendUint64(c.Buffer(), toBits(n)))[8-size:]), nil

@@ -13,15 +13,22 @@ func injectBitwise(x *ext.Extensions) {
 	logic := func(name string, f func(a, b int64) int64) *ext.Function {
 		return ext.Func2(name, func(a, b int64) (int64, error) { return f(a, b), nil }).Infallible()
 	}
-	packkit.Define(x, "The bits that both have.", "bitwise_and(6, 3)", "2", logic("bitwise_and", func(a, b int64) int64 { return a & b }))
-	packkit.Define(x, "The bits that either has.", "bitwise_or(6, 3)", "7", logic("bitwise_or", func(a, b int64) int64 { return a | b }))
-	packkit.Define(x, "The bits that only one has.", "bitwise_xor(6, 3)", "5", logic("bitwise_xor", func(a, b int64) int64 { return a ^ b }))
-	packkit.Define(x, "Inverts each bit.", "bitwise_not(5)", "-6", ext.Func1("bitwise_not", func(n int64) (int64, error) { return ^n, nil }).Infallible())
-	packkit.Define(x, "Counts the ones of a signed integer of so many bits.", "bit_count(-1, 4)", "4", ext.Func2("bit_count", bitCount))
+	packkit.Define(x, "The bits that both have.", "bitwise_and(6, 3)", "2",
+		logic("bitwise_and", func(a, b int64) int64 { return a & b }))
+	packkit.Define(x, "The bits that either has.", "bitwise_or(6, 3)", "7",
+		logic("bitwise_or", func(a, b int64) int64 { return a | b }))
+	packkit.Define(x, "The bits that only one has.", "bitwise_xor(6, 3)", "5",
+		logic("bitwise_xor", func(a, b int64) int64 { return a ^ b }))
+	packkit.Define(x, "Inverts each bit.", "bitwise_not(5)", "-6",
+		ext.Func1("bitwise_not", func(n int64) (int64, error) { return ^n, nil }).Infallible())
+	packkit.Define(x, "Counts the ones of a signed integer of so many bits.", "bit_count(-1, 4)", "4",
+		ext.Func2("bit_count", bitCount))
 	packkit.Define(x, "Shifts left, within the type's width.", "bitwise_left_shift(5, 2)", "20",
 		bitShift("bitwise_left_shift", func(n int64, by, _ uint32) int64 { return n << by })...)
 	packkit.Define(x, "Shifts right, filling with zeros.", "bitwise_right_shift(-1, 28)", "15",
-		bitShift("bitwise_right_shift", func(n int64, by, spare uint32) int64 { return int64(uint64(n) << spare >> spare >> by) })...)
+		bitShift("bitwise_right_shift", func(n int64, by, spare uint32) int64 {
+			return int64(uint64(n) << spare >> spare >> by)
+		})...)
 	packkit.Define(x, "Shifts right, keeping the sign.", "bitwise_right_shift_arithmetic(-8, 2)", "-2",
 		bitShift("bitwise_right_shift_arithmetic", func(n int64, by, _ uint32) int64 { return n >> by })...)
 }

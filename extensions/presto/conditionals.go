@@ -18,14 +18,16 @@ import (
 func injectConditionals(x *ext.Extensions) {
 	conditionals.Inject(x)
 	x.InjectFunction(
-		ext.Builder("if", conditionals.If).Signature(types.AnyCompatible, types.Bool, types.AnyCompatible).Doc("The value if the condition is true, or NULL."),
+		ext.Builder("if", conditionals.If).Signature(types.AnyCompatible, types.Bool, types.AnyCompatible).
+			Doc("The value if the condition is true, or NULL."),
 		ext.Builder("try", func(_ expr.Binder, args []expr.Expr) (expr.Expr, error) {
 			if args[0].Type() == types.Unknown {
 				return args[0], nil
 			}
 			return kernel.Try(args[0]), nil
 		}).Signature(types.Any, types.Any).Doc("The value, or NULL where computing it fails.").Example("try(1 / 0)", "NULL"),
-		strictExtreme("greatest", greatestFirst).Doc("The greatest value, or NULL if one is NULL.").Example("greatest(1, NULL)", "NULL"),
+		strictExtreme("greatest", greatestFirst).
+			Doc("The greatest value, or NULL if one is NULL.").Example("greatest(1, NULL)", "NULL"),
 		strictExtreme("least", vector.Compare).Doc("The least value, or NULL if one is NULL.").Example("least(2, 1)", "1"),
 		ext.Builder("typeof", func(_ expr.Binder, args []expr.Expr) (expr.Expr, error) {
 			return &expr.Const{T: types.Text, Value: describeValue(args[0])}, nil
@@ -65,7 +67,8 @@ func describeValue(e expr.Expr) string {
 		case int64:
 			if literal.T == types.Timestamp {
 				const places = 6
-				return fmt.Sprintf("timestamp(%d)", len(strings.TrimRight(fmt.Sprintf("%0*d", places, (value%1e6+1e6)%1e6), "0")))
+				return fmt.Sprintf("timestamp(%d)",
+					len(strings.TrimRight(fmt.Sprintf("%0*d", places, (value%1e6+1e6)%1e6), "0")))
 			}
 		}
 	}

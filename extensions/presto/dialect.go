@@ -8,7 +8,8 @@ import (
 
 func injectDialect(x *ext.Extensions) {
 	x.InjectDialect(ext.Dialect{NestedLists: true, TypeNames: map[string]*types.Type{
-		"double": types.Float8, "tinyint": types.Int2, "varbinary": types.Bytea, "hyperloglog": types.Bytea, "ipaddress": types.Inet,
+		"double": types.Float8, "tinyint": types.Int2, "varbinary": types.Bytea, "hyperloglog": types.Bytea,
+		"ipaddress": types.Inet,
 	}})
 	syntax.InjectCommon(x)
 	x.InjectParserHook(syntax.TriedLiterals)

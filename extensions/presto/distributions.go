@@ -10,15 +10,19 @@ import (
 )
 
 func injectDistributions(x *ext.Extensions) {
-	packkit.Define(x, "The normal distribution of a mean and a deviation, up to a value.", "normal_cdf(5, 2, 5)", "0.5", ext.Func3("normal_cdf", normalCDF))
+	packkit.Define(x, "The normal distribution of a mean and a deviation, up to a value.", "normal_cdf(5, 2, 5)", "0.5",
+		ext.Func3("normal_cdf", normalCDF))
 	packkit.Define(x, "The value up to which a normal distribution has a probability.", "inverse_normal_cdf(5, 2, 0.5)", "5",
 		ext.Func3("inverse_normal_cdf", inverseNormalCDF))
-	packkit.Define(x, "The beta distribution of two shapes, up to a value.", "beta_cdf(2, 3, 1)", "1", ext.Func3("beta_cdf", ofBeta(mathext.RegIncBeta)))
+	packkit.Define(x, "The beta distribution of two shapes, up to a value.", "beta_cdf(2, 3, 1)", "1",
+		ext.Func3("beta_cdf", ofBeta(mathext.RegIncBeta)))
 	packkit.Define(x, "The value up to which a beta distribution has a probability.", "inverse_beta_cdf(2, 3, 0)", "0",
 		ext.Func3("inverse_beta_cdf", ofBeta(mathext.InvRegIncBeta)))
-	packkit.Define(x, "The lower end of the Wilson score interval, from successes, trials and a z-score.", "wilson_interval_lower(1, 2, 0)", "0.5",
+	packkit.Define(x, "The lower end of the Wilson score interval, from successes, trials and a z-score.",
+		"wilson_interval_lower(1, 2, 0)", "0.5",
 		ext.Func3("wilson_interval_lower", wilsonBound(-1)))
-	packkit.Define(x, "The upper end of the Wilson score interval, from successes, trials and a z-score.", "wilson_interval_upper(1, 2, 0)", "0.5",
+	packkit.Define(x, "The upper end of the Wilson score interval, from successes, trials and a z-score.",
+		"wilson_interval_upper(1, 2, 0)", "0.5",
 		ext.Func3("wilson_interval_upper", wilsonBound(1)))
 }
 
@@ -48,7 +52,8 @@ func ofBeta(f func(a, b, x float64) float64) func(a, b, x float64) (float64, err
 func wilsonBound(side float64) func(successes, trials int64, z float64) (float64, error) {
 	return func(successes, trials int64, z float64) (float64, error) {
 		if successes < 0 || trials <= 0 || successes > trials || z < 0 || math.IsNaN(z) {
-			return 0, packkit.Invalid("a Wilson interval needs some trials, from 0 to that many successes, and a z-score that is not negative")
+			return 0, packkit.Invalid(
+				"a Wilson interval needs some trials, from 0 to that many successes, and a z-score that is not negative")
 		}
 		n := float64(trials)
 		p := float64(successes) / n

@@ -25,10 +25,14 @@ func injectFormatting(x *ext.Extensions) {
 		ext.Func3("format", func(c *ext.Context, format string, args ext.Rest) (string, error) {
 			return scalars.Printf(c, format, args, formatArgument)
 		}).Stable())
-	packkit.Define(x, "A number in short, with a letter for its thousands.", "format_number(1250000)", "1.25M", ext.Func1("format_number", formatNumber))
-	packkit.Define(x, "Reads a size with a unit, as bytes.", "parse_data_size('2kB')", "2048", ext.Func1("parse_data_size", parseDataSize))
-	packkit.Define(x, "Reads a duration with a unit from ns to d.", "parse_duration('90s')", "00:01:30", ext.Func1("parse_duration", parseDuration))
-	packkit.Define(x, "Seconds in words, from weeks down.", "human_readable_seconds(61)", "1 minute, 1 second", ext.Func1("human_readable_seconds", readableSeconds))
+	packkit.Define(x, "A number in short, with a letter for its thousands.", "format_number(1250000)", "1.25M",
+		ext.Func1("format_number", formatNumber))
+	packkit.Define(x, "Reads a size with a unit, as bytes.", "parse_data_size('2kB')", "2048",
+		ext.Func1("parse_data_size", parseDataSize))
+	packkit.Define(x, "Reads a duration with a unit from ns to d.", "parse_duration('90s')", "00:01:30",
+		ext.Func1("parse_duration", parseDuration))
+	packkit.Define(x, "Seconds in words, from weeks down.", "human_readable_seconds(61)", "1 minute, 1 second",
+		ext.Func1("human_readable_seconds", readableSeconds))
 }
 
 func formatArgument(c *ext.Context, value vector.Ref) (javaformat.Argument, error) {

@@ -22,30 +22,38 @@ func injectJSONText(x *ext.Extensions) {
 		}
 		packkit.Define(x, summary, example, result, overloads...)
 	}
-	packkit.Define(x, "Reads text as JSON, with the keys in order.", `json_parse('{"b": 1, "a": 2}')`, `{"a":2,"b":1}`, ext.Func2("json_parse", jsonParse))
-	packkit.Define(x, "Writes JSON as text.", "json_format(JSON '[1, 2]')", "[1,2]", ext.Builder("json_format", jsonFormat).Signature(types.Text, types.JSON))
-	define("The JSON at a path.", `json_extract('{"a": [1, 2]}', '$.a')`, "[1,2]", ext.Func3("json_extract", func(c *ext.Context, document, path string) (types.JSONValue, error) {
-		v, err := jsonAt(c, document, path)
-		if err != nil {
-			return "", err
-		}
-		return types.JSONValue(c.Text(scalars.AppendJSON(c.Buffer(), v))), nil
-	}))
-	define("The string, number or boolean at a path, as text.", `json_extract_scalar('{"a": ["x"]}', '$.a[0]')`, "x", ext.Func3("json_extract_scalar", jsonExtractScalar))
-	define("Counts the members or elements at a path.", `json_size('{"a": [1, 2]}', '$.a')`, "2", ext.Func3("json_size", jsonSize))
-	define("Counts the elements of a JSON array.", "json_array_length('[1, 2]')", "2", ext.Func1("json_array_length", func(document string) (int64, error) {
-		if v, ok := scalars.ReadJSON(document); ok && v.IsArray() {
-			return int64(v.Len()), nil
-		}
-		return 0, ext.ErrNull
-	}).Infallible())
-	define("An element of a JSON array, counted from 0, or from the end if negative.", "json_array_get('[4, 5]', -1)", "5", ext.Func3("json_array_get", jsonArrayGet).Infallible())
-	define("Whether JSON is neither an array nor an object.", "is_json_scalar('1')", "t", ext.Func1("is_json_scalar", func(document string) (bool, error) {
-		if err := jsontext.Validate(document); err != nil {
-			return false, err
-		}
-		return !jsontext.Of(document).IsArray() && !jsontext.Of(document).IsObject(), nil
-	}))
+	packkit.Define(x, "Reads text as JSON, with the keys in order.", `json_parse('{"b": 1, "a": 2}')`, `{"a":2,"b":1}`,
+		ext.Func2("json_parse", jsonParse))
+	packkit.Define(x, "Writes JSON as text.", "json_format(JSON '[1, 2]')", "[1,2]",
+		ext.Builder("json_format", jsonFormat).Signature(types.Text, types.JSON))
+	define("The JSON at a path.", `json_extract('{"a": [1, 2]}', '$.a')`, "[1,2]",
+		ext.Func3("json_extract", func(c *ext.Context, document, path string) (types.JSONValue, error) {
+			v, err := jsonAt(c, document, path)
+			if err != nil {
+				return "", err
+			}
+			return types.JSONValue(c.Text(scalars.AppendJSON(c.Buffer(), v))), nil
+		}))
+	define("The string, number or boolean at a path, as text.", `json_extract_scalar('{"a": ["x"]}', '$.a[0]')`, "x",
+		ext.Func3("json_extract_scalar", jsonExtractScalar))
+	define("Counts the members or elements at a path.", `json_size('{"a": [1, 2]}', '$.a')`, "2",
+		ext.Func3("json_size", jsonSize))
+	define("Counts the elements of a JSON array.", "json_array_length('[1, 2]')", "2",
+		ext.Func1("json_array_length", func(document string) (int64, error) {
+			if v, ok := scalars.ReadJSON(document); ok && v.IsArray() {
+				return int64(v.Len()), nil
+			}
+			return 0, ext.ErrNull
+		}).Infallible())
+	define("An element of a JSON array, counted from 0, or from the end if negative.", "json_array_get('[4, 5]', -1)", "5",
+		ext.Func3("json_array_get", jsonArrayGet).Infallible())
+	define("Whether JSON is neither an array nor an object.", "is_json_scalar('1')", "t",
+		ext.Func1("is_json_scalar", func(document string) (bool, error) {
+			if err := jsontext.Validate(document); err != nil {
+				return false, err
+			}
+			return !jsontext.Of(document).IsArray() && !jsontext.Of(document).IsObject(), nil
+		}))
 	define("Whether a JSON array has a value.", "json_array_contains('[4, 5]', 5)", "t",
 		jsonContains(func(v jsontext.Value, s string) bool { return v.IsString() && jsontext.Unquote(string(v)) == s }),
 		jsonContains(func(v jsontext.Value, b bool) bool { return string(v) == strconv.FormatBool(b) }),

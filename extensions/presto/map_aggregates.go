@@ -19,13 +19,16 @@ func injectMapAggregates(x *ext.Extensions) {
 		ext.Aggregate1("histogram", func(h *collections.Counts, value vector.Ref) error {
 			h.Count(value, 1)
 			return nil
-		}, aggregates.MergeCounts, aggregates.OrNull(func(h *collections.Counts) int { return len(h.Counts) }, (*collections.Counts).Build)).
+		}, aggregates.MergeCounts, aggregates.OrNull(func(h *collections.Counts) int {
+			return len(h.Counts)
+		}, (*collections.Counts).Build)).
 			Signature(types.AnyMap, types.AnyCompatible).Returns(mapOf(func([]expr.Expr) *types.Type { return types.Int8 })).
 			Doc("How often each value comes.").Example("histogram(k)"+pairs, `{"a": 2, "b": 1}`),
 		ext.Aggregate2("map_agg", func(m *firstValues, key vector.Ref, value ext.Nullable[vector.Ref]) error {
 			m.add(key, value.Value)
 			return nil
-		}, nil, finishMap).Signature(types.AnyMap, types.AnyCompatible, types.Any).Returns(mapOf(func(args []expr.Expr) *types.Type { return valueType(args[1]) })).
+		}, nil, finishMap).Signature(types.AnyMap, types.AnyCompatible, types.Any).
+			Returns(mapOf(func(args []expr.Expr) *types.Type { return valueType(args[1]) })).
 			Doc("A map from each key to its first value.").Example("map_agg(k, n ORDER BY n)"+pairs, `{"a": 1, "b": 3}`),
 		ext.Aggregate1("map_union", func(m *firstValues, entries vector.Array) error {
 			for i := range entries.Len() {
@@ -33,13 +36,16 @@ func injectMapAggregates(x *ext.Extensions) {
 			}
 			return nil
 		}, nil, finishMap).Signature(types.AnyMap, types.AnyMap).
-			Doc("The entries of all the maps.").Example("map_union(map(ARRAY[n], ARRAY[k]))"+pairs, `{"1": "a", "2": "a", "3": "b"}`),
+			Doc("The entries of all the maps.").
+			Example("map_union(map(ARRAY[n], ARRAY[k]))"+pairs, `{"1": "a", "2": "a", "3": "b"}`),
 		ext.Aggregate2("multimap_agg", func(m *collections.Multimap, key vector.Ref, value ext.Nullable[vector.Ref]) error {
 			m.Add(key, value.Value)
 			return nil
 		}, nil, aggregates.OrNull(func(m *collections.Multimap) int { return len(m.Lists) }, (*collections.Multimap).Build)).
-			Signature(types.AnyMap, types.AnyCompatible, types.Any).Returns(mapOf(func(args []expr.Expr) *types.Type { return types.ListOf(valueType(args[1])) })).
-			Doc("A map from each key to all its values.").Example("multimap_agg(k, n ORDER BY n)"+pairs, `{"a": [1, 2], "b": [3]}`))
+			Signature(types.AnyMap, types.AnyCompatible, types.Any).
+			Returns(mapOf(func(args []expr.Expr) *types.Type { return types.ListOf(valueType(args[1])) })).
+			Doc("A map from each key to all its values.").
+			Example("multimap_agg(k, n ORDER BY n)"+pairs, `{"a": [1, 2], "b": [3]}`))
 }
 
 // valueType returns the type in which an aggregate gets an argument.

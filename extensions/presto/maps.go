@@ -26,7 +26,8 @@ func injectMaps(x *ext.Extensions) {
 				err = emit(entries.At(i))
 			}
 			return err
-		}).Signature(types.AnyMap, types.AnyMap).Returns(func(args []expr.Expr) (*types.Type, error) { return args[0].Type().Elem, nil }).
+		}).Signature(types.AnyMap, types.AnyMap).
+			Returns(func(args []expr.Expr) (*types.Type, error) { return args[0].Type().Elem, nil }).
 			Doc("A row for each of a map's entries.").Example("k FROM unnest("+sample+") AS u(k, v)", "a"),
 		ext.Func2("multimap_from_entries", multimapFromEntries).Signature(types.AnyMap, collections.List).
 			Returns(func(args []expr.Expr) (*types.Type, error) {
@@ -35,17 +36,21 @@ func injectMaps(x *ext.Extensions) {
 					return nil, err
 				}
 				return types.MapOf(key, types.ListOf(value)), nil
-			}).Doc("A map from each key to all its values.").Example("multimap_from_entries(ARRAY[ROW('a', 1), ROW('a', 2)])", `{"a": [1, 2]}`),
+			}).Doc("A map from each key to all its values.").
+			Example("multimap_from_entries(ARRAY[ROW('a', 1), ROW('a', 2)])", `{"a": [1, 2]}`),
 		ext.Builder("split_to_map", func(_ expr.Binder, args []expr.Expr) (expr.Expr, error) {
 			return collections.FromEntries(splitEntries.Call(textPairs, args...))
 		}).Signature(types.AnyMap, types.Text, types.Text, types.Text).
-			Doc("A map of a text's entries, by the separators of entries and of keys.").Example("split_to_map('a=1', ',', '=')", `{"a": "1"}`),
+			Doc("A map of a text's entries, by the separators of entries and of keys.").
+			Example("split_to_map('a=1', ',', '=')", `{"a": "1"}`),
 		ext.Builder("split_to_multimap", func(b expr.Binder, args []expr.Expr) (expr.Expr, error) {
 			return b.Call("presto.multimap_from_entries", splitEntries.Call(textPairs, args...))
 		}).Signature(types.AnyMap, types.Text, types.Text, types.Text).
-			Doc("A map from each key in a text to all its values.").Example("split_to_multimap('a=1,a=2', ',', '=')", `{"a": ["1", "2"]}`),
+			Doc("A map from each key in a text to all its values.").
+			Example("split_to_multimap('a=1,a=2', ',', '=')", `{"a": ["1", "2"]}`),
 		ext.Func3("cosine_similarity", cosineSimilarity).Signature(types.Float8, sparseVector, sparseVector).
-			Doc("The cosine of the angle between two sparse vectors.").Example("cosine_similarity("+sample+", "+sample+")", "1"))
+			Doc("The cosine of the angle between two sparse vectors.").
+			Example("cosine_similarity("+sample+", "+sample+")", "1"))
 }
 
 var (
@@ -65,21 +70,22 @@ func multimapFromEntries(c *ext.Context, entries vector.Array) (ext.Built, error
 	return m.Build(c)
 }
 
-var splitEntries = ext.Func4("split_entries", func(c *ext.Context, text, entrySeparator, keySeparator string) (ext.Built, error) {
-	if entrySeparator == "" || keySeparator == "" || entrySeparator == keySeparator {
-		return ext.Built{}, packkit.Invalid("the separators of entries and of keys must differ, and not be empty")
-	}
-	for entries := c.BuildArray(); text != ""; {
-		var entry string
-		entry, text, _ = strings.Cut(text, entrySeparator)
-		key, value, found := strings.Cut(entry, keySeparator)
-		if !found || strings.Contains(value, keySeparator) {
-			return ext.Built{}, packkit.Invalid("the entry %q must have %q exactly once", entry, keySeparator)
+var splitEntries = ext.Func4("split_entries",
+	func(c *ext.Context, text, entrySeparator, keySeparator string) (ext.Built, error) {
+		if entrySeparator == "" || keySeparator == "" || entrySeparator == keySeparator {
+			return ext.Built{}, packkit.Invalid("the separators of entries and of keys must differ, and not be empty")
 		}
-		entries.AddValue(types.RecordValue{key, value})
-	}
-	return ext.Built{}, nil
-})
+		for entries := c.BuildArray(); text != ""; {
+			var entry string
+			entry, text, _ = strings.Cut(text, entrySeparator)
+			key, value, found := strings.Cut(entry, keySeparator)
+			if !found || strings.Contains(value, keySeparator) {
+				return ext.Built{}, packkit.Invalid("the entry %q must have %q exactly once", entry, keySeparator)
+			}
+			entries.AddValue(types.RecordValue{key, value})
+		}
+		return ext.Built{}, nil
+	})
 
 func cosineSimilarity(c *ext.Context, a, b vector.Array) (float64, error) {
 	var squares [2]float64

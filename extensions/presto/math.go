@@ -25,18 +25,23 @@ func injectMath(x *ext.Extensions) {
 		ext.Func1("is_infinite", func(f float64) (bool, error) { return math.IsInf(f, 0), nil }).Infallible())
 	packkit.Define(x, "Whether a value is NaN.", "is_nan(nan())", "t",
 		ext.Func1("is_nan", func(f float64) (bool, error) { return math.IsNaN(f), nil }).Infallible())
-	packkit.Define(x, "Reads an integer in a radix from 2 to 36.", "from_base('ff', 16)", "255", ext.Func2("from_base", fromBase))
+	packkit.Define(x, "Reads an integer in a radix from 2 to 36.", "from_base('ff', 16)", "255",
+		ext.Func2("from_base", fromBase))
 	packkit.Define(x, "Writes an integer in a radix from 2 to 36.", "to_base(255, 16)", "ff", ext.Func3("to_base", toBase))
 
 	packkit.Define(x, "The natural logarithm.", "ln(0)", "-Infinity", scalars.Float("ln", libm.Log))
 	packkit.Define(x, "The logarithm to base 10.", "log10(100)", "2", scalars.Float("log10", libm.Log10))
-	packkit.Define(x, "The logarithm to base 2.", "log2(8)", "3", scalars.Float("log2", func(f float64) float64 { return libm.Log(f) / math.Ln2 }))
+	packkit.Define(x, "The logarithm to base 2.", "log2(8)", "3",
+		scalars.Float("log2", func(f float64) float64 { return libm.Log(f) / math.Ln2 }))
 	packkit.Define(x, "The logarithm, to a base, of a number.", "log(2, 16)", "4",
 		scalars.Float2("log", func(base, f float64) float64 { return libm.Log(f) / libm.Log(base) }))
-	packkit.Define(x, "The remainder, with the sign of the dividend.", "mod(-7, 3)", "-1", append(scalars.Remainders("mod"), scalars.Float2("mod", math.Mod),
-		scalars.Float2("mod", math.Mod).Signature(types.Float4, types.Float4, types.Float4))...)
-	packkit.Define(x, "Which of some equal buckets, or of those between sorted bounds, holds a value.", "width_bucket(7, 0, 10, 5)", "4",
-		ext.Func4("width_bucket", widthBucket), ext.Func2("width_bucket", bucketAmong).Signature(types.Int8, types.Float8, types.Float8.Array()))
+	packkit.Define(x, "The remainder, with the sign of the dividend.", "mod(-7, 3)", "-1",
+		append(scalars.Remainders("mod"), scalars.Float2("mod", math.Mod),
+			scalars.Float2("mod", math.Mod).Signature(types.Float4, types.Float4, types.Float4))...)
+	packkit.Define(x, "Which of some equal buckets, or of those between sorted bounds, holds a value.",
+		"width_bucket(7, 0, 10, 5)", "4",
+		ext.Func4("width_bucket", widthBucket), ext.Func2("width_bucket", bucketAmong).
+			Signature(types.Int8, types.Float8, types.Float8.Array()))
 	injectRounding(x)
 	injectRandom(x)
 }
@@ -44,20 +49,26 @@ func injectMath(x *ext.Extensions) {
 func injectRounding(x *ext.Extensions) {
 	ofEachType := func(name string, integer func(int64) int64, float func(float64) float64, decimal string) []*ext.Function {
 		return slices.Concat(
-			packkit.Over(ext.Func1(name, func(n int64) (int64, error) { return integer(n), nil }).Infallible().Signature(nil, nil), 0, scalars.Integers...),
+			packkit.Over(ext.Func1(name, func(n int64) (int64, error) { return integer(n), nil }).Infallible().
+				Signature(nil, nil), 0, scalars.Integers...),
 			packkit.Over(scalars.Float(name, float).Signature(nil, nil), 0, types.Float4, types.Float8),
 			[]*ext.Function{packkit.Postgres(name, decimal, types.Numeric, types.Numeric)})
 	}
 	same := func(n int64) int64 { return n }
-	packkit.Define(x, "The next integer up, in the argument's type.", "ceil(1.2)", "2", ofEachType("ceil", same, math.Ceil, "ceil")...).Alias("ceiling")
-	packkit.Define(x, "The next integer down, in the argument's type.", "floor(1.8)", "1", ofEachType("floor", same, math.Floor, "floor")...)
-	packkit.Define(x, "The sign, as -1, 0 or 1.", "sign(-9)", "-1", ofEachType("sign", func(n int64) int64 { return int64(cmp.Compare(n, 0)) }, scalars.Sign, "sign")...)
-	packkit.Define(x, "Drops the fraction, or the digits after so many decimals.", "truncate(-1.8)", "-1", append(ofEachType("truncate", same, math.Trunc, "trunc"),
-		ext.Func2("truncate", func(n types.NumericValue, scale int32) (types.NumericValue, error) {
-			return n.Trunc(min(int(scale), n.Scale())).Round(n.Scale())
-		}))...)
+	packkit.Define(x, "The next integer up, in the argument's type.", "ceil(1.2)", "2",
+		ofEachType("ceil", same, math.Ceil, "ceil")...).Alias("ceiling")
+	packkit.Define(x, "The next integer down, in the argument's type.", "floor(1.8)", "1",
+		ofEachType("floor", same, math.Floor, "floor")...)
+	packkit.Define(x, "The sign, as -1, 0 or 1.", "sign(-9)", "-1",
+		ofEachType("sign", func(n int64) int64 { return int64(cmp.Compare(n, 0)) }, scalars.Sign, "sign")...)
+	packkit.Define(x, "Drops the fraction, or the digits after so many decimals.", "truncate(-1.8)", "-1",
+		append(ofEachType("truncate", same, math.Trunc, "trunc"),
+			ext.Func2("truncate", func(n types.NumericValue, scale int32) (types.NumericValue, error) {
+				return n.Trunc(min(int(scale), n.Scale())).Round(n.Scale())
+			}))...)
 	packkit.Define(x, "Rounds to so many decimals, with halves away from zero.", "round(125, -1)", "130",
-		append(scalars.RoundInteger("round", types.NumericValue.Round), ext.Func2("round", roundFloat).Defaults("0").Infallible(),
+		append(scalars.RoundInteger("round", types.NumericValue.Round),
+			ext.Func2("round", roundFloat).Defaults("0").Infallible(),
 			ext.Func2("round", func(f float32, scale int32) (float32, error) {
 				rounded, err := roundFloat(float64(f), scale)
 				return float32(rounded), err
@@ -94,8 +105,10 @@ func injectRandom(x *ext.Extensions) {
 		overloads = append(overloads, ext.Func2("random", between).Signature(t, t, t).Volatile(),
 			ext.Func1("random", func(high int64) (int64, error) { return between(0, high) }).Signature(t, t).Volatile())
 	}
-	packkit.Define(x, "A random float below 1, or a random integer below a bound.", "random(3, 4)", "3", overloads...).Alias("rand")
-	packkit.Define(x, "A random UUID.", "uuid() = uuid()", "f", packkit.Postgres("uuid", "gen_random_uuid", types.UUID).Volatile())
+	packkit.Define(x, "A random float below 1, or a random integer below a bound.", "random(3, 4)", "3", overloads...).
+		Alias("rand")
+	packkit.Define(x, "A random UUID.", "uuid() = uuid()", "f",
+		packkit.Postgres("uuid", "gen_random_uuid", types.UUID).Volatile())
 }
 
 func widthBucket(value, start, end float64, count int64) (int64, error) {
@@ -105,19 +118,22 @@ func widthBucket(value, start, end float64, count int64) (int64, error) {
 		}
 		return bucket, nil
 	}
-	return 0, pgerr.New(pgerr.InvalidArgumentForWidthBucketFunction, "width_bucket needs a number, two finite bounds that differ, and a count above 0")
+	return 0, pgerr.New(pgerr.InvalidArgumentForWidthBucketFunction,
+		"width_bucket needs a number, two finite bounds that differ, and a count above 0")
 }
 
 func bucketAmong(value float64, bounds vector.Array) (bucket int64, _ error) {
 	ok := bounds.Len() > 0 && !math.IsNaN(value)
 	for i := 0; ok && i < bounds.Len(); i++ {
 		bound := bounds.At(i)
-		if ok = !bound.IsNull() && math.Abs(bound.Float()) <= math.MaxFloat64 && (i == 0 || bounds.At(i-1).Float() <= bound.Float()); bound.Float() <= value {
+		if ok = !bound.IsNull() && math.Abs(bound.Float()) <= math.MaxFloat64 &&
+			(i == 0 || bounds.At(i-1).Float() <= bound.Float()); bound.Float() <= value {
 			bucket++
 		}
 	}
 	if !ok {
-		return 0, pgerr.New(pgerr.InvalidArgumentForWidthBucketFunction, "width_bucket needs a number, and finite bounds in ascending order")
+		return 0, pgerr.New(pgerr.InvalidArgumentForWidthBucketFunction,
+			"width_bucket needs a number, and finite bounds in ascending order")
 	}
 	return bucket, nil
 }

@@ -18,16 +18,22 @@ var joni scalars.Syntax = javaregex.Joni
 
 func injectRegexps(x *ext.Extensions) {
 	str := types.Text
-	packkit.Define(x, "Whether a pattern matches anywhere.", `regexp_like('a1', '\d')`, "t", ext.Func3("regexp_like", joni.Like))
-	packkit.Define(x, "Counts the matches of a pattern.", `regexp_count('a1b2', '\d')`, "2", ext.Func3("regexp_count", joni.Count))
-	packkit.Define(x, "The first match, or a group of it.", `regexp_extract('a12', '(\d)\d', 1)`, "1", ext.Func4("regexp_extract", regexpExtract).Defaults("0"))
+	packkit.Define(x, "Whether a pattern matches anywhere.", `regexp_like('a1', '\d')`, "t",
+		ext.Func3("regexp_like", joni.Like))
+	packkit.Define(x, "Counts the matches of a pattern.", `regexp_count('a1b2', '\d')`, "2",
+		ext.Func3("regexp_count", joni.Count))
+	packkit.Define(x, "The first match, or a group of it.", `regexp_extract('a12', '(\d)\d', 1)`, "1",
+		ext.Func4("regexp_extract", regexpExtract).Defaults("0"))
 	packkit.Define(x, "Every match, or a group of each.", `regexp_extract_all('a1b2', '\d')`, "{1,2}",
 		ext.Func4("regexp_extract_all", regexpExtractAll).Signature(str.Array(), str, str, types.Int8).Defaults("0"))
 	packkit.Define(x, "Where the nth match from a position starts, or -1.", `regexp_position('a1b2', '\d', 1, 2)`, "4",
 		ext.Func5("regexp_position", regexpPosition).Defaults("1", "1"))
-	packkit.Define(x, "Splits at the matches of a pattern.", `regexp_split('a1b', '\d')`, "{a,b}", ext.Func3("regexp_split", regexpSplit).Signature(str.Array(), str, str))
-	packkit.Define(x, "Replaces each match, by a text with $1 for a group or by a lambda of the groups.", `regexp_replace('a1', '(\d)', '<$1>')`, "a<1>",
-		ext.Func4("regexp_replace", joni.Replace).Defaults(""), ext.Builder("regexp_replace", replaceByLambda).Signature(str, str, str, types.Lambda))
+	packkit.Define(x, "Splits at the matches of a pattern.", `regexp_split('a1b', '\d')`, "{a,b}",
+		ext.Func3("regexp_split", regexpSplit).Signature(str.Array(), str, str))
+	packkit.Define(x, "Replaces each match, by a text with $1 for a group or by a lambda of the groups.",
+		`regexp_replace('a1', '(\d)', '<$1>')`, "a<1>",
+		ext.Func4("regexp_replace", joni.Replace).Defaults(""), ext.Builder("regexp_replace", replaceByLambda).
+			Signature(str, str, str, types.Lambda))
 }
 
 func regexpExtract(c *ext.Context, s, pattern string, group int64) (string, error) {

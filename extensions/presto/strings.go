@@ -19,14 +19,17 @@ import (
 func injectStrings(x *ext.Extensions) {
 	str := types.Text
 	either := func(f *ext.Function) []*ext.Function { return packkit.Over(f, 0, types.Text, types.Bytea) }
-	packkit.Define(x, "The UTF-16 code units of text, in hexadecimal.", "char2hexint('añ')", "006100F1", ext.Func2("char2hexint", charToHex).Infallible())
+	packkit.Define(x, "The UTF-16 code units of text, in hexadecimal.", "char2hexint('añ')", "006100F1",
+		ext.Func2("char2hexint", charToHex).Infallible())
 	packkit.Define(x, "The position at which a substring first starts, or 0.", "index('banana', 'an')", "2",
 		ext.Func2("index", func(s, part string) (int64, error) { return nthPosition(s, part, 1) }).Infallible())
-	packkit.Define(x, "The position of a substring's nth occurrence, from the end if n is negative, or 0.", "strpos('banana', 'an', 2)", "4",
+	packkit.Define(x, "The position of a substring's nth occurrence, from the end if n is negative, or 0.",
+		"strpos('banana', 'an', 2)", "4",
 		ext.Func3("strpos", nthPosition).Defaults("1"))
 	packkit.Define(x, "The character of a code point.", "chr(241)", "ñ", ext.Func2("chr", characterOf))
 	packkit.Define(x, "The code point of a single character.", "codepoint('ñ')", "241", ext.Func1("codepoint", codePoint))
-	packkit.Define(x, "Joins texts, or an array of them, with a separator, and skips NULLs.", "concat_ws('-', 'a', NULL, 'b')", "a-b",
+	packkit.Define(x, "Joins texts, or an array of them, with a separator, and skips NULLs.",
+		"concat_ws('-', 'a', NULL, 'b')", "a-b",
 		packkit.Variadic(packkit.Postgres("concat_ws", "concat_ws", nil), str, str, str),
 		ext.Builder("concat_ws", func(b expr.Binder, args []expr.Expr) (expr.Expr, error) {
 			return b.Call("array_to_string", args[1], args[0])
@@ -36,19 +39,28 @@ func injectStrings(x *ext.Extensions) {
 		ext.Func1("length", func(s types.ByteaValue) (int64, error) { return int64(len(s)), nil }).Infallible())
 	packkit.Define(x, "Text in lower case.", "lower('ÀB')", "àb", packkit.Postgres("lower", "lower", str, str))
 	packkit.Define(x, "Text in upper case.", "upper('àb')", "ÀB", packkit.Postgres("upper", "upper", str, str))
-	packkit.Define(x, "Whether text has a prefix.", "starts_with('tea', 'te')", "t", packkit.Postgres("starts_with", "starts_with", types.Bool, str, str))
-	packkit.Define(x, "Text in a Unicode normal form.", "length(normalize('ñ', NFD))", "2", packkit.Postgres("normalize", "normalize", str, str, str).Defaults("NFC"))
+	packkit.Define(x, "Whether text has a prefix.", "starts_with('tea', 'te')", "t",
+		packkit.Postgres("starts_with", "starts_with", types.Bool, str, str))
+	packkit.Define(x, "Text in a Unicode normal form.", "length(normalize('ñ', NFD))", "2",
+		packkit.Postgres("normalize", "normalize", str, str, str).Defaults("NFC"))
 	packkit.Define(x, "Fills on the left up to a length, or cuts to it.", "lpad('5', 3, '0')", "005", paddings("lpad", true)...)
-	packkit.Define(x, "Fills on the right up to a length, or cuts to it.", "rpad('5', 3, '0')", "500", paddings("rpad", false)...)
-	packkit.Define(x, "Removes white space, or some characters, at both ends.", "trim(' a ')", "a", trimmings("trim", strings.TrimFunc, strings.Trim)...)
-	packkit.Define(x, "Removes white space, or some characters, at the start.", "ltrim('007', '0')", "7", trimmings("ltrim", strings.TrimLeftFunc, strings.TrimLeft)...)
-	packkit.Define(x, "Removes white space, or some characters, at the end.", "rtrim('700', '0')", "7", trimmings("rtrim", strings.TrimRightFunc, strings.TrimRight)...)
-	packkit.Define(x, "Replaces or removes each occurrence of a substring.", "replace('a-b', '-')", "ab", ext.Func4("replace", replaceText).Defaults(""))
+	packkit.Define(x, "Fills on the right up to a length, or cuts to it.", "rpad('5', 3, '0')", "500",
+		paddings("rpad", false)...)
+	packkit.Define(x, "Removes white space, or some characters, at both ends.", "trim(' a ')", "a",
+		trimmings("trim", strings.TrimFunc, strings.Trim)...)
+	packkit.Define(x, "Removes white space, or some characters, at the start.", "ltrim('007', '0')", "7",
+		trimmings("ltrim", strings.TrimLeftFunc, strings.TrimLeft)...)
+	packkit.Define(x, "Removes white space, or some characters, at the end.", "rtrim('700', '0')", "7",
+		trimmings("rtrim", strings.TrimRightFunc, strings.TrimRight)...)
+	packkit.Define(x, "Replaces or removes each occurrence of a substring.", "replace('a-b', '-')", "ab",
+		ext.Func4("replace", replaceText).Defaults(""))
 	packkit.Define(x, "The part from a position, which counts from the end if it is negative.", "substr('planet', -3, 2)", "ne",
-		either(ext.Func4("substr", substringOf).Infallible().Signature(nil, nil, types.Int8, types.Int8).Defaults("9223372036854775807"))...).Alias("substring")
+		either(ext.Func4("substr", substringOf).Infallible().Signature(nil, nil, types.Int8, types.Int8).
+			Defaults("9223372036854775807"))...).Alias("substring")
 	packkit.Define(x, "Splits at a delimiter, into at most so many parts.", "split('a,b,c', ',', 2)", `{a,"b,c"}`,
 		ext.Func4("split", splitText).Signature(str.Array(), str, str, types.Int8).Defaults("2147483647"))
-	packkit.Define(x, "The nth field between delimiters, or NULL.", "split_part('a,b', ',', 3)", "NULL", ext.Func3("split_part", splitPart))
+	packkit.Define(x, "The nth field between delimiters, or NULL.", "split_part('a,b', ',', 3)", "NULL",
+		ext.Func3("split_part", splitPart))
 	injectWords(x)
 }
 
@@ -105,7 +117,9 @@ func paddings(name string, left bool) []*ext.Function {
 		}
 		return scalars.Pad(c, s, length, filler, left)
 	}
-	return []*ext.Function{ext.Func4(name, pad), ext.Func4(name, pad).Signature(types.Bytea, types.Bytea, types.Int8, types.Bytea)}
+	return []*ext.Function{
+		ext.Func4(name, pad), ext.Func4(name, pad).Signature(types.Bytea, types.Bytea, types.Int8, types.Bytea),
+	}
 }
 
 // isJavaSpace leaves out the spaces that forbid a line break.
@@ -144,7 +158,8 @@ func substringOf(c *ext.Context, s string, start, length int64) (string, error) 
 
 func splitText(c *ext.Context, s, delimiter string, limit int64) (ext.Built, error) {
 	if limit <= 0 || limit > math.MaxInt32 || delimiter == "" && limit > 1 {
-		return ext.Built{}, packkit.Invalid("split needs a delimiter that is not empty, and a limit from 1 to %d", math.MaxInt32)
+		return ext.Built{}, packkit.Invalid("split needs a delimiter that is not empty, and a limit from 1 to %d",
+			math.MaxInt32)
 	}
 	parts := c.BuildArray()
 	for ; limit > 1; limit-- {

@@ -20,13 +20,16 @@ func injectTimeArithmetic(x *ext.Extensions) {
 	all := append([]*types.Type{types.Time}, datedTypes...)
 	packkit.Define(x, "Adds so many of a unit.", "date_add('month', 1, DATE '2030-01-31')", "2030-02-28",
 		inOwnZone(ext.Func5("date_add", dateAdd).Signature(nil, types.Text, types.Int8, nil, types.Text), 2, all...)...)
-	packkit.Define(x, "The start of the unit that holds a value, in its type.", "date_trunc('month', DATE '2030-08-09')", "2030-08-01",
+	packkit.Define(x, "The start of the unit that holds a value, in its type.", "date_trunc('month', DATE '2030-08-09')",
+		"2030-08-01",
 		inOwnZone(ext.Func4("date_trunc", dateTrunc).Signature(nil, types.Text, nil, types.Text), 1, all...)...)
 	var differences []*ext.Function
 	for _, t := range all {
-		differences = append(differences, inOwnZone(ext.Func5("date_diff", dateDiff).Signature(types.Int8, types.Text, t, t, types.Text), 1, t)...)
+		differences = append(differences,
+			inOwnZone(ext.Func5("date_diff", dateDiff).Signature(types.Int8, types.Text, t, t, types.Text), 1, t)...)
 	}
-	packkit.Define(x, "Counts the whole units from one value to another.", "date_diff('day', DATE '2030-01-01', DATE '2030-02-01')", "31", differences...)
+	packkit.Define(x, "Counts the whole units from one value to another.",
+		"date_diff('day', DATE '2030-01-01', DATE '2030-02-01')", "31", differences...)
 
 	instant := ext.Func1("from_unixtime", func(seconds float64) (types.TimestampTZValue, error) {
 		return scalars.FromUnix(scalars.Long(math.Floor(seconds*1000+0.5)), 1000)
@@ -44,10 +47,12 @@ func injectTimeArithmetic(x *ext.Extensions) {
 		}
 		return atTimezone.Call(types.TimestampTZ, instant.Call(types.TimestampTZ, args[0]), zone), nil
 	}
-	packkit.Define(x, "The instant so many seconds after the start of 1970, with an optional zone.", "from_unixtime(90)", "1970-01-01 00:01:30+00", instant,
+	packkit.Define(x, "The instant so many seconds after the start of 1970, with an optional zone.", "from_unixtime(90)",
+		"1970-01-01 00:01:30+00", instant,
 		ext.Builder("from_unixtime", inZone).Signature(types.TimestampTZ, types.Float8, types.Text),
 		ext.Builder("from_unixtime", inZone).Signature(types.TimestampTZ, types.Float8, types.Int8, types.Int8))
-	packkit.Define(x, "The instant so many nanoseconds after the start of 1970, rounded to microseconds.", "from_unixtime_nanos(1500000000)", "1970-01-01 00:00:01.5+00",
+	packkit.Define(x, "The instant so many nanoseconds after the start of 1970, rounded to microseconds.",
+		"from_unixtime_nanos(1500000000)", "1970-01-01 00:00:01.5+00",
 		ext.Func1("from_unixtime_nanos", func(nanos types.NumericValue) (types.TimestampTZValue, error) {
 			micros, err := nanos.Mul(numeric.New(1, 3))
 			n, overflow := micros.Int64()
@@ -63,8 +68,10 @@ func injectTimeArithmetic(x *ext.Extensions) {
 		}))
 }
 
-var timeUnits = map[string]datetime.Unit{"millisecond": datetime.Millisecond, "second": datetime.Second, "minute": datetime.Minute,
-	"hour": datetime.Hour, "day": datetime.Day, "week": datetime.Week, "month": datetime.Month, "quarter": datetime.Quarter, "year": datetime.Year}
+var timeUnits = map[string]datetime.Unit{"millisecond": datetime.Millisecond, "second": datetime.Second,
+	"minute": datetime.Minute,
+	"hour":   datetime.Hour, "day": datetime.Day, "week": datetime.Week, "month": datetime.Month, "quarter": datetime.Quarter,
+	"year": datetime.Year}
 
 // unitAndMoment reads the arguments that date_add, date_diff and date_trunc share.
 func unitAndMoment(c *ext.Context, name string, value vector.Ref, zone string) (datetime.Unit, javatime.Moment, error) {

@@ -21,23 +21,33 @@ type patternLanguage func(string) (*javatime.Pattern, error)
 
 func injectTimeText(x *ext.Extensions) {
 	const when = "(TIMESTAMP '2030-08-09 10:11:12', "
-	packkit.Define(x, "Writes a timestamp by MySQL's specifiers.", "date_format"+when+"'%e %b %H:%i')", "9 Aug 10:11", patternLanguage(javatime.MySQL).writers("date_format")...)
-	packkit.Define(x, "Writes a timestamp by a Joda-Time pattern.", "format_datetime"+when+"'d MMM HH:mm')", "9 Aug 10:11", patternLanguage(javatime.Joda).writers("format_datetime")...)
-	packkit.Define(x, "Writes a timestamp by a Teradata pattern.", "to_char"+when+"'dd/mm hh24:mi')", "09/08 10:11", patternLanguage(javatime.Teradata).writers("to_char")...)
+	packkit.Define(x, "Writes a timestamp by MySQL's specifiers.", "date_format"+when+"'%e %b %H:%i')", "9 Aug 10:11",
+		patternLanguage(javatime.MySQL).writers("date_format")...)
+	packkit.Define(x, "Writes a timestamp by a Joda-Time pattern.", "format_datetime"+when+"'d MMM HH:mm')", "9 Aug 10:11",
+		patternLanguage(javatime.Joda).writers("format_datetime")...)
+	packkit.Define(x, "Writes a timestamp by a Teradata pattern.", "to_char"+when+"'dd/mm hh24:mi')", "09/08 10:11",
+		patternLanguage(javatime.Teradata).writers("to_char")...)
 	packkit.Define(x, "Reads a timestamp by MySQL's specifiers.", "date_parse('9 Aug 2030', '%e %b %Y')", "2030-08-09 00:00:00",
 		patternLanguage(javatime.MySQL).reader("date_parse", types.Timestamp))
-	packkit.Define(x, "Reads a timestamp by a Teradata pattern.", "to_timestamp('2030/08/09 10', 'yyyy/mm/dd hh24')", "2030-08-09 10:00:00",
+	packkit.Define(x, "Reads a timestamp by a Teradata pattern.", "to_timestamp('2030/08/09 10', 'yyyy/mm/dd hh24')",
+		"2030-08-09 10:00:00",
 		patternLanguage(javatime.Teradata).reader("to_timestamp", types.Timestamp))
-	packkit.Define(x, "Reads a date by a Teradata pattern.", "to_date('2030/08/09', 'yyyy/mm/dd')", "2030-08-09", patternLanguage(javatime.Teradata).reader("to_date", types.Date))
-	packkit.Define(x, "Reads an instant by a Joda-Time pattern.", "parse_datetime('2030-08-09 +02', 'yyyy-MM-dd Z')", "2030-08-08 22:00:00+00",
+	packkit.Define(x, "Reads a date by a Teradata pattern.", "to_date('2030/08/09', 'yyyy/mm/dd')", "2030-08-09",
+		patternLanguage(javatime.Teradata).reader("to_date", types.Date))
+	packkit.Define(x, "Reads an instant by a Joda-Time pattern.", "parse_datetime('2030-08-09 +02', 'yyyy-MM-dd Z')",
+		"2030-08-08 22:00:00+00",
 		jodaReader())
 
-	packkit.Define(x, "Writes a date or a timestamp in ISO 8601.", "to_iso8601(TIMESTAMP '2030-08-09 10:11:12.5')", "2030-08-09T10:11:12.500",
+	packkit.Define(x, "Writes a date or a timestamp in ISO 8601.", "to_iso8601(TIMESTAMP '2030-08-09 10:11:12.5')",
+		"2030-08-09T10:11:12.500",
 		isoWriters()...)
-	packkit.Define(x, "Reads a calendar, ordinal or week date of ISO 8601.", "from_iso8601_date('2030-W01-1')", "2029-12-31", ext.Func1("from_iso8601_date", javatime.ReadISODate))
-	packkit.Define(x, "Reads a timestamp of ISO 8601, to the millisecond.", "from_iso8601_timestamp('2030-08-09T10:00+02:00')", "2030-08-09 08:00:00+00",
+	packkit.Define(x, "Reads a calendar, ordinal or week date of ISO 8601.", "from_iso8601_date('2030-W01-1')",
+		"2029-12-31", ext.Func1("from_iso8601_date", javatime.ReadISODate))
+	packkit.Define(x, "Reads a timestamp of ISO 8601, to the millisecond.",
+		"from_iso8601_timestamp('2030-08-09T10:00+02:00')", "2030-08-09 08:00:00+00",
 		isoReader("from_iso8601_timestamp", datetime.Millisecond))
-	packkit.Define(x, "Reads a timestamp of ISO 8601, to the microsecond.", "from_iso8601_timestamp_nanos('2030-08-09T10:00:00.000001Z')", "2030-08-09 10:00:00.000001+00",
+	packkit.Define(x, "Reads a timestamp of ISO 8601, to the microsecond.",
+		"from_iso8601_timestamp_nanos('2030-08-09T10:00:00.000001Z')", "2030-08-09 10:00:00.000001+00",
 		isoReader("from_iso8601_timestamp_nanos", datetime.Microsecond))
 }
 
@@ -113,12 +123,13 @@ func isoReader(name string, precision datetime.Unit) *ext.Function {
 func isoWriters() []*ext.Function {
 	usual, ofConstant := isoWriter(3), inOwnZone(isoWriter(0), 0, types.Timestamp)[0]
 	ofOthers := inOwnZone(usual, 0, types.Timestamp)[0]
-	return append(inOwnZone(usual, 0, types.Date, types.TimestampTZ), ext.Builder("to_iso8601", func(b expr.Binder, args []expr.Expr) (expr.Expr, error) {
-		if expr.Is[*expr.Const](args[0]) {
-			return ofConstant.Definition.Build(b, args)
-		}
-		return ofOthers.Definition.Build(b, args)
-	}).Signature(types.Text, types.Timestamp))
+	return append(inOwnZone(usual, 0, types.Date, types.TimestampTZ),
+		ext.Builder("to_iso8601", func(b expr.Binder, args []expr.Expr) (expr.Expr, error) {
+			if expr.Is[*expr.Const](args[0]) {
+				return ofConstant.Definition.Build(b, args)
+			}
+			return ofOthers.Definition.Build(b, args)
+		}).Signature(types.Text, types.Timestamp))
 }
 
 func isoWriter(decimals int) *ext.Function {

@@ -27,13 +27,15 @@ func injectURLs(x *ext.Extensions) {
 	part("path", "/a b", func(u javauri.URI) javauri.Part { return u.Path })
 	part("query", "k=v", func(u javauri.URI) javauri.Part { return u.Query })
 	part("fragment", "top", func(u javauri.URI) javauri.Part { return u.Fragment })
-	packkit.Define(x, "The port of a URL, if it has one.", "url_extract_port"+example, "81", ext.Func1("url_extract_port", func(s string) (int64, error) {
-		if u, ok := javauri.Parse(s); ok && u.Port.Present {
-			return strconv.ParseInt(u.Port.Text, 10, 64)
-		}
-		return 0, ext.ErrNull
-	}))
-	packkit.Define(x, "The first value of a parameter in a URL's query.", "url_extract_parameter('/?k=a+b', 'k')", "a b", ext.Func3("url_extract_parameter", urlParameter))
+	packkit.Define(x, "The port of a URL, if it has one.", "url_extract_port"+example, "81",
+		ext.Func1("url_extract_port", func(s string) (int64, error) {
+			if u, ok := javauri.Parse(s); ok && u.Port.Present {
+				return strconv.ParseInt(u.Port.Text, 10, 64)
+			}
+			return 0, ext.ErrNull
+		}))
+	packkit.Define(x, "The first value of a parameter in a URL's query.", "url_extract_parameter('/?k=a+b', 'k')", "a b",
+		ext.Func3("url_extract_parameter", urlParameter))
 }
 
 func urlParameter(c *ext.Context, s, name string) (string, error) {

@@ -31,17 +31,21 @@ import (
 )
 
 func injectWords(x *ext.Extensions) {
-	packkit.Define(x, "Counts the places at which two texts of one length differ.", "hamming_distance('cart', 'card')", "1", ext.Func2("hamming_distance", hammingDistance))
-	packkit.Define(x, "Counts the insertions, deletions and substitutions between two texts.", "levenshtein_distance('form', 'from')", "2",
+	packkit.Define(x, "Counts the places at which two texts of one length differ.", "hamming_distance('cart', 'card')", "1",
+		ext.Func2("hamming_distance", hammingDistance))
+	packkit.Define(x, "Counts the insertions, deletions and substitutions between two texts.",
+		"levenshtein_distance('form', 'from')", "2",
 		ext.Func3("levenshtein_distance", scalars.Levenshtein))
-	packkit.Define(x, "Teradata's edit distance, with optional costs to insert, delete, substitute and swap neighbours.", "editdistance('form', 'from')", "1",
+	packkit.Define(x, "Teradata's edit distance, with optional costs to insert, delete, substitute and swap neighbours.",
+		"editdistance('form', 'from')", "1",
 		ext.Func7("editdistance", editDistance).Defaults("1", "1", "1", "1"))
-	packkit.Define(x, "Whether digits pass the Luhn check.", "luhn_check('59')", "t", ext.Func1("luhn_check", func(s string) (bool, error) {
-		if passes, ok := scalars.PassesLuhn(s); ok {
-			return passes, nil
-		}
-		return false, packkit.Invalid(`"%s" has other characters than digits`, s)
-	}))
+	packkit.Define(x, "Whether digits pass the Luhn check.", "luhn_check('59')", "t",
+		ext.Func1("luhn_check", func(s string) (bool, error) {
+			if passes, ok := scalars.PassesLuhn(s); ok {
+				return passes, nil
+			}
+			return false, packkit.Invalid(`"%s" has other characters than digits`, s)
+		}))
 	packkit.Define(x, "The Soundex code of an English word.", "soundex('Miller')", "M460", ext.Func2("soundex", soundex))
 	packkit.Define(x, "The stem of a word, in English or in the language of a two-letter code.", "word_stem('walking')", "walk",
 		ext.Func2("word_stem", wordStem).Defaults("en"))
@@ -64,7 +68,8 @@ func editDistance(c *ext.Context, a, b string, insert, remove, substitute, swap 
 	if min(insert, remove, substitute, swap) < 0 {
 		return 0, packkit.Invalid("the costs of editdistance must not be negative")
 	}
-	return scalars.EditDistance(c, a, b, scalars.EditCosts{Insert: int64(insert), Delete: int64(remove), Substitute: int64(substitute), Swap: int64(swap)})
+	return scalars.EditDistance(c, a, b,
+		scalars.EditCosts{Insert: int64(insert), Delete: int64(remove), Substitute: int64(substitute), Swap: int64(swap)})
 }
 
 func soundex(c *ext.Context, s string) (string, error) {

@@ -25,15 +25,17 @@ var zoneGivers = []string{"at_timezone", "with_timezone", "date_add", "date_trun
 var errZoneLost = pgerr.Unsupported("reading the clock of a timestamp whose own time zone has been lost").
 	WithHint("Values that may be in several zones do not keep them. Give the value one where it is read, with at_timezone(value, zone).")
 
-var atTimezone = ext.Func3("at_timezone", func(c *ext.Context, t types.TimestampTZValue, zone string) (types.TimestampTZValue, error) {
-	_, err := zoneNamed(c, zone)
-	return t, err
-})
+var atTimezone = ext.Func3("at_timezone",
+	func(c *ext.Context, t types.TimestampTZValue, zone string) (types.TimestampTZValue, error) {
+		_, err := zoneNamed(c, zone)
+		return t, err
+	})
 
 func injectZones(x *ext.Extensions) {
 	packkit.Define(x, "The same instant, whose clock the date functions around it read in a zone.",
 		"hour(at_timezone(TIMESTAMPTZ '2030-01-01 00:00Z', 'Asia/Tokyo'))", "9", atTimezone.Named("at_timezone"))
-	packkit.Define(x, "The instant at which a zone's clocks show a timestamp.", "with_timezone(TIMESTAMP '2030-01-01 09:00', 'Asia/Tokyo')", "2030-01-01 00:00:00+00",
+	packkit.Define(x, "The instant at which a zone's clocks show a timestamp.",
+		"with_timezone(TIMESTAMP '2030-01-01 09:00', 'Asia/Tokyo')", "2030-01-01 00:00:00+00",
 		ext.Func3("with_timezone", func(c *ext.Context, wall vector.Ref, zone string) (types.TimestampTZValue, error) {
 			m, err := momentIn(c, wall, zone)
 			if err != nil {

@@ -52,29 +52,36 @@ func injectAggregates(x *ext.Extensions) {
 			types.Bytea).Defaults("").Doc("The bytes, joined."),
 		packkit.Postgres("listagg", "string_agg", types.Bytea, types.Bytea,
 			types.Bytea).Defaults("").Doc("The bytes, joined."),
-		ext.Aggregate1("collect_set", count, aggregates.MergeCounts, func(c *ext.Context, h *collections.Counts) (ext.Built, error) {
-			return collections.Build(c, h.Values)
-		}).Signature(collections.List, collections.Element).Returns(collections.ListOfFirst).
+		ext.Aggregate1("collect_set", count, aggregates.MergeCounts,
+			func(c *ext.Context, h *collections.Counts) (ext.Built, error) {
+				return collections.Build(c, h.Values)
+			}).Signature(collections.List, collections.Element).Returns(collections.ListOfFirst).
 			Doc("The distinct values that are not NULL, as a list.").Example("sort_array(collect_set(n))"+numbers, "{1,2,7}"),
-		ext.Aggregate2("mode", func(h *collections.Counts, value vector.Ref, _ bool) error { return count(h, value) }, aggregates.MergeCounts, mostFrequent).
+		ext.Aggregate2("mode", func(h *collections.Counts, value vector.Ref, _ bool) error {
+			return count(h, value)
+		}, aggregates.MergeCounts, mostFrequent).
 			Signature(types.AnyCompatible, types.AnyCompatible, types.Bool).Defaults("true").
 			Doc("The most frequent value, and the least of several.").Example("mode(n)"+numbers, "2"),
 		ext.Builder("try_sum", trySum).Signature(types.Any, types.Any).
-			Doc("The sum, or NULL if it does not fit.").Example("try_sum(n) FROM (VALUES (9223372036854775807), (1)) v(n)", "NULL"),
+			Doc("The sum, or NULL if it does not fit.").
+			Example("try_sum(n) FROM (VALUES (9223372036854775807), (1)) v(n)", "NULL"),
 		aggregates.OfMoments("skewness", func(m *aggregates.Moments) (float64, bool) { return m.Skewness(), m.M2 != 0 }).
 			Doc("The skewness.").Example("skewness(n)"+pairs, "0"),
-		aggregates.OfMoments("kurtosis", func(m *aggregates.Moments) (float64, bool) { return m.N*m.M4/(m.M2*m.M2) - 3, m.M2 != 0 }).
+		aggregates.OfMoments("kurtosis", func(m *aggregates.Moments) (float64, bool) {
+			return m.N*m.M4/(m.M2*m.M2) - 3, m.M2 != 0
+		}).
 			Doc("The excess kurtosis of a population.").Example("kurtosis(n)"+pairs, "-1.5"))
 }
 
 // alsoAggregate lets a window function that gives the first or the last value be called without OVER.
 func alsoAggregate(window *ext.Function, takesLast bool) *ext.Function {
-	aggregate := ext.Aggregate2("", func(kept *ext.Nullable[vector.Ref], value ext.Nullable[vector.Ref], ignoresNulls bool) error {
-		if (value.Valid || !ignoresNulls) && (takesLast || !kept.Valid) {
-			kept.Value, kept.Valid = value.Value, true
-		}
-		return nil
-	}, nil, func(_ *ext.Context, kept *ext.Nullable[vector.Ref]) (vector.Ref, error) { return kept.Value, nil })
+	aggregate := ext.Aggregate2("",
+		func(kept *ext.Nullable[vector.Ref], value ext.Nullable[vector.Ref], ignoresNulls bool) error {
+			if (value.Valid || !ignoresNulls) && (takesLast || !kept.Valid) {
+				kept.Value, kept.Valid = value.Value, true
+			}
+			return nil
+		}, nil, func(_ *ext.Context, kept *ext.Nullable[vector.Ref]) (vector.Ref, error) { return kept.Value, nil })
 	window.Definition.Aggregate, window.Definition.OrderSensitive = aggregate.Definition.Aggregate, true
 	return window
 }
@@ -100,7 +107,9 @@ func (s *checkedSum) merge(other *checkedSum) error {
 	return nil
 }
 
-var trySumOfBigints = ext.Aggregate1("try_sum", func(s *checkedSum, n int64) error { return s.merge(&checkedSum{sum: n, seen: true}) },
+var trySumOfBigints = ext.Aggregate1("try_sum", func(s *checkedSum, n int64) error {
+	return s.merge(&checkedSum{sum: n, seen: true})
+},
 	(*checkedSum).merge, func(_ *ext.Context, s *checkedSum) (ext.Nullable[int64], error) {
 		return ext.Nullable[int64]{Value: s.sum, Valid: s.seen && !s.overflowed}, nil
 	})
@@ -125,12 +134,16 @@ func injectPercentiles(x *ext.Extensions) {
 		return valueOfRank(points, math.Ceil(total*fraction))
 	})
 	x.InjectFunction(
-		ext.Builder("percentile", func(b expr.Binder, args []expr.Expr) (expr.Expr, error) { return exact(b, args[0], args[2], args[1]) }).
+		ext.Builder("percentile", func(b expr.Binder, args []expr.Expr) (expr.Expr, error) {
+			return exact(b, args[0], args[2], args[1])
+		}).
 			Signature(types.Any, types.Float8, types.Any, types.Int8).Defaults("1").
-			Doc("The value at a fraction of the order, interpolated; values may have frequencies.").Example("percentile(n, 0.75)"+aggregates.Numbers, "3.25"),
+			Doc("The value at a fraction of the order, interpolated; values may have frequencies.").
+			Example("percentile(n, 0.75)"+aggregates.Numbers, "3.25"),
 		ext.Builder("median", func(b expr.Binder, args []expr.Expr) (expr.Expr, error) {
 			return exact(b, args[0], nil, &expr.Const{T: types.Float8, Value: 0.5})
-		}).Signature(types.Float8, types.Float8).Doc("The middle value, interpolated.").Example("median(n) FROM (VALUES (1), (2)) v(n)", "1.5"))
+		}).Signature(types.Float8, types.Float8).
+			Doc("The middle value, interpolated.").Example("median(n) FROM (VALUES (1), (2)) v(n)", "1.5"))
 	for _, name := range []string{"percentile_approx", "approx_percentile"} {
 		x.InjectFunction(ext.Builder(name, func(b expr.Binder, args []expr.Expr) (expr.Expr, error) {
 			if accuracy, ok := args[2].(*expr.Const); ok && (accuracy.Value == nil || accuracy.Value.(int64) < 1) {
@@ -138,7 +151,8 @@ func injectPercentiles(x *ext.Extensions) {
 			}
 			return nearest(b, args[0], nil, args[1])
 		}).Signature(types.Any, types.Any, types.Any, types.Int4).Defaults("10000").
-			Doc("The least value that a fraction of all do not exceed.").Example(name+"(n, array(0.5, 1))"+aggregates.Numbers, "{2,7}"))
+			Doc("The least value that a fraction of all do not exceed.").
+			Example(name+"(n, array(0.5, 1))"+aggregates.Numbers, "{2,7}"))
 	}
 }
 

@@ -22,17 +22,26 @@ var errDivisionByZero = pgerr.New(pgerr.DivisionByZero, "division by zero")
 func injectArithmetic(x *ext.Extensions) {
 	signed := append([]*types.Type{types.Interval}, scalars.Numbers...)
 	packkit.Define(x, "A value with its sign turned.", "negative(3)", "-3", packkit.Over(
-		ext.Builder("negative", func(b expr.Binder, args []expr.Expr) (expr.Expr, error) { return b.Operator("-", args...) }).Signature(nil, nil), 0, signed...)...)
+		ext.Builder("negative", func(b expr.Binder, args []expr.Expr) (expr.Expr, error) {
+			return b.Operator("-", args...)
+		}).Signature(nil, nil), 0, signed...)...)
 	packkit.Define(x, "A value as it is.", "positive(-3)", "-3", packkit.Over(
-		ext.Builder("positive", func(_ expr.Binder, args []expr.Expr) (expr.Expr, error) { return args[0], nil }).Signature(nil, nil), 0, signed...)...)
+		ext.Builder("positive", func(_ expr.Binder, args []expr.Expr) (expr.Expr, error) { return args[0], nil }).
+			Signature(nil, nil), 0, signed...)...)
 
 	packkit.Define(x, "The remainder, with the sign of the dividend.", "mod(-7, 3)", "-1", remainders("mod", false)...)
-	packkit.Define(x, "The remainder, with the divisor added if it is negative.", "pmod(-7, 3)", "2", remainders("pmod", true)...)
-	packkit.Define(x, "The remainder, or NULL for a divisor of 0.", "try_mod(7, 0)", "NULL", tryForms(remainders("mod", false)...)...)
-	packkit.Define(x, "The sum, or NULL if it overflows.", "try_add(2147483647, 1)", "NULL", triedOperator("try_add", "+", func(a, b float64) float64 { return a + b }))
-	packkit.Define(x, "The difference, or NULL if it overflows.", "try_subtract(5, 7)", "-2", triedOperator("try_subtract", "-", func(a, b float64) float64 { return a - b }))
-	packkit.Define(x, "The product, or NULL if it overflows.", "try_multiply(65536, 65536)", "NULL", triedOperator("try_multiply", "*", func(a, b float64) float64 { return a * b }))
-	packkit.Define(x, "The quotient, with its fraction, or NULL for a divisor of 0.", "try_divide(7, 2)", "3.5", triedOperator("try_divide", "/", func(a, b float64) float64 { return a / b }))
+	packkit.Define(x, "The remainder, with the divisor added if it is negative.", "pmod(-7, 3)", "2",
+		remainders("pmod", true)...)
+	packkit.Define(x, "The remainder, or NULL for a divisor of 0.", "try_mod(7, 0)", "NULL",
+		tryForms(remainders("mod", false)...)...)
+	packkit.Define(x, "The sum, or NULL if it overflows.", "try_add(2147483647, 1)", "NULL",
+		triedOperator("try_add", "+", func(a, b float64) float64 { return a + b }))
+	packkit.Define(x, "The difference, or NULL if it overflows.", "try_subtract(5, 7)", "-2",
+		triedOperator("try_subtract", "-", func(a, b float64) float64 { return a - b }))
+	packkit.Define(x, "The product, or NULL if it overflows.", "try_multiply(65536, 65536)", "NULL",
+		triedOperator("try_multiply", "*", func(a, b float64) float64 { return a * b }))
+	packkit.Define(x, "The quotient, with its fraction, or NULL for a divisor of 0.", "try_divide(7, 2)", "3.5",
+		triedOperator("try_divide", "/", func(a, b float64) float64 { return a / b }))
 }
 
 func remainder[T int64 | float64](mod func(a, b T) T, positive bool) func(a, b T) (T, error) {
@@ -49,15 +58,17 @@ func remainder[T int64 | float64](mod func(a, b T) T, positive bool) func(a, b T
 }
 
 func remainders(name string, positive bool) []*ext.Function {
-	overloads := []*ext.Function{ext.Func2(name, remainder(math.Mod, positive)), ext.Func2(name, func(a, b types.NumericValue) (types.NumericValue, error) {
-		rest, err := a.Mod(b)
-		if err == nil && positive && rest.Sign() < 0 && b.Sign() > 0 {
-			return rest.Add(b)
-		}
-		return rest, err
-	})}
+	overloads := []*ext.Function{ext.Func2(name, remainder(math.Mod, positive)),
+		ext.Func2(name, func(a, b types.NumericValue) (types.NumericValue, error) {
+			rest, err := a.Mod(b)
+			if err == nil && positive && rest.Sign() < 0 && b.Sign() > 0 {
+				return rest.Add(b)
+			}
+			return rest, err
+		})}
 	for _, t := range scalars.Integers {
-		overloads = append(overloads, ext.Func2(name, remainder(func(a, b int64) int64 { return a % b }, positive)).Signature(t, t, t))
+		overloads = append(overloads,
+			ext.Func2(name, remainder(func(a, b int64) int64 { return a % b }, positive)).Signature(t, t, t))
 	}
 	return overloads
 }
@@ -78,7 +89,8 @@ func triedOperator(name, symbol string, float func(a, b float64) float64) *ext.F
 			return t.Category != types.CategoryNumeric && t != types.Unknown && t != types.Text
 		})
 		if numbers && (either(func(t *types.Type) bool { return t.Kind == types.KindFloat || t == types.Text }) ||
-			left == types.Unknown && right == types.Unknown || symbol == "/" && left != types.Numeric && right != types.Numeric) {
+			left == types.Unknown && right == types.Unknown ||
+			symbol == "/" && left != types.Numeric && right != types.Numeric) {
 			for i := range args {
 				if args[i], err = b.Cast(args[i], types.Float8); err != nil {
 					return nil, err
@@ -106,28 +118,37 @@ func injectBitwise(x *ext.Extensions) {
 			width := 8 * uint32(c.ResultType().Size)
 			return apply(n, uint32(by)%width, 64-width) << (64 - width) >> (64 - width), nil
 		}
-		return append(packkit.Over(ext.Func3(name, body).Infallible().Signature(types.Int4, nil, types.Int4), 0, types.Int2, types.Int4), ext.Func3(name, body).Infallible())
+		return append(packkit.Over(ext.Func3(name, body).Infallible().Signature(types.Int4, nil, types.Int4), 0, types.Int2,
+			types.Int4), ext.Func3(name, body).Infallible())
 	}
-	packkit.Define(x, "Shifts left.", "shiftleft(5, 2)", "20", shift("shiftleft", func(n int64, by, _ uint32) int64 { return n << by })...)
-	packkit.Define(x, "Shifts right, keeping the sign.", "shiftright(-8, 2)", "-2", shift("shiftright", func(n int64, by, _ uint32) int64 { return n >> by })...)
+	packkit.Define(x, "Shifts left.", "shiftleft(5, 2)", "20",
+		shift("shiftleft", func(n int64, by, _ uint32) int64 { return n << by })...)
+	packkit.Define(x, "Shifts right, keeping the sign.", "shiftright(-8, 2)", "-2",
+		shift("shiftright", func(n int64, by, _ uint32) int64 { return n >> by })...)
 	packkit.Define(x, "Shifts right, filling with zeros.", "shiftrightunsigned(-1, 28)", "15",
-		shift("shiftrightunsigned", func(n int64, by, spare uint32) int64 { return int64(uint64(n) << spare >> spare >> by) })...)
-	packkit.Define(x, "Counts the bits that are set.", "bit_count(11)", "3", append(packkit.Over(ext.Func1("bit_count", func(n vector.Ref) (int32, error) {
-		return int32(bits.OnesCount64(uint64(n.Int()))), nil
-	}).Infallible(), 0, scalars.Integers...), ext.Builder("bit_count", func(b expr.Binder, args []expr.Expr) (expr.Expr, error) {
-		return b.Cast(args[0], types.Int4)
-	}).Signature(types.Int4, types.Bool))...)
-	packkit.Define(x, "The bit at a place, from 0 for the lowest.", "bit_get(4, 2)", "1", packkit.Over(ext.Func2("bit_get", func(n vector.Ref, place int32) (int16, error) {
-		if place < 0 || place >= 8*int32(n.Type().Size) {
-			return 0, packkit.Invalid("the type %s has no bit %d", n.Type(), place)
-		}
-		return int16(n.Int() >> place & 1), nil
-	}), 0, scalars.Integers...)...).Alias("getbit")
+		shift("shiftrightunsigned", func(n int64, by, spare uint32) int64 {
+			return int64(uint64(n) << spare >> spare >> by)
+		})...)
+	packkit.Define(x, "Counts the bits that are set.", "bit_count(11)", "3",
+		append(packkit.Over(ext.Func1("bit_count", func(n vector.Ref) (int32, error) {
+			return int32(bits.OnesCount64(uint64(n.Int()))), nil
+		}).Infallible(), 0, scalars.Integers...), ext.Builder("bit_count",
+			func(b expr.Binder, args []expr.Expr) (expr.Expr, error) {
+				return b.Cast(args[0], types.Int4)
+			}).Signature(types.Int4, types.Bool))...)
+	packkit.Define(x, "The bit at a place, from 0 for the lowest.", "bit_get(4, 2)", "1",
+		packkit.Over(ext.Func2("bit_get", func(n vector.Ref, place int32) (int16, error) {
+			if place < 0 || place >= 8*int32(n.Type().Size) {
+				return 0, packkit.Invalid("the type %s has no bit %d", n.Type(), place)
+			}
+			return int16(n.Int() >> place & 1), nil
+		}), 0, scalars.Integers...)...).Alias("getbit")
 	packkit.Define(x, "An integer in binary digits.", "bin(5)", "101",
 		ofTruncated(ext.Func2("bin", func(c *ext.Context, n int64) (string, error) {
 			return c.Text(strconv.AppendUint(c.Buffer(), uint64(n), 2)), nil
 		}).Infallible())...)
-	packkit.Define(x, "Converts digits from one base to another, which is negative for a signed result.", "conv('ff', 16, 10)", "255", ext.Func3("conv", convertBase))
+	packkit.Define(x, "Converts digits from one base to another, which is negative for a signed result.",
+		"conv('ff', 16, 10)", "255", ext.Func3("conv", convertBase))
 }
 
 // convertBase reads digits up to the first that the base does not have.

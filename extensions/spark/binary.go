@@ -30,19 +30,29 @@ func injectBinary(x *ext.Extensions) {
 		ofTruncated(ext.Func2("hex", func(c *ext.Context, n int64) (string, error) {
 			return c.Text(fmt.Appendf(c.Buffer(), "%X", uint64(n))), nil
 		}).Infallible()),
-		textOrBinary(ext.Func2("hex", func(c *ext.Context, data types.ByteaValue) (string, error) { return binaryToText(c, data, "hex") })))...)
+		textOrBinary(ext.Func2("hex", func(c *ext.Context, data types.ByteaValue) (string, error) {
+			return binaryToText(c, data, "hex")
+		})))...)
 	packkit.Define(x, "The bytes of hexadecimal digits, or NULL.", "unhex('6869')", `\x6869`,
 		ext.Func2("unhex", func(c *ext.Context, s string) (types.ByteaValue, error) {
 			return packkit.NullOnError(toBinary(c, s, "hex"))
 		}).Infallible())
 	packkit.Define(x, "A string in base64, in lines of 76 characters.", "base64('hi')", "aGk=",
-		textOrBinary(ext.Func2("base64", func(c *ext.Context, data types.ByteaValue) (string, error) { return binaryToText(c, data, "base64") }))...)
-	packkit.Define(x, "The bytes of base64, skipping other characters.", "unbase64('aGk=')", `\x6869`, ext.Func2("unbase64", decodeBase64))
-	packkit.Define(x, "The bytes that text stands for as hex, base64 or utf-8.", "to_binary('aGk=', 'base64')", `\x6869`, ext.Func3("to_binary", toBinary).Defaults("hex"))
-	packkit.Define(x, "The bytes that text stands for as hex, base64 or utf-8, or NULL.", "try_to_binary('x')", "NULL", tryForms(ext.Func3("to_binary", toBinary).Defaults("hex"))...)
-	packkit.Define(x, "The bytes of text in a character set.", "encode('ñ', 'UTF-16BE')", `\x00f1`, ext.Func3("encode", encodeText))
-	packkit.Define(x, "The text of bytes in a character set.", "decode(unhex('F1'), 'ISO-8859-1')", "ñ", textOrBinary(ext.Func3("decode", decodeText))...)
-	packkit.Define(x, "The result after the first search that equals a value, or the default that comes last.", "decode(2, 1, 'a', 2, 'b', 'c')", "b",
+		textOrBinary(ext.Func2("base64", func(c *ext.Context, data types.ByteaValue) (string, error) {
+			return binaryToText(c, data, "base64")
+		}))...)
+	packkit.Define(x, "The bytes of base64, skipping other characters.", "unbase64('aGk=')", `\x6869`,
+		ext.Func2("unbase64", decodeBase64))
+	packkit.Define(x, "The bytes that text stands for as hex, base64 or utf-8.", "to_binary('aGk=', 'base64')", `\x6869`,
+		ext.Func3("to_binary", toBinary).Defaults("hex"))
+	packkit.Define(x, "The bytes that text stands for as hex, base64 or utf-8, or NULL.", "try_to_binary('x')", "NULL",
+		tryForms(ext.Func3("to_binary", toBinary).Defaults("hex"))...)
+	packkit.Define(x, "The bytes of text in a character set.", "encode('ñ', 'UTF-16BE')", `\x00f1`,
+		ext.Func3("encode", encodeText))
+	packkit.Define(x, "The text of bytes in a character set.", "decode(unhex('F1'), 'ISO-8859-1')", "ñ",
+		textOrBinary(ext.Func3("decode", decodeText))...)
+	packkit.Define(x, "The result after the first search that equals a value, or the default that comes last.",
+		"decode(2, 1, 'a', 2, 'b', 'c')", "b",
 		packkit.Variadic(ext.Builder("decode", decodeByCases), types.Any, types.Any, types.Any, types.Any))
 }
 
@@ -118,15 +128,18 @@ type charset struct {
 
 var charsets = map[string]charset{
 	"US-ASCII": {0x7f, charmap.ISO8859_1}, "ISO-8859-1": {0xff, charmap.ISO8859_1}, "UTF-8": {unicode.MaxRune, utf.UTF8},
-	"UTF-16BE": {unicode.MaxRune, utf.UTF16(utf.BigEndian, utf.IgnoreBOM)}, "UTF-16LE": {unicode.MaxRune, utf.UTF16(utf.LittleEndian, utf.IgnoreBOM)},
-	"UTF-16": {unicode.MaxRune, utf.UTF16(utf.BigEndian, utf.UseBOM)}, "UTF-32": {unicode.MaxRune, utf32.UTF32(utf32.BigEndian, utf32.IgnoreBOM)},
+	"UTF-16BE": {unicode.MaxRune, utf.UTF16(utf.BigEndian, utf.IgnoreBOM)},
+	"UTF-16LE": {unicode.MaxRune, utf.UTF16(utf.LittleEndian, utf.IgnoreBOM)},
+	"UTF-16":   {unicode.MaxRune, utf.UTF16(utf.BigEndian, utf.UseBOM)},
+	"UTF-32":   {unicode.MaxRune, utf32.UTF32(utf32.BigEndian, utf32.IgnoreBOM)},
 }
 
 func charsetNamed(name string) (charset, error) {
 	if set, ok := charsets[strings.ToUpper(name)]; ok {
 		return set, nil
 	}
-	return charset{}, packkit.Invalid(`"%s" is none of the character sets US-ASCII, ISO-8859-1, UTF-8, UTF-16, UTF-16BE, UTF-16LE and UTF-32`, name)
+	return charset{}, packkit.Invalid(
+		`"%s" is none of the character sets US-ASCII, ISO-8859-1, UTF-8, UTF-16, UTF-16BE, UTF-16LE and UTF-32`, name)
 }
 
 func (set charset) lacks(r rune) bool { return r > set.highest }

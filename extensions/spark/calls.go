@@ -223,7 +223,8 @@ func rounded(c ext.Call) (_ expr.Expr, err error) {
 		if t := c.Args[0].Type(); isDirected && t != types.Numeric {
 			d, isExact := engine.DigitsOf(engine.TypeOf(c.Args[0]))
 			if !isExact {
-				d = map[bool]typing.Digits{true: {Precision: 14, Scale: 7}, false: {Precision: 30, Scale: 15}}[t == types.Float4]
+				d = map[bool]typing.Digits{true: {Precision: 14, Scale: 7},
+					false: {Precision: 30, Scale: 15}}[t == types.Float4]
 			}
 			if c.Args[0], err = engine.Cast(c, c.Args[0], d.Field()); err != nil {
 				return nil, err

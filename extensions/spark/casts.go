@@ -161,7 +161,9 @@ func castInterval(b ext.Caster, e expr.Expr, from, to types.Field) (expr.Expr, e
 		rounded := func(e expr.Expr) (expr.Expr, error) { return b.Cast(e, types.Int8) }
 		times := typing.By(b, "*", typing.Bigint(target.Last.Size()))
 		if target.HasMonths() {
-			return typing.Chain(e, times, rounded, func(n expr.Expr) (expr.Expr, error) { return engine.Interval(b, n, target) })
+			return typing.Chain(e, times, rounded, func(n expr.Expr) (expr.Expr, error) {
+				return engine.Interval(b, n, target)
+			})
 		}
 		return typing.Chain(e, times, rounded, asInterval)
 	}

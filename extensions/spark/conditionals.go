@@ -20,19 +20,22 @@ func injectConditionals(x *ext.Extensions) {
 	}
 	conditionals.Inject(x)
 	for _, name := range []string{"nvl", "ifnull"} {
-		x.InjectFunction(simple(name, func(args []expr.Expr) expr.Expr { return &expr.Coalesce{Args: args} }).Signature(value, value, value).
+		x.InjectFunction(simple(name, func(args []expr.Expr) expr.Expr { return &expr.Coalesce{Args: args} }).
+			Signature(value, value, value).
 			Doc("The first value, or the second if that is NULL.").Example(name+"(NULL, 2)", "2"))
 	}
 	x.InjectFunction(
 		ext.Builder("nvl2", func(b expr.Binder, args []expr.Expr) (expr.Expr, error) {
 			return conditionals.If(b, []expr.Expr{kernel.IsNull(args[0]), args[2], args[1]})
-		}).Signature(value, types.Any, value, value).Doc("The second value if the first is not NULL, and otherwise the third.").Example("nvl2(NULL, 1, 2)", "2"),
+		}).Signature(value, types.Any, value, value).
+			Doc("The second value if the first is not NULL, and otherwise the third.").Example("nvl2(NULL, 1, 2)", "2"),
 		simple("isnull", func(args []expr.Expr) expr.Expr { return kernel.IsNull(args[0]) }).
 			Signature(types.Bool, value).Doc("Whether a value is NULL.").Example("isnull(NULL)", "t"),
 		simple("isnotnull", func(args []expr.Expr) expr.Expr { return kernel.Not(kernel.IsNull(args[0])) }).
 			Signature(types.Bool, value).Doc("Whether a value is not NULL.").Example("isnotnull(1)", "t"),
 		simple("equal_null", func(args []expr.Expr) expr.Expr { return kernel.NotDistinct(args[0], args[1]) }).
-			Signature(types.Bool, value, value).Doc("Whether two values are equal, or both NULL.").Example("equal_null(NULL, NULL)", "t"),
+			Signature(types.Bool, value, value).
+			Doc("Whether two values are equal, or both NULL.").Example("equal_null(NULL, NULL)", "t"),
 		withZero("zeroifnull", func(n, zero expr.Expr) expr.Expr { return &expr.Coalesce{Args: []expr.Expr{n, zero}} }).
 			Doc("The number, or 0 for NULL.").Example("zeroifnull(NULL)", "0"),
 		withZero("nullifzero", func(n, zero expr.Expr) expr.Expr {
@@ -44,7 +47,8 @@ func injectConditionals(x *ext.Extensions) {
 			}
 			return ext.Nullable[float64]{Value: f, Valid: true}, nil
 		}).Doc("The first number, or the second if that is NaN.").Example("nanvl('NaN', 2)", "2"),
-		simple("raise_error", func(args []expr.Expr) expr.Expr { return raiseError.Call(types.Unknown, args...) }).Signature(types.Any, types.Text).
+		simple("raise_error", func(args []expr.Expr) expr.Expr { return raiseError.Call(types.Unknown, args...) }).
+			Signature(types.Any, types.Text).
 			Doc("Fails with a message.").Example("if(true, 1, raise_error('unreached'))", "1"),
 		simple("assert_true", func(args []expr.Expr) expr.Expr {
 			return &expr.Case{Args: []expr.Expr{args[0], expr.Null(types.Text), raiseError.Call(types.Text, args[1])}}
@@ -85,7 +89,8 @@ func describeType(t *types.Type, typmod int32) string {
 	case t.IsArray():
 		return "array<" + describeType(t.Elem, types.NoTypmod) + ">"
 	case t.Nesting == types.Map:
-		return "map<" + describeType(t.Elem.Fields[0].Type, types.NoTypmod) + "," + describeType(t.Elem.Fields[1].Type, types.NoTypmod) + ">"
+		return "map<" + describeType(t.Elem.Fields[0].Type, types.NoTypmod) + "," +
+			describeType(t.Elem.Fields[1].Type, types.NoTypmod) + ">"
 	case t.Kind == types.KindRecord:
 		var fields []string
 		for _, f := range t.Fields {

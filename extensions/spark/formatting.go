@@ -15,34 +15,41 @@ import (
 )
 
 func injectFormatting(x *ext.Extensions) {
-	packkit.Define(x, "Formats values as Java's printf does.", "format_string('%s-%03d', 'a', 7)", "a-007", ext.Func3("format_string", formatString).Stable(),
-		ext.Func2("format_string", func(c *ext.Context, format string) (string, error) { return formatString(c, format, ext.Rest{}) })).Alias("printf")
+	packkit.Define(x, "Formats values as Java's printf does.", "format_string('%s-%03d', 'a', 7)", "a-007",
+		ext.Func3("format_string", formatString).Stable(),
+		ext.Func2("format_string", func(c *ext.Context, format string) (string, error) {
+			return formatString(c, format, ext.Rest{})
+		})).Alias("printf")
 
 	numbers := []*types.Type{types.Int2, types.Int4, types.Int8, types.Float8, types.Numeric}
-	packkit.Define(x, "A number with commas and so many decimals, or by a pattern of Java's DecimalFormat.", "format_number(1234.567, 2)", "1,234.57", slices.Concat(
-		packkit.Over(ext.Func3("format_number", func(c *ext.Context, n vector.Ref, decimals int32) (string, error) {
-			if decimals < 0 {
-				return "", ext.ErrNull
-			}
-			return formatDecimal(c, n, javaformat.Grouped(int(decimals)))
-		}), 0, numbers...),
-		packkit.Over(ext.Func3("format_number", func(c *ext.Context, n vector.Ref, pattern string) (string, error) {
-			format, err := ext.Prepare(c, pattern, javaformat.CompileDecimal)
-			if err != nil {
-				return "", err
-			}
-			return formatDecimal(c, n, format)
-		}), 0, numbers...))...)
+	packkit.Define(x, "A number with commas and so many decimals, or by a pattern of Java's DecimalFormat.",
+		"format_number(1234.567, 2)", "1,234.57", slices.Concat(
+			packkit.Over(ext.Func3("format_number", func(c *ext.Context, n vector.Ref, decimals int32) (string, error) {
+				if decimals < 0 {
+					return "", ext.ErrNull
+				}
+				return formatDecimal(c, n, javaformat.Grouped(int(decimals)))
+			}), 0, numbers...),
+			packkit.Over(ext.Func3("format_number", func(c *ext.Context, n vector.Ref, pattern string) (string, error) {
+				format, err := ext.Prepare(c, pattern, javaformat.CompileDecimal)
+				if err != nil {
+					return "", err
+				}
+				return formatDecimal(c, n, format)
+			}), 0, numbers...))...)
 
-	packkit.Define(x, "Writes a number by a format, a timestamp by a pattern, or bytes as hex, base64 or utf-8.", "to_char(12.5, '$99.00')", "$12.50", append(
-		packkit.Over(ext.Func3("to_char", formatMoment).Stable(), 0, types.Date, types.Timestamp, types.TimestampTZ),
-		ext.Func3("to_char", formatPicture), ext.Func3("to_char", binaryToText), ext.Func3("to_char", func(c *ext.Context, f float64, format string) (string, error) {
-			return formatPicture(c, javaformat.Shortest(f, 64), format)
-		}), ext.Func3("to_char", func(c *ext.Context, n int64, format string) (string, error) {
-			return formatPicture(c, numeric.FromInt64(n), format)
-		}))...)
+	packkit.Define(x, "Writes a number by a format, a timestamp by a pattern, or bytes as hex, base64 or utf-8.",
+		"to_char(12.5, '$99.00')", "$12.50", append(
+			packkit.Over(ext.Func3("to_char", formatMoment).Stable(), 0, types.Date, types.Timestamp, types.TimestampTZ),
+			ext.Func3("to_char", formatPicture), ext.Func3("to_char", binaryToText), ext.Func3("to_char",
+				func(c *ext.Context, f float64, format string) (string, error) {
+					return formatPicture(c, javaformat.Shortest(f, 64), format)
+				}), ext.Func3("to_char", func(c *ext.Context, n int64, format string) (string, error) {
+				return formatPicture(c, numeric.FromInt64(n), format)
+			}))...)
 	packkit.Define(x, "Reads a number by a format.", "to_number('$1,200', '$9,999')", "1200", numberReader("to_number", false))
-	packkit.Define(x, "Reads a number by a format, or gives NULL.", "try_to_number('x', '99')", "NULL", numberReader("try_to_number", true))
+	packkit.Define(x, "Reads a number by a format, or gives NULL.", "try_to_number('x', '99')", "NULL",
+		numberReader("try_to_number", true))
 }
 
 func formatString(c *ext.Context, format string, args ext.Rest) (string, error) {

@@ -26,9 +26,11 @@ func injectGenerators(x *ext.Extensions) {
 	} {
 		x.InjectFunction(
 			generator(g.name, false, g.rows).Doc(g.doc+".").Example(g.name+g.call, g.result),
-			generator(g.name+"_outer", true, g.rows).Doc(g.doc+", or one of NULLs if there is none.").Example(g.name+"_outer"+g.call, g.result))
+			generator(g.name+"_outer", true, g.rows).
+				Doc(g.doc+", or one of NULLs if there is none.").Example(g.name+"_outer"+g.call, g.result))
 	}
-	x.InjectFunction(ofAnyValues("stack", 2, stack).Doc("Deals values into that many rows.").Example("stack(2, 'a', 1, 'b', 2)", "a\nb"))
+	x.InjectFunction(ofAnyValues("stack", 2, stack).
+		Doc("Deals values into that many rows.").Example("stack(2, 'a', 1, 'b', 2)", "a\nb"))
 }
 
 var emitRows = ext.Set2("explode", func(rows ext.Nullable[vector.Array], outer bool, emit func(vector.Ref) error) (err error) {

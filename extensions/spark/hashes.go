@@ -26,10 +26,13 @@ import (
 
 func injectHashes(x *ext.Extensions) {
 	digest := func(name string, start func() hash.Hash) []*ext.Function {
-		return textOrBinary(ext.Func2(name, func(c *ext.Context, data string) (string, error) { return hexDigest(c, start(), data), nil }).Infallible())
+		return textOrBinary(ext.Func2(name, func(c *ext.Context, data string) (string, error) {
+			return hexDigest(c, start(), data), nil
+		}).Infallible())
 	}
 	packkit.Define(x, "The MD5 digest, in hexadecimal.", "left(md5('a'), 8)", "0cc175b9", digest("md5", md5.New)...)
-	packkit.Define(x, "The SHA-1 digest, in hexadecimal.", "left(sha1('a'), 8)", "86f7e437", digest("sha1", sha1.New)...).Alias("sha")
+	packkit.Define(x, "The SHA-1 digest, in hexadecimal.", "left(sha1('a'), 8)", "86f7e437", digest("sha1", sha1.New)...).
+		Alias("sha")
 	sha2 := map[int32]func() hash.Hash{0: sha256.New, 224: sha256.New224, 256: sha256.New, 384: sha512.New384, 512: sha512.New}
 	packkit.Define(x, "The SHA-2 digest of 224, 256, 384 or 512 bits, in hexadecimal.", "left(sha2('a', 256), 8)", "ca978112",
 		textOrBinary(ext.Func3("sha2", func(c *ext.Context, data string, size int32) (string, error) {
@@ -39,14 +42,18 @@ func injectHashes(x *ext.Extensions) {
 			return hexDigest(c, sha2[size](), data), nil
 		}).Infallible())...)
 	packkit.Define(x, "The CRC-32 checksum.", "crc32('a')", "3904355907",
-		textOrBinary(ext.Func1("crc32", func(data string) (int64, error) { return int64(crc32.ChecksumIEEE(scalars.Bytes(data))), nil }).Infallible())...)
-	packkit.Define(x, "Spark's 32-bit Murmur3 hash of some values.", "hash(7)", "1079293707", hasher(sparkMurmur).function("hash", types.Int4))
-	packkit.Define(x, "Spark's 64-bit xxHash of some values.", "xxhash64(1)", "-6698625589789238999", hasher(func(data []byte, seed int64) int64 {
-		var d xxhash.Digest
-		d.ResetWithSeed(uint64(seed))
-		_, _ = d.Write(data) // which cannot fail
-		return int64(d.Sum64())
-	}).function("xxhash64", types.Int8))
+		textOrBinary(ext.Func1("crc32", func(data string) (int64, error) {
+			return int64(crc32.ChecksumIEEE(scalars.Bytes(data))), nil
+		}).Infallible())...)
+	packkit.Define(x, "Spark's 32-bit Murmur3 hash of some values.", "hash(7)", "1079293707",
+		hasher(sparkMurmur).function("hash", types.Int4))
+	packkit.Define(x, "Spark's 64-bit xxHash of some values.", "xxhash64(1)", "-6698625589789238999",
+		hasher(func(data []byte, seed int64) int64 {
+			var d xxhash.Digest
+			d.ResetWithSeed(uint64(seed))
+			_, _ = d.Write(data) // which cannot fail
+			return int64(d.Sum64())
+		}).function("xxhash64", types.Int8))
 }
 
 func hexDigest(c *ext.Context, h hash.Hash, data string) string {

@@ -15,32 +15,37 @@ import (
 )
 
 func injectJSONText(x *ext.Extensions) {
-	packkit.Define(x, "What a path finds in JSON text, as text.", `get_json_object('{"a": [{"b": 1}, {"b": 2}]}', '$.a[*].b')`, "[1,2]",
+	packkit.Define(x, "What a path finds in JSON text, as text.",
+		`get_json_object('{"a": [{"b": 1}, {"b": 2}]}', '$.a[*].b')`, "[1,2]",
 		ext.Func3("get_json_object", getJSONObject).Infallible())
-	packkit.Define(x, "Counts the elements of a JSON array, or gives NULL.", "json_array_length('[1, 2]')", "2", ext.Func1("json_array_length", func(document string) (int32, error) {
-		if v, ok := readJSONText(document); ok && v.IsArray() {
-			return int32(v.Len()), nil
-		}
-		return 0, ext.ErrNull
-	}).Infallible())
-	packkit.Define(x, "The keys of a JSON object, or NULL.", `json_object_keys('{"b": 1, "a": 2}')`, "{b,a}", ext.Func1("json_object_keys", func(document string) (keys []string, _ error) {
-		v, ok := readJSONText(document)
-		if !ok || !v.IsObject() {
-			return nil, ext.ErrNull
-		}
-		for key := range v.Members() {
-			keys = append(keys, key)
-		}
-		return keys, nil
-	}).Infallible())
-	packkit.Define(x, "A column of text for each of some keys of a JSON object.", `json_tuple('{"a": 1, "b": 2}', 'b', 'a')`, "2",
-		packkit.Variadic(ext.Set2("json_tuple", jsonTuple), types.Any, types.Text, types.Text).Expands().Returns(func(args []expr.Expr) (*types.Type, error) {
-			fields := make([]types.Field, len(args)-1)
-			for i := range fields {
-				fields[i] = types.Field{Name: "c" + strconv.Itoa(i), Type: types.Text, Typmod: types.NoTypmod}
+	packkit.Define(x, "Counts the elements of a JSON array, or gives NULL.", "json_array_length('[1, 2]')", "2",
+		ext.Func1("json_array_length", func(document string) (int32, error) {
+			if v, ok := readJSONText(document); ok && v.IsArray() {
+				return int32(v.Len()), nil
 			}
-			return types.RecordOf(fields...), nil
-		}))
+			return 0, ext.ErrNull
+		}).Infallible())
+	packkit.Define(x, "The keys of a JSON object, or NULL.", `json_object_keys('{"b": 1, "a": 2}')`, "{b,a}",
+		ext.Func1("json_object_keys", func(document string) (keys []string, _ error) {
+			v, ok := readJSONText(document)
+			if !ok || !v.IsObject() {
+				return nil, ext.ErrNull
+			}
+			for key := range v.Members() {
+				keys = append(keys, key)
+			}
+			return keys, nil
+		}).Infallible())
+	packkit.Define(x, "A column of text for each of some keys of a JSON object.",
+		`json_tuple('{"a": 1, "b": 2}', 'b', 'a')`, "2",
+		packkit.Variadic(ext.Set2("json_tuple", jsonTuple), types.Any, types.Text, types.Text).Expands().
+			Returns(func(args []expr.Expr) (*types.Type, error) {
+				fields := make([]types.Field, len(args)-1)
+				for i := range fields {
+					fields[i] = types.Field{Name: "c" + strconv.Itoa(i), Type: types.Text, Typmod: types.NoTypmod}
+				}
+				return types.RecordOf(fields...), nil
+			}))
 }
 
 var (
@@ -135,7 +140,8 @@ func compileJSONPath(path string) (p jsonPath, _ error) {
 		m := jsonStepSyntax.FindStringSubmatch(path)
 		if p.valid = m != nil && m[2]+m[3] != "*"; p.valid {
 			index, _ := strconv.Atoi(m[1]) // 0 for a step that is no index
-			p.steps, path = append(p.steps, jsonStep{key: m[2] + m[3], index: index, inArray: m[1] != "", every: m[1] == "*"}), path[len(m[0]):]
+			p.steps, path = append(p.steps,
+				jsonStep{key: m[2] + m[3], index: index, inArray: m[1] != "", every: m[1] == "*"}), path[len(m[0]):]
 		}
 	}
 	return p, nil

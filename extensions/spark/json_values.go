@@ -32,8 +32,10 @@ func injectJSONValues(x *ext.Extensions) {
 			return toJSON(c, value, postgresTimestamps)
 		}).Signature(types.Text, t).Stable())
 	}
-	packkit.Define(x, "An array, a map or a struct as JSON text, without the fields that are NULL.", "to_json(array(1, 2))", "[1,2]", writers...)
-	packkit.Define(x, "Reads JSON text as the array, map or struct of a schema. What does not fit is NULL.", "from_json('[1, 2]', 'ARRAY<INT>')", "{1,2}",
+	packkit.Define(x, "An array, a map or a struct as JSON text, without the fields that are NULL.", "to_json(array(1, 2))",
+		"[1,2]", writers...)
+	packkit.Define(x, "Reads JSON text as the array, map or struct of a schema. What does not fit is NULL.",
+		"from_json('[1, 2]', 'ARRAY<INT>')", "{1,2}",
 		ext.Func3("from_json", func(c *ext.Context, document, _ string) (types.Value, error) {
 			return fromJSON(c, document, "")
 		}).Stable().Returns(schemaType))
@@ -115,7 +117,8 @@ func schemaType(args []expr.Expr) (*types.Type, error) {
 	if !ok {
 		return nil, packkit.Invalid("the schema of from_json must be a literal")
 	}
-	if parsed, ok := syntax.ParseSchema(fmt.Sprint(schema.Value)); ok && parsed.Parts != nil && (parsed.Name != "struct" || parsed.Parts[0].Field != "") {
+	if parsed, ok := syntax.ParseSchema(fmt.Sprint(schema.Value)); ok && parsed.Parts != nil &&
+		(parsed.Name != "struct" || parsed.Parts[0].Field != "") {
 		field, err := schemaField(parsed)
 		return field.Type, err
 	}

@@ -23,9 +23,11 @@ func injectMaps(x *ext.Extensions) {
 		ext.Builder("map_from_arrays", collections.FromArrays).Signature(types.AnyMap, types.Any, types.Any).
 			Doc("A map of an array of keys and one of values.").Example("map_from_arrays(array('a'), array(1))", `{"a": 1}`),
 		collections.ByKey("map_contains_key", func(m, key expr.Expr) expr.Expr { return hasKey.Call(types.Bool, m, key) }).
-			Signature(types.Bool, types.AnyMap, types.Any).Doc("Whether a map has a key.").Example("map_contains_key(map('a', NULL), 'a')", "t"),
+			Signature(types.Bool, types.AnyMap, types.Any).
+			Doc("Whether a map has a key.").Example("map_contains_key(map('a', NULL), 'a')", "t"),
 		ext.Builder("str_to_map", textToMap).Signature(types.AnyMap, types.Text, types.Text, types.Text).Defaults(",", ":").
-			Doc("A map of a text's entries, by the patterns that separate entries and keys.").Example("str_to_map('a:1,b')", `{"a": "1", "b": null}`),
+			Doc("A map of a text's entries, by the patterns that separate entries and keys.").
+			Example("str_to_map('a:1,b')", `{"a": "1", "b": null}`),
 		ofAnyValues("struct", 1, func(b expr.Binder, args []expr.Expr) (expr.Expr, error) {
 			names := make([]string, len(args))
 			for i := range args {
@@ -33,7 +35,8 @@ func injectMaps(x *ext.Extensions) {
 			}
 			return makeStruct(b, names, args)
 		}).Doc("A struct of values, named as their columns are.").Example("struct(1 AS a, 2)", `{"a": 1, "col2": 2}`),
-		ofAnyValues("named_struct", 1, namedStruct).Doc("A struct of names and values in turn.").Example("named_struct('a', 1)", `{"a": 1}`))
+		ofAnyValues("named_struct", 1, namedStruct).
+			Doc("A struct of names and values in turn.").Example("named_struct('a', 1)", `{"a": 1}`))
 }
 
 var nullIfAnyIs = ext.Func1("entries", func(entries vector.Array) (ext.Nullable[vector.Array], error) {

@@ -28,7 +28,8 @@ func injectMath(x *ext.Extensions) {
 	packkit.Define(x, "The hypotenuse of two sides.", "hypot(5, 12)", "13", scalars.Float2("hypot", math.Hypot))
 	packkit.Define(x, "The sign, as -1, 0 or 1.", "sign(-9)", "-1", scalars.Float("sign", scalars.Sign)).Alias("signum")
 	packkit.Define(x, "Whether a value is NaN. NULL is not.", "isnan(sqrt(-1))", "t",
-		ext.Func1("isnan", func(f ext.Nullable[float64]) (bool, error) { return f.Valid && math.IsNaN(f.Value), nil }).Infallible())
+		ext.Func1("isnan", func(f ext.Nullable[float64]) (bool, error) { return f.Valid && math.IsNaN(f.Value), nil }).
+			Infallible())
 
 	logarithm := func(name string, above float64, log func(float64) float64) *ext.Function {
 		return ext.Func1(name, func(f float64) (float64, error) {
@@ -40,16 +41,20 @@ func injectMath(x *ext.Extensions) {
 	}
 	packkit.Define(x, "The natural logarithm, or NULL.", "ln(0)", "NULL", logarithm("ln", 0, libm.Log))
 	packkit.Define(x, "The logarithm to base 10, or NULL.", "log10(100)", "2", logarithm("log10", 0, libm.Log10))
-	packkit.Define(x, "The logarithm to base 2, or NULL.", "log2(8)", "3", logarithm("log2", 0, func(f float64) float64 { return libm.Log(f) / math.Ln2 }))
-	packkit.Define(x, "The natural logarithm of one more than a number, or NULL.", "log1p(0)", "0", logarithm("log1p", -1, math.Log1p))
-	packkit.Define(x, "The natural logarithm, or that to a base which comes first.", "log(2, 16)", "4", logarithm("log", 0, libm.Log),
+	packkit.Define(x, "The logarithm to base 2, or NULL.", "log2(8)", "3",
+		logarithm("log2", 0, func(f float64) float64 { return libm.Log(f) / math.Ln2 }))
+	packkit.Define(x, "The natural logarithm of one more than a number, or NULL.", "log1p(0)", "0",
+		logarithm("log1p", -1, math.Log1p))
+	packkit.Define(x, "The natural logarithm, or that to a base which comes first.", "log(2, 16)", "4",
+		logarithm("log", 0, libm.Log),
 		ext.Func2("log", func(base, f float64) (float64, error) {
 			if base <= 0 || f <= 0 {
 				return 0, ext.ErrNull
 			}
 			return libm.Log(f) / libm.Log(base), nil
 		}).Infallible())
-	packkit.Define(x, "The factorial of a number from 0 to 20, or NULL.", "factorial(4)", "24", ext.Func1("factorial", factorial).Infallible())
+	packkit.Define(x, "The factorial of a number from 0 to 20, or NULL.", "factorial(4)", "24",
+		ext.Func1("factorial", factorial).Infallible())
 	packkit.Define(x, "Which of some equal buckets holds a value, or NULL.", "width_bucket(7, 0, 10, 5)", "4",
 		ext.Func4("width_bucket", func(value, start, end float64, count int64) (ext.Nullable[int64], error) {
 			bucket, ok := scalars.Bucket(value, start, end, count)
@@ -57,13 +62,14 @@ func injectMath(x *ext.Extensions) {
 		}).Infallible())
 	packkit.Define(x, "A random number from 0 up to 1. A seed starts Spark's sequence for its first partition, in each worker.", "rand() < 1", "t",
 		scalars.Random("rand"), ext.Func2("rand", seededRandom).Volatile().Infallible())
-	packkit.Define(x, "A random UUID, as text.", "length(uuid())", "36", ext.Builder("uuid", func(b expr.Binder, _ []expr.Expr) (expr.Expr, error) {
-		id, err := b.Call("gen_random_uuid")
-		if err != nil {
-			return nil, err
-		}
-		return b.Cast(id, types.Text)
-	}).Signature(types.Text).Volatile())
+	packkit.Define(x, "A random UUID, as text.", "length(uuid())", "36",
+		ext.Builder("uuid", func(b expr.Binder, _ []expr.Expr) (expr.Expr, error) {
+			id, err := b.Call("gen_random_uuid")
+			if err != nil {
+				return nil, err
+			}
+			return b.Cast(id, types.Text)
+		}).Signature(types.Text).Volatile())
 }
 
 func factorial(n int32) (int64, error) {
@@ -78,11 +84,16 @@ func factorial(n int32) (int64, error) {
 }
 
 func injectRounding(x *ext.Extensions) {
-	packkit.Define(x, "Rounds to so many decimals, with halves away from zero.", "round(2.5)", "3", roundings("round", types.NumericValue.Round)...)
-	packkit.Define(x, "Rounds to so many decimals, with halves to the even digit.", "bround(2.5)", "2", roundings("bround", javaformat.RoundHalfEven)...)
-	packkit.Define(x, "The nearest integer, with halves to the even one.", "rint(2.5)", "2", scalars.Float("rint", math.RoundToEven))
-	packkit.Define(x, "Rounds up, to an integer or to so many decimals.", "ceil(1.21, 1)", "1.3", directedRoundings("ceil", 1, math.Ceil)...).Alias("ceiling")
-	packkit.Define(x, "Rounds down, to an integer or to so many decimals.", "floor(1.29, 1)", "1.2", directedRoundings("floor", -1, math.Floor)...)
+	packkit.Define(x, "Rounds to so many decimals, with halves away from zero.", "round(2.5)", "3",
+		roundings("round", types.NumericValue.Round)...)
+	packkit.Define(x, "Rounds to so many decimals, with halves to the even digit.", "bround(2.5)", "2",
+		roundings("bround", javaformat.RoundHalfEven)...)
+	packkit.Define(x, "The nearest integer, with halves to the even one.", "rint(2.5)", "2",
+		scalars.Float("rint", math.RoundToEven))
+	packkit.Define(x, "Rounds up, to an integer or to so many decimals.", "ceil(1.21, 1)", "1.3",
+		directedRoundings("ceil", 1, math.Ceil)...).Alias("ceiling")
+	packkit.Define(x, "Rounds down, to an integer or to so many decimals.", "floor(1.29, 1)", "1.2",
+		directedRoundings("floor", -1, math.Floor)...)
 }
 
 func roundings(name string, round scalars.Rounding) []*ext.Function {
@@ -99,7 +110,8 @@ func roundings(name string, round scalars.Rounding) []*ext.Function {
 		}
 		return n.Float64()
 	}).Signature(nil, nil, types.Int4).Defaults("0")
-	return slices.Concat(scalars.RoundInteger(name, round), packkit.Over(float, 0, types.Float4, types.Float8), []*ext.Function{ext.Func2(name, decimal).Defaults("0")})
+	return slices.Concat(scalars.RoundInteger(name, round), packkit.Over(float, 0, types.Float4, types.Float8),
+		[]*ext.Function{ext.Func2(name, decimal).Defaults("0")})
 }
 
 func directedRoundings(name string, direction int64, round func(float64) float64) []*ext.Function {
@@ -111,7 +123,8 @@ func directedRoundings(name string, direction int64, round func(float64) float64
 		}
 		return truncated, nil
 	}
-	return append(packkit.Over(ext.Func1(name, func(n int64) (int64, error) { return n, nil }).Infallible(), 0, scalars.Integers...),
+	return append(packkit.Over(ext.Func1(name, func(n int64) (int64, error) { return n, nil }).Infallible(), 0,
+		scalars.Integers...),
 		ext.Func1(name, func(f float64) (int64, error) { return scalars.Long(round(f)), nil }).Infallible(),
 		ext.Func2(name, decimal).Defaults("0"))
 }

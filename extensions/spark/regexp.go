@@ -15,9 +15,12 @@ var java scalars.Syntax = javaregex.Java
 
 func injectRegexps(x *ext.Extensions) {
 	str := types.Text
-	packkit.Define(x, "Whether a pattern matches anywhere.", "regexp_like('a1', '[0-9]')", "t", ext.Func3("regexp_like", java.Like)).Alias("regexp", "rlike")
-	packkit.Define(x, "Counts the matches of a pattern.", "regexp_count('a1b2', '[0-9]')", "2", ext.Func3("regexp_count", java.Count).Signature(types.Int4, str, str))
-	packkit.Define(x, "A group of the first match, by default the first, or an empty text.", "regexp_extract('a12', '([0-9])2')", "1", ext.Func4("regexp_extract", regexpExtract).Defaults("1"))
+	packkit.Define(x, "Whether a pattern matches anywhere.", "regexp_like('a1', '[0-9]')", "t",
+		ext.Func3("regexp_like", java.Like)).Alias("regexp", "rlike")
+	packkit.Define(x, "Counts the matches of a pattern.", "regexp_count('a1b2', '[0-9]')", "2",
+		ext.Func3("regexp_count", java.Count).Signature(types.Int4, str, str))
+	packkit.Define(x, "A group of the first match, by default the first, or an empty text.",
+		"regexp_extract('a12', '([0-9])2')", "1", ext.Func4("regexp_extract", regexpExtract).Defaults("1"))
 	packkit.Define(x, "A group of each match, by default the first.", "regexp_extract_all('a1b2', '([0-9])')", "{1,2}",
 		ext.Func4("regexp_extract_all", regexpExtractAll).Signature(str.Array(), str, str, types.Int4).Defaults("1"))
 	packkit.Define(x, "The first match, or NULL if it is empty or there is none.", "regexp_substr('a12', '[0-9]+')", "12",
@@ -25,16 +28,19 @@ func injectRegexps(x *ext.Extensions) {
 			found, err := regexpExtract(c, s, pattern, 0)
 			return ext.Nullable[string]{Value: found, Valid: found != ""}, err
 		}))
-	packkit.Define(x, "Where the first match starts, or 0.", "regexp_instr('ab1', '[0-9]')", "3", ext.Func4("regexp_instr", func(c *ext.Context, s, pattern string, _ int32) (int32, error) {
-		m, found, err := java.First(c, s, pattern)
-		if !found {
-			return 0, err
-		}
-		return int32(text.Length(s[:m.Start])) + 1, nil
-	}).Defaults("0"))
-	packkit.Define(x, "Replaces each match from a position on, with $1 for a group.", "regexp_replace('a1', '([0-9])', '<$1>')", "a<1>",
+	packkit.Define(x, "Where the first match starts, or 0.", "regexp_instr('ab1', '[0-9]')", "3",
+		ext.Func4("regexp_instr", func(c *ext.Context, s, pattern string, _ int32) (int32, error) {
+			m, found, err := java.First(c, s, pattern)
+			if !found {
+				return 0, err
+			}
+			return int32(text.Length(s[:m.Start])) + 1, nil
+		}).Defaults("0"))
+	packkit.Define(x, "Replaces each match from a position on, with $1 for a group.",
+		"regexp_replace('a1', '([0-9])', '<$1>')", "a<1>",
 		ext.Func5("regexp_replace", regexpReplace).Defaults("1"))
-	packkit.Define(x, "Splits at the matches of a pattern, into at most so many parts.", "split('a1b2c', '[0-9]', 2)", "{a,b2c}",
+	packkit.Define(x, "Splits at the matches of a pattern, into at most so many parts.", "split('a1b2c', '[0-9]', 2)",
+		"{a,b2c}",
 		ext.Func4("split", regexpSplit).Signature(str.Array(), str, str, types.Int4).Defaults("-1"))
 }
 

@@ -16,26 +16,39 @@ func injectSearching(x *ext.Extensions) {
 		f := ext.Func2(name, func(s, part string) (bool, error) { return holds(s, part), nil }).Infallible()
 		return []*ext.Function{f, f.Named(name).Signature(types.Bool, types.Bytea, types.Bytea)}
 	}
-	packkit.Define(x, "Whether a string has another within it.", "contains('team', 'ea')", "t", test("contains", strings.Contains)...)
-	packkit.Define(x, "Whether a string has a prefix.", "startswith('team', 'te')", "t", test("startswith", strings.HasPrefix)...)
+	packkit.Define(x, "Whether a string has another within it.", "contains('team', 'ea')", "t",
+		test("contains", strings.Contains)...)
+	packkit.Define(x, "Whether a string has a prefix.", "startswith('team', 'te')", "t",
+		test("startswith", strings.HasPrefix)...)
 	packkit.Define(x, "Whether a string has a suffix.", "endswith('team', 'am')", "t", test("endswith", strings.HasSuffix)...)
-	packkit.Define(x, "The position at which a substring first starts, or 0.", "instr('banana', 'an')", "2", packkit.Postgres("instr", "strpos", types.Int4, types.Text, types.Text))
-	packkit.Define(x, "Where a substring, which comes first, starts at or after a position, or 0.", "locate('an', 'banana', 3)", "4", ext.Func3("locate", locate).Defaults("1").Infallible())
+	packkit.Define(x, "The position at which a substring first starts, or 0.", "instr('banana', 'an')", "2",
+		packkit.Postgres("instr", "strpos", types.Int4, types.Text, types.Text))
+	packkit.Define(x, "Where a substring, which comes first, starts at or after a position, or 0.",
+		"locate('an', 'banana', 3)", "4", ext.Func3("locate", locate).Defaults("1").Infallible())
 	x.InjectFunction(ext.Func3("position", locate).Defaults("1").Infallible().
-		Doc("Where a substring, which comes first, starts at or after a position, or 0.").Example("spark.position('an', 'banana', 3)", "4"))
-	packkit.Define(x, "The place of a text in a list with commas, or 0.", "find_in_set('b', 'a,b')", "2", ext.Func2("find_in_set", findInSet).Infallible())
+		Doc("Where a substring, which comes first, starts at or after a position, or 0.").
+		Example("spark.position('an', 'banana', 3)", "4"))
+	packkit.Define(x, "The place of a text in a list with commas, or 0.", "find_in_set('b', 'a,b')", "2",
+		ext.Func2("find_in_set", findInSet).Infallible())
 
-	packkit.Define(x, "The part from a position, which counts from the end if it is negative.", "substr('planet', -3, 2)", "ne", textOrBinary(
-		ext.Func4("substr", substringOf).Infallible().Signature(nil, nil, types.Int4, types.Int4).Defaults("2147483647"))...).Alias("substring")
+	packkit.Define(x, "The part from a position, which counts from the end if it is negative.", "substr('planet', -3, 2)",
+		"ne", textOrBinary(
+			ext.Func4("substr", substringOf).Infallible().Signature(nil, nil, types.Int4, types.Int4).
+				Defaults("2147483647"))...).Alias("substring")
 	packkit.Define(x, "The first so many characters.", "left('planet', 4)", "plan", textOrBinary(
-		ext.Func3("left", func(c *ext.Context, s string, n int32) (string, error) { return substringOf(c, s, 1, n) }).Infallible().Signature(nil, nil, types.Int4))...)
+		ext.Func3("left", func(c *ext.Context, s string, n int32) (string, error) { return substringOf(c, s, 1, n) }).
+			Infallible().Signature(nil, nil, types.Int4))...)
 	packkit.Define(x, "The last so many characters.", "right('planet', 3)", "net",
-		ext.Func3("right", func(c *ext.Context, s string, n int32) (string, error) { return substringOf(c, s, -n, n) }).Infallible())
-	packkit.Define(x, "Replaces so many characters from a position, by default as many as replace them.", "overlay('planet', 'u', 3, 2)", "pluet",
-		ext.Func5("overlay", overlay).Defaults("-1"), ext.Func5("overlay", overlay).Signature(types.Bytea, types.Bytea, types.Bytea, types.Int4, types.Int4).Defaults("-1"))
+		ext.Func3("right", func(c *ext.Context, s string, n int32) (string, error) { return substringOf(c, s, -n, n) }).
+			Infallible())
+	packkit.Define(x, "Replaces so many characters from a position, by default as many as replace them.",
+		"overlay('planet', 'u', 3, 2)", "pluet",
+		ext.Func5("overlay", overlay).Defaults("-1"), ext.Func5("overlay", overlay).
+			Signature(types.Bytea, types.Bytea, types.Bytea, types.Int4, types.Int4).Defaults("-1"))
 	packkit.Define(x, "The nth field between delimiters, from the end if n is negative.", "split_part('a,b', ',', -1)", "b",
 		packkit.Postgres("split_part", "split_part", types.Text, types.Text, types.Text, types.Int4))
-	packkit.Define(x, "What comes before the nth delimiter, or after it if n is negative.", "substring_index('a.b.c', '.', 2)", "a.b",
+	packkit.Define(x, "What comes before the nth delimiter, or after it if n is negative.",
+		"substring_index('a.b.c', '.', 2)", "a.b",
 		ext.Func3("substring_index", substringIndex).Infallible())
 }
 

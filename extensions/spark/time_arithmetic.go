@@ -31,12 +31,15 @@ func injectTimeArithmetic(x *ext.Extensions) {
 		moved("date_add", func(d types.DateValue, n int) types.DateValue { return d + types.DateValue(n) })...).Alias("dateadd")
 	packkit.Define(x, "The date so many days earlier.", "date_sub('2030-02-01', 1)", "2030-01-31",
 		moved("date_sub", func(d types.DateValue, n int) types.DateValue { return d - types.DateValue(n) })...)
-	packkit.Define(x, "The date so many months later, within a shorter month.", "add_months('2030-01-31', 1)", "2030-02-28", moved("add_months", types.DateValue.AddMonths)...)
-	packkit.Define(x, "The last day of the month.", "last_day('2030-02-09')", "2030-02-28", ofMoments(ext.Func2("last_day", func(c *ext.Context, value vector.Ref) (types.DateValue, error) {
-		d, err := dateOf(c, value)
-		return javatime.LastDay(d), err
-	}), 0)...)
-	packkit.Define(x, "The first later date that is a given day of the week.", "next_day('2030-08-09', 'Mon')", "2030-08-12", ofMoments(ext.Func3("next_day", nextDay), 0)...)
+	packkit.Define(x, "The date so many months later, within a shorter month.", "add_months('2030-01-31', 1)", "2030-02-28",
+		moved("add_months", types.DateValue.AddMonths)...)
+	packkit.Define(x, "The last day of the month.", "last_day('2030-02-09')", "2030-02-28",
+		ofMoments(ext.Func2("last_day", func(c *ext.Context, value vector.Ref) (types.DateValue, error) {
+			d, err := dateOf(c, value)
+			return javatime.LastDay(d), err
+		}), 0)...)
+	packkit.Define(x, "The first later date that is a given day of the week.", "next_day('2030-08-09', 'Mon')",
+		"2030-08-12", ofMoments(ext.Func3("next_day", nextDay), 0)...)
 	packkit.Define(x, "The days from the second date to the first.", "datediff('2030-02-01', '2030-01-01')", "31",
 		ofTwoMoments(ext.Func3("datediff", func(c *ext.Context, end, start vector.Ref) (int32, error) {
 			to, err := dateOf(c, end)
@@ -45,7 +48,8 @@ func injectTimeArithmetic(x *ext.Extensions) {
 		}), 0)).Alias("date_diff")
 	packkit.Define(x, "The months from the second timestamp to the first, with 31 days to a month, by default to 8 decimals.", "months_between('2030-03-15', '2030-01-15')", "2",
 		ofTwoMoments(ext.Func4("months_between", monthsBetween).Defaults("true"), 0))
-	packkit.Define(x, "The first day of a date's year, quarter, month or week, or NULL for another unit.", "trunc(DATE '2030-08-09', 'MM')", "2030-08-01",
+	packkit.Define(x, "The first day of a date's year, quarter, month or week, or NULL for another unit.",
+		"trunc(DATE '2030-08-09', 'MM')", "2030-08-01",
 		ofMoments(ext.Func3("trunc", func(c *ext.Context, value vector.Ref, name string) (types.DateValue, error) {
 			unit, known := truncationUnit(c, name)
 			if !known || unit < datetime.Week {
@@ -55,15 +59,20 @@ func injectTimeArithmetic(x *ext.Extensions) {
 			return d.Truncate(unit), err
 		}), 0)...)
 	add := ext.Func4("timestampadd", timestampAdd).Stable()
-	packkit.Define(x, "Adds so many of a unit to a timestamp.", "timestampadd('hour', 2, TIMESTAMP '2030-08-09 10:00')", "2030-08-09 12:00:00", append(
-		packkit.Over(add.Signature(types.Timestamp, types.Text, types.Int8, nil), 2, types.Text, types.Date, types.Timestamp),
-		add.Named("timestampadd").Signature(types.TimestampTZ, types.Text, types.Int8, types.TimestampTZ))...).Alias("dateadd", "date_add")
-	packkit.Define(x, "Counts the whole units from one timestamp to another.", "timestampdiff('day', '2030-01-01', '2030-02-01')", "31",
+	packkit.Define(x, "Adds so many of a unit to a timestamp.", "timestampadd('hour', 2, TIMESTAMP '2030-08-09 10:00')",
+		"2030-08-09 12:00:00", append(
+			packkit.Over(add.Signature(types.Timestamp, types.Text, types.Int8, nil), 2, types.Text, types.Date,
+				types.Timestamp),
+			add.Named("timestampadd").Signature(types.TimestampTZ, types.Text, types.Int8, types.TimestampTZ))...).
+		Alias("dateadd", "date_add")
+	packkit.Define(x, "Counts the whole units from one timestamp to another.",
+		"timestampdiff('day', '2030-01-01', '2030-02-01')", "31",
 		ofTwoMoments(ext.Func4("timestampdiff", timestampDiff), 1)).Alias("datediff", "date_diff")
 	truncate := ext.Func3("date_trunc", dateTrunc).Stable()
-	packkit.Define(x, "The start of the unit that holds a timestamp, or NULL for an unknown unit.", "date_trunc('hour', TIMESTAMP '2030-08-09 10:11')", "2030-08-09 10:00:00", append(
-		packkit.Over(truncate.Signature(types.Timestamp, types.Text, nil), 1, types.Text, types.Date, types.Timestamp),
-		truncate.Named("date_trunc").Signature(types.TimestampTZ, types.Text, types.TimestampTZ))...)
+	packkit.Define(x, "The start of the unit that holds a timestamp, or NULL for an unknown unit.",
+		"date_trunc('hour', TIMESTAMP '2030-08-09 10:11')", "2030-08-09 10:00:00", append(
+			packkit.Over(truncate.Signature(types.Timestamp, types.Text, nil), 1, types.Text, types.Date, types.Timestamp),
+			truncate.Named("date_trunc").Signature(types.TimestampTZ, types.Text, types.TimestampTZ))...)
 }
 
 // ofTwoMoments lets two parameters in a row each take any of momentTypes.
@@ -104,16 +113,20 @@ func monthsBetween(c *ext.Context, end, start vector.Ref, rounded bool) (float64
 		return months, nil
 	}
 	const secondsPerDay = 86400
-	months += float64((toDay-fromDay)*secondsPerDay+int(to.Time/datetime.MicrosPerSecond-from.Time/datetime.MicrosPerSecond)) / (31 * secondsPerDay)
+	months += float64((toDay-fromDay)*secondsPerDay+
+		int(to.Time/datetime.MicrosPerSecond-from.Time/datetime.MicrosPerSecond)) / (31 * secondsPerDay)
 	if rounded {
 		months = math.Floor(months*1e8+0.5) / 1e8
 	}
 	return months, nil
 }
 
-var truncationUnits = map[string]datetime.Unit{"year": datetime.Year, "yyyy": datetime.Year, "yy": datetime.Year, "quarter": datetime.Quarter,
-	"month": datetime.Month, "mon": datetime.Month, "mm": datetime.Month, "week": datetime.Week, "day": datetime.Day, "dd": datetime.Day,
-	"hour": datetime.Hour, "minute": datetime.Minute, "second": datetime.Second, "millisecond": datetime.Millisecond, "microsecond": datetime.Microsecond}
+var truncationUnits = map[string]datetime.Unit{"year": datetime.Year, "yyyy": datetime.Year, "yy": datetime.Year,
+	"quarter": datetime.Quarter,
+	"month":   datetime.Month, "mon": datetime.Month, "mm": datetime.Month, "week": datetime.Week, "day": datetime.Day,
+	"dd":   datetime.Day,
+	"hour": datetime.Hour, "minute": datetime.Minute, "second": datetime.Second, "millisecond": datetime.Millisecond,
+	"microsecond": datetime.Microsecond}
 
 func truncationUnit(c *ext.Context, name string) (datetime.Unit, bool) {
 	unit, err := ext.Prepare(c, name, func(name string) (datetime.Unit, error) {

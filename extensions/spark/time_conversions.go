@@ -52,11 +52,16 @@ func injectUnixTime(x *ext.Extensions) {
 		micros int64
 	}{{"seconds", datetime.MicrosPerSecond}, {"millis", 1000}, {"micros", 1}} {
 		inMinute := strconv.FormatInt(datetime.MicrosPerMinute/unit.micros, 10)
-		packkit.Define(x, "The whole "+unit.name+" since the start of 1970.", "unix_"+unit.name+"(TIMESTAMP '1970-01-01 00:01')",
+		packkit.Define(x, "The whole "+unit.name+" since the start of 1970.",
+			"unix_"+unit.name+"(TIMESTAMP '1970-01-01 00:01')",
 			inMinute,
-			ext.Func1("unix_"+unit.name, func(t types.TimestampTZValue) (int64, error) { return scalars.ToUnix(t, unit.micros) }))
+			ext.Func1("unix_"+unit.name, func(t types.TimestampTZValue) (int64, error) {
+				return scalars.ToUnix(t, unit.micros)
+			}))
 		makers := packkit.Over(ext.Func1("timestamp_"+unit.name,
-			func(n int64) (types.TimestampTZValue, error) { return scalars.FromUnix(n, unit.micros) }), 0, types.Int4, types.Int8)
+			func(n int64) (types.TimestampTZValue, error) {
+				return scalars.FromUnix(n, unit.micros)
+			}), 0, types.Int4, types.Int8)
 		if unit.name == "seconds" {
 			makers = append(makers, ext.Func1("timestamp_seconds", fromFloatSeconds),
 				ext.Func1("timestamp_seconds", fromExactSeconds))
@@ -249,7 +254,9 @@ func makeDate(year, month, day int32) (types.DateValue, error) {
 	return datetime.MakeDate(int(year), int(month), int(day))
 }
 
-func makeTimestamp(year, month, day, hour, minute int32, seconds types.NumericValue, zone *datetime.Zone) (types.TimestampTZValue, error) {
+func makeTimestamp(
+	year, month, day, hour, minute int32, seconds types.NumericValue, zone *datetime.Zone,
+) (types.TimestampTZValue, error) {
 	d, err := makeDate(year, month, day)
 	micros, secondsErr := microsOf(seconds)
 	if err = cmp.Or(err, secondsErr); err != nil {

@@ -82,10 +82,11 @@ func injectTimeFields(x *ext.Extensions) {
 		if read == nil {
 			read = calendarFields[name].read
 		}
-		return packkit.Define(x, summary, name+example, result, ofMoments(ext.Func2(name, func(c *ext.Context, value vector.Ref) (int32, error) {
-			d, err := dateOf(c, value)
-			return int32(read(d)), err
-		}), 0)...)
+		return packkit.Define(x, summary, name+example, result,
+			ofMoments(ext.Func2(name, func(c *ext.Context, value vector.Ref) (int32, error) {
+				d, err := dateOf(c, value)
+				return int32(read(d)), err
+			}), 0)...)
 	}
 	calendar("year", "The year.", "2030", nil)
 	calendar("quarter", "The quarter of the year.", "3", nil)
@@ -93,32 +94,45 @@ func injectTimeFields(x *ext.Extensions) {
 	calendar("weekofyear", "The ISO week of the year.", "32", nil)
 	calendar("day", "The day of the month.", "9", nil).Alias("dayofmonth")
 	calendar("dayofweek", "The day of the week, from 1 for Sunday.", "6", nil)
-	calendar("weekday", "The day of the week, from 0 for Monday.", "4", func(d types.DateValue) int { return d.ISOWeekday() - 1 })
+	calendar("weekday", "The day of the week, from 0 for Monday.", "4", func(d types.DateValue) int {
+		return d.ISOWeekday() - 1
+	})
 	calendar("dayofyear", "The day of the year.", "221", nil)
-	calendar("unix_date", "The days since 1970-01-01.", "22135", func(d types.DateValue) int { return int(d) + datetime.UnixEpochDays })
+	calendar("unix_date", "The days since 1970-01-01.", "22135", func(d types.DateValue) int {
+		return int(d) + datetime.UnixEpochDays
+	})
 
 	named := func(name, summary, result string, nameOf func(types.DateValue) string) {
-		packkit.Define(x, summary, name+example, result, ofMoments(ext.Func2(name, func(c *ext.Context, value vector.Ref) (string, error) {
-			d, err := dateOf(c, value)
-			return nameOf(d)[:3], err
-		}), 0)...)
+		packkit.Define(x, summary, name+example, result,
+			ofMoments(ext.Func2(name, func(c *ext.Context, value vector.Ref) (string, error) {
+				d, err := dateOf(c, value)
+				return nameOf(d)[:3], err
+			}), 0)...)
 	}
-	named("dayname", "The day of the week, in three letters.", "Fri", func(d types.DateValue) string { return datetime.DayNames[d.Weekday()] })
-	named("monthname", "The month, in three letters.", "Aug", func(d types.DateValue) string { return datetime.MonthNames[d.Calendar(datetime.Month)-1] })
+	named("dayname", "The day of the week, in three letters.", "Fri", func(d types.DateValue) string {
+		return datetime.DayNames[d.Weekday()]
+	})
+	named("monthname", "The month, in three letters.", "Aug", func(d types.DateValue) string {
+		return datetime.MonthNames[d.Calendar(datetime.Month)-1]
+	})
 
 	for i, name := range []string{"hour", "minute", "second"} {
 		length := javatime.Micros(datetime.Hour - datetime.Unit(i))
-		packkit.Define(x, "The "+name+" of a time.", name+example, strconv.Itoa(10+i), packkit.Over(ext.Func2(name, func(c *ext.Context, value vector.Ref) (int32, error) {
-			m, err := momentOf(c, value)
-			return int32(int64(m.Time) / length % 60), err
-		}).Stable(), 0, append([]*types.Type{types.Time}, momentTypes...)...)...)
+		packkit.Define(x, "The "+name+" of a time.", name+example, strconv.Itoa(10+i),
+			packkit.Over(ext.Func2(name, func(c *ext.Context, value vector.Ref) (int32, error) {
+				m, err := momentOf(c, value)
+				return int32(int64(m.Time) / length % 60), err
+			}).Stable(), 0, append([]*types.Type{types.Time}, momentTypes...)...)...)
 	}
 
 	parts := func(name string) []*ext.Function {
-		return packkit.Over(ext.Builder(name, datePart).Signature(types.Any, types.Text, nil), 1, append([]*types.Type{types.Interval}, momentTypes...)...)
+		return packkit.Over(ext.Builder(name, datePart).Signature(types.Any, types.Text, nil), 1,
+			append([]*types.Type{types.Interval}, momentTypes...)...)
 	}
-	packkit.Define(x, "A field of a date, a timestamp or an interval, by its name.", "date_part('dow', DATE '2030-08-09')", "6", parts("date_part")...).Alias("datepart")
-	packkit.Define(x, "A field by its name, as in date_part. The form with FROM is PostgreSQL's.", "spark.extract('dow', DATE '2030-08-09')", "6", parts("extract")...)
+	packkit.Define(x, "A field of a date, a timestamp or an interval, by its name.", "date_part('dow', DATE '2030-08-09')",
+		"6", parts("date_part")...).Alias("datepart")
+	packkit.Define(x, "A field by its name, as in date_part. The form with FROM is PostgreSQL's.",
+		"spark.extract('dow', DATE '2030-08-09')", "6", parts("extract")...)
 }
 
 var (

@@ -59,12 +59,13 @@ func injectTimeMakers(x *ext.Extensions) {
 			return grammar.YearToMonth.Value(12*int64(years) + int64(months))
 		}).Defaults("0", "0"))
 	packkit.Define(x, "An interval of days, hours, minutes and seconds.", "make_dt_interval(0, 25)", "1 day 01:00:00",
-		ext.Func4("make_dt_interval", func(days, hours, minutes int32, seconds types.NumericValue) (types.IntervalValue, error) {
-			v, err := makeInterval(0, 0, 0, days, hours, minutes, seconds)
-			micros, overflow := typing.Amount(v)
-			v, _ = grammar.DayToSecond.Value(micros) // which cannot fail
-			return v, cmp.Or(err, overflow)
-		}).Defaults("0", "0", "0", "0"))
+		ext.Func4("make_dt_interval",
+			func(days, hours, minutes int32, seconds types.NumericValue) (types.IntervalValue, error) {
+				v, err := makeInterval(0, 0, 0, days, hours, minutes, seconds)
+				micros, overflow := typing.Amount(v)
+				v, _ = grammar.DayToSecond.Value(micros) // which cannot fail
+				return v, cmp.Or(err, overflow)
+			}).Defaults("0", "0", "0", "0"))
 	packkit.Define(x, "The start of the unit that holds a time of day.", "time_trunc('hour', TIME '10:11')", "10:00:00",
 		ext.Func3("time_trunc", func(c *ext.Context, unit string, t types.TimeValue) (types.TimeValue, error) {
 			size, err := clockUnit(c, unit)

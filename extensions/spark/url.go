@@ -15,8 +15,10 @@ func injectURLs(x *ext.Extensions) {
 	}
 	packkit.Define(x, "The HOST, PATH, QUERY, REF, PROTOCOL, FILE, AUTHORITY or USERINFO of a URL, or one key of its QUERY.",
 		"parse_url('https://example.com/?k=v', 'QUERY', 'k')", "v", parsers()...)
-	packkit.Define(x, "A part of a URL, or NULL if it is no URL.", "try_parse_url('a b', 'HOST')", "NULL", tryForms(parsers()...)...)
-	packkit.Define(x, "Reads the escapes of a URL's query, or gives NULL.", "try_url_decode('1%')", "NULL", tryForms(ext.Func2("url_decode", scalars.DecodeURL))...)
+	packkit.Define(x, "A part of a URL, or NULL if it is no URL.", "try_parse_url('a b', 'HOST')", "NULL",
+		tryForms(parsers()...)...)
+	packkit.Define(x, "Reads the escapes of a URL's query, or gives NULL.", "try_url_decode('1%')", "NULL",
+		tryForms(ext.Func2("url_decode", scalars.DecodeURL))...)
 }
 
 func urlPart(s, name string) (ext.Nullable[string], error) {

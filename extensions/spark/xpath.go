@@ -16,7 +16,8 @@ import (
 func injectXPath(x *ext.Extensions) {
 	const example = "('<a><b>1</b><b>2</b></a>', "
 	packkit.Define(x, "The texts and attributes that an XPath finds, and NULL for each element.",
-		"xpath"+example+"'a/b/text()')", "{1,2}", ext.Func3("xpath", xpathValues).Signature(types.Text.Array(), types.Text, types.Text))
+		"xpath"+example+"'a/b/text()')", "{1,2}", ext.Func3("xpath", xpathValues).
+			Signature(types.Text.Array(), types.Text, types.Text))
 	packkit.Define(x, "The text of what an XPath finds first.", "xpath_string"+example+"'a/b')", "1",
 		ext.Func3("xpath_string", func(c *ext.Context, document, path string) (string, error) {
 			found, err := evaluateXPath(c, document, "string", path)

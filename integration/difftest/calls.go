@@ -109,7 +109,8 @@ func (l *library) argumentTypes(r random, s signature) []*types.Type {
 	case s.symbol == "":
 		params = params[:len(params)-r.IntN(len(s.fn.Defaults)+1)]
 	}
-	element, ranged := l.someType(r), pick(r, slices.DeleteFunc(slices.Clone(l.types), func(t *types.Type) bool { return t.Subtype == nil }))
+	element, ranged := l.someType(r), pick(r,
+		slices.DeleteFunc(slices.Clone(l.types), func(t *types.Type) bool { return t.Subtype == nil }))
 	for element.Incomparable && (s.symbol != "" || s.fn.WithinGroup) {
 		element = l.someType(r)
 	}
@@ -150,12 +151,15 @@ func (l *library) someType(r random) *types.Type {
 var choosers = map[string]bool{"min": true, "max": true, "mode": true, "percentile_disc": true}
 
 // equalForms are the kinds of the types that choosers take.
-var equalForms = map[*types.Type]*kind{types.Numeric: numericKind, types.Float4: floatKind, types.Float8: floatKind, types.Interval: intervalKind}
+var equalForms = map[*types.Type]*kind{
+	types.Numeric: numericKind, types.Float4: floatKind, types.Float8: floatKind, types.Interval: intervalKind,
+}
 
 // answerIsOpen reports whether two servers may rightly give different values.
 func answerIsOpen(f *expr.Function) bool {
 	aboutServer := f.Volatility == expr.Stable && len(f.Params) == 0 && !strings.HasPrefix(f.Name, "json")
-	return aboutServer || f.Volatility == expr.Volatile || slices.Contains([]string{"any_value", "version", "current_setting", "current_schemas"}, f.Name)
+	return aboutServer || f.Volatility == expr.Volatile ||
+		slices.Contains([]string{"any_value", "version", "current_setting", "current_schemas"}, f.Name)
 }
 
 // argumentValues returns a maker of SQL constants.
@@ -206,7 +210,8 @@ func (l *library) call(r random, s signature) (_ *node, rowParts []*part) {
 		names, args = append(names, name), append(args, name)
 		for row := range cells {
 			value := values(r)
-			if last := len(cells[row]) - 1; last >= 0 && s.fn.Name != "crypt" && params[i] == params[i-1] && args[i-1] == names[last+1] && r.chance(12) {
+			if last := len(cells[row]) - 1; last >= 0 && s.fn.Name != "crypt" && params[i] == params[i-1] &&
+				args[i-1] == names[last+1] && r.chance(12) {
 				value = cells[row][last]
 			}
 			cells[row] = append(cells[row], value)
@@ -240,7 +245,8 @@ func (s signature) query(r random, args []string, direct int, from *node) *node 
 	case s.symbol != "":
 		call = args[0] + " " + s.symbol + " " + args[1]
 	case f.Result == types.AnyRecord && f.Columns == nil && !slices.Contains(f.Params, types.AnyElement):
-		return sql("SELECT id, r.*", from, ", ", call, " r(a ", r.oneOf("int", "text", "jsonb", "numeric[]"), ", b ", r.oneOf("text", "json", "bool"), ")")
+		return sql("SELECT id, r.*", from, ", ", call, " r(a ", r.oneOf("int", "text", "jsonb", "numeric[]"), ", b ",
+			r.oneOf("text", "json", "bool"), ")")
 	case f.Set != nil && f.Name != "generate_series" && !slices.Contains(f.Params, types.AnyElement) && r.chance(50):
 		return sql("SELECT id, r.*", from, ", ", call, " WITH ORDINALITY r")
 	case f.Set != nil || f.Name == "generate_series":

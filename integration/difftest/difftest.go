@@ -92,7 +92,11 @@ func Run(ctx context.Context, config Config) (*Report, error) {
 	if slices.Contains(episodic, config.Only) {
 		config.Comparisons = []string{againstPostgres}
 	}
-	r := &runner{Config: config, report: &Report{Sent: map[string]int{}, Tallies: map[string]*Tally{}, called: map[string]bool{}, known: map[string]int{}}, seen: map[string]bool{}}
+	r := &runner{
+		Config: config, report: &Report{
+			Sent: map[string]int{}, Tallies: map[string]*Tally{}, called: map[string]bool{}, known: map[string]int{},
+		}, seen: map[string]bool{},
+	}
 	ctx, r.stop = context.WithCancelCause(ctx)
 	defer r.stop(nil)
 	for _, name := range config.Comparisons {

@@ -64,7 +64,8 @@ func TestQueriesHaveOneAnswer(t *testing.T) {
 	for number := range uint64(queries) {
 		query := newQuery(newRandom(2, number), tables)
 		want, got := usual.ask(t.Context(), query.String()), other.ask(t.Context(), query.String())
-		if got.state != stateTimedOut && compare(want, got, leeway{ordered: query.order != nil, discards: true, manyErrors: true, eager: true}).isDifference() {
+		if got.state != stateTimedOut &&
+			compare(want, got, leeway{ordered: query.order != nil, discards: true, manyErrors: true, eager: true}).isDifference() {
 			t.Errorf("%s\n  gives %s\n  and   %s", query, want.describe(got), got.describe(want))
 		}
 		withRows += min(len(want.rows), 1)
@@ -83,7 +84,8 @@ func TestAFaultIsFoundAndShrunk(t *testing.T) {
 		differs := func() bool {
 			text := query.String()
 			return strings.Contains(text, "abs(") &&
-				compare(c.ask(t.Context(), text), c.ask(t.Context(), strings.ReplaceAll(text, "abs(", "coalesce(")), leeway{}) == otherRows
+				compare(c.ask(t.Context(), text), c.ask(t.Context(), strings.ReplaceAll(text, "abs(", "coalesce(")),
+					leeway{}) == otherRows
 		}
 		if len(query.String()) < 600 || !differs() {
 			continue

@@ -55,7 +55,9 @@ type scope struct {
 func (s scope) localOnly() scope { return scope{local: s.local, noSubqueries: true} }
 
 func columnsOf(columns []column, k *kind) []column {
-	return slices.DeleteFunc(slices.Clone(columns), func(c column) bool { return c.kind != k && (k != bigKind || c.kind != intKind) })
+	return slices.DeleteFunc(slices.Clone(columns), func(c column) bool {
+		return c.kind != k && (k != bigKind || c.kind != intKind)
+	})
 }
 
 func (g *generator) leaf(s scope, k *kind) *node {
@@ -153,9 +155,11 @@ func (g *generator) subquery(s scope, k *kind) *node {
 	case k == boolKind && roll < 40:
 		return typed(k, "(", g.oneOf("", "NOT "), "EXISTS (", rows(t), "))")
 	case k == boolKind && roll < 85 && t != arrayKind:
-		return typed(k, "(", g.leaf(s, t), g.oneOf(" IN", " IN", " NOT IN", " NOT IN", " > ALL", " <= ANY", " <> ANY", " = ALL"), " (", rows(t), "))")
+		return typed(k, "(", g.leaf(s, t),
+			g.oneOf(" IN", " IN", " NOT IN", " NOT IN", " > ALL", " <= ANY", " <> ANY", " = ALL"), " (", rows(t), "))")
 	case k == boolKind:
-		return typed(k, "((", g.leaf(s, intKind), ", ", g.leaf(s, t), g.oneOf(") IN (", ") NOT IN (", ") < ANY ("), rows(intKind, t), "))")
+		return typed(k, "((", g.leaf(s, intKind), ", ", g.leaf(s, t), g.oneOf(") IN (", ") NOT IN (", ") < ANY ("),
+			rows(intKind, t), "))")
 	case k == intKind && roll < 15:
 		n := typed(k, "(SELECT r.i FROM t1 r WHERE r.k = ", g.leaf(scope{local: s.visible}, intKind), ")")
 		n.mayFail = true

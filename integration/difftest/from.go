@@ -17,7 +17,9 @@ type relation struct {
 }
 
 func (r relation) in(outer scope) scope {
-	return scope{local: r.columns, visible: slices.Concat(r.columns, outer.visible), evaluations: outer.evaluations * max(r.rows, 1)}
+	return scope{
+		local: r.columns, visible: slices.Concat(r.columns, outer.visible), evaluations: outer.evaluations * max(r.rows, 1),
+	}
 }
 
 func (g *generator) table(evaluations int) relation {
@@ -72,7 +74,8 @@ func (g *generator) item(outer scope, lateral string) relation {
 
 func (g *generator) functionItem(outer scope) relation {
 	arguments := scope{local: outer.visible, noSubqueries: true}
-	call := g.expand(g.oneOf("unnest({array})", "generate_series({0¦1}, {int} % 5)", "ROWS FROM (unnest({array}), generate_series(1, 2))"), arguments, nil, 0)
+	call := g.expand(g.oneOf("unnest({array})", "generate_series({0¦1}, {int} % 5)",
+		"ROWS FROM (unnest({array}), generate_series(1, 2))"), arguments, nil, 0)
 	outputs := g.outputs([]*kind{intKind, bigKind})
 	if strings.HasPrefix(call.String(), "ROWS") {
 		outputs = g.outputs([]*kind{intKind, intKind, bigKind})
@@ -173,7 +176,8 @@ func (g *generator) equality(left, right []column) *node {
 func joined(left relation, how string, right relation, condition *node, rows int) relation {
 	l, r := &part{}, &part{}
 	result := relation{
-		node:    sql(sql("(").needing(r, l), left.node.needing(l), sql(" ", how, "JOIN ").needing(l, r), right.node.needing(r), sql(condition, ")").needing(l, r)),
+		node: sql(sql("(").needing(r, l), left.node.needing(l), sql(" ", how, "JOIN ").needing(l, r),
+			right.node.needing(r), sql(condition, ")").needing(l, r)),
 		columns: slices.Concat(left.columns, right.columns), rows: rows,
 	}
 	result.identity = []*node{commas(left.identity).needing(l), commas(right.identity).needing(r)}

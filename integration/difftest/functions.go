@@ -120,7 +120,8 @@ func (m *functionMaker) branches() string {
 	}
 	switch m.IntN(4) {
 	case 0:
-		return "CASE " + m.integer() + " WHEN 0, 1, 2 THEN " + m.statements() + " WHEN " + m.integer() + " THEN NULL;" + otherwise + " END CASE;"
+		return "CASE " + m.integer() + " WHEN 0, 1, 2 THEN " + m.statements() + " WHEN " + m.integer() + " THEN NULL;" +
+			otherwise + " END CASE;"
 	case 1:
 		otherwise = " ELSIF " + m.condition() + " THEN " + m.statements() + otherwise
 	}
@@ -134,7 +135,8 @@ func (m *functionMaker) loop() string {
 	head, first := "", ""
 	switch choice := m.IntN(10); {
 	case choice < 4:
-		head = "FOR " + counter + " IN " + m.oneOf("1..least("+m.integer()+", 4)", "REVERSE 4..j % 4", "i % 3..5 BY 2", "1..3 BY j")
+		head = "FOR " + counter + " IN " +
+			m.oneOf("1..least("+m.integer()+", 4)", "REVERSE 4..j % 4", "i % 3..5 BY 2", "1..3 BY j")
 	case choice < 6:
 		head, first = "WHILE "+counter+" < 4 AND ("+m.condition()+")", counter+" := "+counter+" + 1; "
 	case choice == 6:
@@ -144,7 +146,8 @@ func (m *functionMaker) loop() string {
 	case choice == 8:
 		head = "FOR " + counter + ", t IN SELECT k, label FROM facts WHERE grp = " + m.integer() + " ORDER BY k"
 	default:
-		head, first = "FOR rec IN EXECUTE 'SELECT * FROM facts WHERE k < $1 ORDER BY k DESC LIMIT 3' USING i", counter+" := rec.k; "
+		head, first = "FOR rec IN EXECUTE 'SELECT * FROM facts WHERE k < $1 ORDER BY k DESC LIMIT 3' USING i", counter+
+			" := rec.k; "
 	}
 	m.loops, m.counters = append(m.loops, label), append(m.counters, counter)
 	body := m.statements()
@@ -153,7 +156,8 @@ func (m *functionMaker) loop() string {
 }
 
 func (m *functionMaker) block() string {
-	text := m.oneOf("", "", "DECLARE j int := "+m.value("int")+"; ", "DECLARE t varchar(2) NOT NULL := 'q'; ") + "BEGIN " + m.statements()
+	text := m.oneOf("", "", "DECLARE j int := "+m.value("int")+"; ", "DECLARE t varchar(2) NOT NULL := 'q'; ") + "BEGIN " +
+		m.statements()
 	wasInHandler := m.isInHandler
 	m.isInHandler = true
 	defer func() { m.isInHandler = wasInHandler }()
@@ -196,7 +200,8 @@ func (m *functionMaker) returning() string {
 	case "duo":
 		return "RETURN " + m.oneOf("pair", "(j, t::text)", "NULL") + ";"
 	case "SETOF text":
-		return "RETURN NEXT " + m.value("text") + "; RETURN QUERY SELECT label FROM facts WHERE k < j ORDER BY k;" + m.oneOf("", " RETURN;")
+		return "RETURN NEXT " + m.value("text") + "; RETURN QUERY SELECT label FROM facts WHERE k < j ORDER BY k;" +
+			m.oneOf("", " RETURN;")
 	}
 	return "RETURN concat_ws('|', i, j, m, t, list, pair, FOUND);"
 }
@@ -207,7 +212,8 @@ func (m *functionMaker) effect() string {
 		"INSERT INTO trail VALUES (concat("+m.plain("text")+", j));", "SELECT count(*) INTO j FROM trail;",
 		"UPDATE facts SET v = v + 1 WHERE grp = "+m.integer()+"; GET DIAGNOSTICS j = ROW_COUNT;",
 		"INSERT INTO facts VALUES (coalesce("+m.integer()+", 0) + 4, 1, m, t) RETURNING label INTO t;",
-		"DELETE FROM facts WHERE k = "+m.integer()+";", "EXECUTE 'SELECT $1 || label FROM facts WHERE k = $2' INTO t USING s, j;",
+		"DELETE FROM facts WHERE k = "+m.integer()+
+			";", "EXECUTE 'SELECT $1 || label FROM facts WHERE k = $2' INTO t USING s, j;",
 		"DECLARE c CURSOR FOR SELECT k FROM facts WHERE k > i ORDER BY k; BEGIN OPEN c; MOVE c; FETCH c INTO j; CLOSE c; END;")
 }
 

@@ -9,7 +9,8 @@ func (g *generator) grouped(input, outer scope, keys, columnKeys []column) scope
 		special: func(k *kind) *node {
 			if k == bigKind && len(columnKeys) > 0 && g.chance(10) {
 				key := pick(g.random, columnKeys)
-				return k.settled("rank(", key.node, ") WITHIN GROUP (ORDER BY ", g.argument(input, key.kind), g.direction(), ")")
+				return k.settled("rank(", key.node, ") WITHIN GROUP (ORDER BY ", g.argument(input, key.kind),
+					g.direction(), ")")
 			}
 			return g.aggregate(input, k)
 		},
@@ -58,7 +59,8 @@ func (g *generator) groupingSets(keys []*node) *node {
 	}
 	sets := []*node{optional("(", commas(keys), ")")}
 	for range g.between(1, 3) {
-		sets = append(sets, optional("(", commas(slices.DeleteFunc(slices.Clone(keys), func(*node) bool { return g.chance(50) })), ")"))
+		sets = append(sets,
+			optional("(", commas(slices.DeleteFunc(slices.Clone(keys), func(*node) bool { return g.chance(50) })), ")"))
 	}
 	return sql("GROUPING SETS (", commas(sets), ")")
 }
@@ -90,7 +92,8 @@ func (g *generator) aggregate(s scope, k *kind) *node {
 	switch roll := g.IntN(100); {
 	case k == textKind && roll < 40:
 		value := sql(g.argument(s, textKind), "::text")
-		return k.settled("left(string_agg(", distinct, value, ", ',' ORDER BY ", value, g.direction(), ")", g.filter(s), ", 200)")
+		return k.settled("left(string_agg(", distinct, value, ", ',' ORDER BY ", value, g.direction(), ")",
+			g.filter(s), ", 200)")
 	case k == arrayKind && roll < 70:
 		value := sql(g.argument(s, intKind), "::int")
 		return k.settled("(array_agg(", distinct, value, " ORDER BY ", value, g.direction(), ")", g.filter(s), ")[:20]")
@@ -99,9 +102,11 @@ func (g *generator) aggregate(s scope, k *kind) *node {
 	case k == numericKind && roll < 10:
 		return k.settled(g.oneOf("sum", "avg"), "(DISTINCT ", g.argument(s, bigKind), ")::numeric")
 	case k == floatKind && roll < 30:
-		return k.settled("percentile_cont(", g.oneOf("0", "0.25", "0.5", "1"), ") WITHIN GROUP (ORDER BY ", g.argument(s, intKind), g.direction(), ")")
+		return k.settled("percentile_cont(", g.oneOf("0", "0.25", "0.5", "1"), ") WITHIN GROUP (ORDER BY ",
+			g.argument(s, intKind), g.direction(), ")")
 	case k == bigKind && roll < 25:
-		return k.settled(g.oneOf("rank", "dense_rank"), "(2) WITHIN GROUP (ORDER BY ", g.argument(s, intKind), g.direction(), ")")
+		return k.settled(g.oneOf("rank", "dense_rank"), "(2) WITHIN GROUP (ORDER BY ", g.argument(s, intKind),
+			g.direction(), ")")
 	case roll >= 95:
 		return k.settled("percentile_disc(0.5) WITHIN GROUP (ORDER BY ", g.argument(s, k), g.direction(), ")", g.filter(s))
 	}

@@ -3,15 +3,20 @@ package difftest
 import "regexp"
 
 var (
-	timeFields = among("year¦month¦day¦hour¦minute¦second¦milliseconds¦microseconds¦week¦quarter¦decade¦century¦millennium¦epoch¦dow¦isodow¦doy¦isoyear¦julian¦timezone¦timezone_hour¦YEARS¦mon")
-	zones      = among("UTC¦America/New_York¦Europe/London¦Asia/Kolkata¦Australia/Lord_Howe¦EST¦PDT¦CET¦UTC+3¦-02:30¦asia/tokyo")
-	timeFormat = repeated(sequence(among("¦¦¦¦FM"), among("YYYY¦YYY¦YY¦Y,YYY¦IYYY¦MM¦Mon¦MONTH¦month¦DD¦DDD¦IDDD¦D¦ID¦Dy¦Day¦HH¦HH12¦HH24¦MI¦SS¦MS¦US¦FF3¦SSSS¦AM¦p.m.¦BC¦W¦WW¦IW¦CC¦J¦Q¦RM¦TZ¦OF¦TZH:TZM¦\"at\""), among("¦¦¦¦¦th"), among(" ¦ ¦-¦/¦:¦")), 1, 3, "")
-	numFormat  = either(
-		sequence(among("¦¦FM"), among("¦¦¦S¦MI¦SG¦L¦PL"), among("9¦999¦0999¦990¦9,999¦9G999G999¦99999999999¦"), among("¦¦.9¦.99¦D00¦.0999¦V99"), among("¦¦¦¦S¦MI¦PR¦th¦ %")),
+	timeFields = among(
+		"year¦month¦day¦hour¦minute¦second¦milliseconds¦microseconds¦week¦quarter¦decade¦century¦millennium¦epoch¦dow¦isodow¦doy¦isoyear¦julian¦timezone¦timezone_hour¦YEARS¦mon")
+	zones = among(
+		"UTC¦America/New_York¦Europe/London¦Asia/Kolkata¦Australia/Lord_Howe¦EST¦PDT¦CET¦UTC+3¦-02:30¦asia/tokyo")
+	timeFormat = repeated(sequence(among("¦¦¦¦FM"),
+		among("YYYY¦YYY¦YY¦Y,YYY¦IYYY¦MM¦Mon¦MONTH¦month¦DD¦DDD¦IDDD¦D¦ID¦Dy¦Day¦HH¦HH12¦HH24¦MI¦SS¦MS¦US¦FF3¦SSSS¦AM¦p.m.¦BC¦W¦WW¦IW¦CC¦J¦Q¦RM¦TZ¦OF¦TZH:TZM¦\"at\""), among("¦¦¦¦¦th"), among(" ¦ ¦-¦/¦:¦")), 1, 3, "")
+	numFormat = either(
+		sequence(among("¦¦FM"), among("¦¦¦S¦MI¦SG¦L¦PL"), among("9¦999¦0999¦990¦9,999¦9G999G999¦99999999999¦"),
+			among("¦¦.9¦.99¦D00¦.0999¦V99"), among("¦¦¦¦S¦MI¦PR¦th¦ %")),
 		among("RN¦FMrn¦9.99EEEE¦9999.99¦FM999.00¦S9999"),
 	)
-	regexps = repeated(sequence(among(`a¦b¦c¦.¦,¦ ¦é¦[a-c]¦[^a]¦\w¦\s¦\d¦(a)¦(a|ab)¦(b|)¦(.)¦(?:bc)¦[[:upper:]]`), among("¦¦¦¦*¦+¦?¦*?¦+?¦{2}¦{1,2}"), among(`¦¦¦¦¦¦¦¦¦¦$¦|¦|^¦\y¦(?=b)`)), 0, 3, "")
-	likes   = repeated(among(`%¦%¦_¦a¦b¦c¦A¦é¦\%¦\\¦ `), 0, 4, "")
+	regexps = repeated(sequence(among(`a¦b¦c¦.¦,¦ ¦é¦[a-c]¦[^a]¦\w¦\s¦\d¦(a)¦(a|ab)¦(b|)¦(.)¦(?:bc)¦[[:upper:]]`),
+		among("¦¦¦¦*¦+¦?¦*?¦+?¦{2}¦{1,2}"), among(`¦¦¦¦¦¦¦¦¦¦$¦|¦|^¦\y¦(?=b)`)), 0, 3, "")
+	likes = repeated(among(`%¦%¦_¦a¦b¦c¦A¦é¦\%¦\\¦ `), 0, 4, "")
 )
 
 // argumentHints give text that means something to a function. The first whose
@@ -36,7 +41,10 @@ var argumentHints = []struct {
 	{hint(`(to_char|to_number) 1 .*`), numFormat},
 	{hint(`to_number 0 .*`), either(decimals, among("1,234.50¦<12>¦12-¦ 5¦$3.10"))},
 	{hint(`to_(date|timestamp) 0 text .*`), either(days, moments, among("20240229¦5 Mar 21¦2021 10 3¦12"))},
-	{hint(`to_(date|timestamp) 1 .*`), either(timeFormat, among("YYYY-MM-DD¦YYYY-MM-DD HH24:MI:SS¦YYYY-MM-DD HH:MI:SS.US¦YYYYMMDD¦DD Mon YY¦IYYY IW ID¦YYYY-DDD¦FXYYYY-MM-DD"))},
+	{
+		hint(`to_(date|timestamp) 1 .*`), either(timeFormat,
+			among("YYYY-MM-DD¦YYYY-MM-DD HH24:MI:SS¦YYYY-MM-DD HH:MI:SS.US¦YYYYMMDD¦DD Mon YY¦IYYY IW ID¦YYYY-DDD¦FXYYYY-MM-DD")),
+	},
 	{hint(`make_(date|timestamp|timestamptz) 0 .*`), numbers(-50, 2100)},
 	{hint(`make_(date|time|timestamp|timestamptz) . .* int4`), numbers(1, 13)},
 	{hint(`(regexp_.*|.*regex(eq|ne)|substring) 1 (text|name|bpchar) text`), regexps},
@@ -70,6 +78,8 @@ func hint(pattern string) *regexp.Regexp { return regexp.MustCompile("^(?:" + pa
 
 // typeModifiers are for casts.
 var typeModifiers = map[string]source{
-	"numeric": among("(5)¦(5,2)¦(18,4)¦(30,10)¦(3,-1)¦(2,4)"), "varchar": among("(1)¦(3)"), "bpchar": among("(1)¦(4)"), "bit": among("(1)¦(4)¦(40)"), "varbit": among("(3)"),
-	"time": among("(0)¦(3)"), "timetz": among("(0)¦(3)"), "timestamp": among("(0)¦(3)"), "timestamptz": among("(0)¦(3)"), "interval": among("(0)¦(3)"),
+	"numeric": among("(5)¦(5,2)¦(18,4)¦(30,10)¦(3,-1)¦(2,4)"), "varchar": among("(1)¦(3)"), "bpchar": among("(1)¦(4)"),
+	"bit": among("(1)¦(4)¦(40)"), "varbit": among("(3)"),
+	"time": among("(0)¦(3)"), "timetz": among("(0)¦(3)"), "timestamp": among("(0)¦(3)"), "timestamptz": among("(0)¦(3)"),
+	"interval": among("(0)¦(3)"),
 }

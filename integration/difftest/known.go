@@ -10,15 +10,33 @@ type knownDifference struct {
 }
 
 var knownDifferences = []knownDifference{
-	{"PostgreSQL 16 lets an integer wrap around, where we report the overflow", `^make_interval\(`, `214748364\d|\d{13}|e(15|20|30\d)'`, `^/22008$`},
-	{"PostgreSQL 16 lets an integer wrap around, where we report the overflow", `^timezone\(interval`, `2562047788 hours`, `/22009$`},
+	{
+		"PostgreSQL 16 lets an integer wrap around, where we report the overflow", `^make_interval\(`,
+		`214748364\d|\d{13}|e(15|20|30\d)'`, `^/22008$`,
+	},
+	{
+		"PostgreSQL 16 lets an integer wrap around, where we report the overflow", `^timezone\(interval`,
+		`2562047788 hours`, `/22009$`,
+	},
 	{"PostgreSQL 16 lets an integer wrap around, where we report the overflow", `^to_char\(int4`, `V99`, `/22003$`},
 	{"avg of floats does not fail when only their squares overflow", `^avg\(float8`, `e30\d'`, `^22003/$`},
-	{"a \"char\" of 0 or above 127 becomes valid text, where PostgreSQL keeps the byte", `^char::bpchar$`, `'(\\377)?'::`, `^/$`},
-	{"PostgreSQL 16 misreads thresholds whose size is not a multiple of their alignment", `^width_bucket\(any`, `::(macaddr|timetz)\[\]`, `^/$`},
+	{
+		"a \"char\" of 0 or above 127 becomes valid text, where PostgreSQL keeps the byte", `^char::bpchar$`,
+		`'(\\377)?'::`, `^/$`,
+	},
+	{
+		"PostgreSQL 16 misreads thresholds whose size is not a multiple of their alignment", `^width_bucket\(any`,
+		`::(macaddr|timetz)\[\]`, `^/$`,
+	},
 	{"a NULL argument gives NULL without a look at the others", `^date_part\(text, date`, `NULL::text, '5874897`, `^22008/`},
-	{"a NULL argument gives NULL without a look at the others", `^substring\(text, text, text`, `NULL::text`, `^(22025|2200C)/`},
-	{"regtype and its like have names only for the objects that exist here", `^(int[248]|oid|text|varchar)::_?reg[a-z]+$`, `\d`, `^/$`},
+	{
+		"a NULL argument gives NULL without a look at the others", `^substring\(text, text, text`, `NULL::text`,
+		`^(22025|2200C)/`,
+	},
+	{
+		"regtype and its like have names only for the objects that exist here",
+		`^(int[248]|oid|text|varchar)::_?reg[a-z]+$`, `\d`, `^/$`,
+	},
 }
 
 // knownReason returns "" unless the difference is a known one.

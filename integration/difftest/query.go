@@ -106,7 +106,8 @@ func (g *generator) orderAndLimit(outputs []output, size cardinality) *node {
 	case g.chance(25):
 		return order
 	}
-	limit := g.oneOf(" LIMIT 0", " LIMIT 1", " LIMIT 2", " LIMIT 3", " LIMIT 10", " LIMIT 2100", " LIMIT ALL", " FETCH FIRST 2 ROWS WITH TIES")
+	limit := g.oneOf(" LIMIT 0", " LIMIT 1", " LIMIT 2", " LIMIT 3", " LIMIT 10", " LIMIT 2100", " LIMIT ALL",
+		" FETCH FIRST 2 ROWS WITH TIES")
 	return sql(order, optional(limit), optional(g.oneOf("", "", "", " OFFSET 1", " OFFSET 4")))
 }
 
@@ -132,7 +133,8 @@ func (g *generator) recursive(name string) query {
 		"SELECT k AS $1, 0 AS $2, s AS $3 FROM $t UNION SELECT k, ($2 + 1) % 2, s FROM $w LEFT JOIN $t ON id = $1",
 		"SELECT 1 AS $1, 1 AS $2, 'a' AS $3 UNION ALL SELECT $1 + 1, (SELECT count(*)::int FROM $t WHERE k < $1), $3 || $2 FROM $w WHERE $1 < 6",
 	)
-	text = strings.NewReplacer("$1", outputs[0].name, "$2", outputs[1].name, "$3", outputs[2].name, "$t", t.name, "$w", name).Replace(text)
+	text = strings.NewReplacer("$1", outputs[0].name, "$2", outputs[1].name, "$3", outputs[2].name, "$t", t.name, "$w",
+		name).Replace(text)
 	return query{node: sql(text), outputs: outputs, rows: 4 * t.size}
 }
 
@@ -141,7 +143,8 @@ func (g *generator) setOperation(outer scope, outputs []output) query {
 	left, right := g.query(outer, outputs, anyRows), g.query(outer, outputs, anyRows)
 	l, r := &part{}, &part{}
 	return query{
-		node:    sql(sql("(", left.node, ")").needing(l), sql(" ", operator, " ").needing(l, r), sql("(", right.node, ")").needing(r)),
+		node: sql(sql("(", left.node, ")").needing(l), sql(" ", operator, " ").needing(l, r),
+			sql("(", right.node, ")").needing(r)),
 		outputs: outputs, rows: left.rows + right.rows + 2, chooses: operator != "UNION ALL",
 	}
 }
@@ -153,7 +156,10 @@ func (g *generator) values(outer scope, outputs []output) query {
 		rows[i] = optional("(", eachOutput(outputs, func(o output) *node { return g.expression(s, o.kind, 0) }), ")")
 	}
 	names := eachOutput(outputs, func(o output) *node { return sql(o.name) })
-	return query{node: sql("SELECT * FROM (VALUES ", commas(rows), ") ", g.name("q"), "(", names, ")"), outputs: outputs, rows: len(rows)}
+	return query{
+		node: sql("SELECT * FROM (VALUES ", commas(rows), ") ", g.name("q"), "(", names, ")"), outputs: outputs,
+		rows: len(rows),
+	}
 }
 
 func (g *generator) where(r relation, outer scope) *node {
@@ -186,7 +192,8 @@ func (g *generator) selection(outer scope, outputs []output, size cardinality) q
 			return g.aggregatesOnly(q, s, clauses)
 		}
 		// These make one group even if no column is an aggregate.
-		s, clauses = g.grouped(s, outer, nil, nil), sql(clauses, g.oneOf(" HAVING count(*) >= 0", " HAVING count(*) > 1", " GROUP BY ()"))
+		s, clauses = g.grouped(s, outer, nil, nil), sql(clauses,
+			g.oneOf(" HAVING count(*) >= 0", " HAVING count(*) > 1", " GROUP BY ()"))
 	case roll < 35:
 		var groupBy *node
 		s, groupBy = g.groupBy(s, outer)
@@ -216,7 +223,8 @@ func (g *generator) selection(outer scope, outputs []output, size cardinality) q
 	items := eachOutput(outputs, func(o output) *node {
 		if o.kind == intKind && size == anyRows && !q.sorted && g.chance(3) {
 			q.rows *= 3
-			return sql(g.expand(g.oneOf("unnest({array})", "generate_series(1, {int} % 4)"), s.localOnly(), nil, 0), " AS ", o.name)
+			return sql(g.expand(g.oneOf("unnest({array})", "generate_series(1, {int} % 4)"), s.localOnly(), nil, 0),
+				" AS ", o.name)
 		}
 		return sql(g.expression(s, o.kind, g.between(0, 2)), " AS ", o.name)
 	})

@@ -50,11 +50,13 @@ func (t *Tally) percent(o outcome) float64 {
 
 func (r *Report) String() string {
 	var text strings.Builder
-	fmt.Fprintf(&text, "%-10s %8s %12s %6s %8s %14s %11s %10s\n", "against", "queries", "differences", "known", "refused", "error on both", "open error", "timed out")
+	fmt.Fprintf(&text, "%-10s %8s %12s %6s %8s %14s %11s %10s\n", "against", "queries", "differences", "known", "refused",
+		"error on both", "open error", "timed out")
 	for _, name := range append(slices.Clip(Comparisons), onSpark) {
 		if t := r.Tallies[name]; t != nil {
 			fmt.Fprintf(&text, "%-10s %8d %12d %6d %7.2f%% %13.2f%% %10.2f%% %10d\n",
-				name, t.Queries(), t.Differences(), t.counts[known], t.percent(refused), t.percent(sameError), t.percent(openError), t.counts[tooSlow])
+				name, t.Queries(), t.Differences(), t.counts[known], t.percent(refused), t.percent(sameError),
+				t.percent(openError), t.counts[tooSlow])
 		}
 	}
 	for _, reason := range slices.Sorted(maps.Keys(r.known)) {

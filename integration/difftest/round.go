@@ -120,7 +120,8 @@ func (r *round) open(ctx context.Context, config Config, query int) error {
 // openPostgres works in a schema of its own, so that runs can share a database.
 func (r *round) openPostgres(ctx context.Context, url, setZone string, setUp []string) error {
 	schema := "difftest_" + strings.ToLower(rand.Text())
-	c, err := r.connect(ctx, url, setZone, "SET search_path = "+schema+", public", "SET jit = off", "SET max_parallel_workers_per_gather = 0")
+	c, err := r.connect(ctx, url, setZone, "SET search_path = "+schema+", public", "SET jit = off",
+		"SET max_parallel_workers_per_gather = 0")
 	if err != nil {
 		return err
 	}

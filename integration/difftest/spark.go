@@ -21,7 +21,9 @@ const oneRowOfAFile = ", (SELECT FROM t1 WHERE id = 1) one"
 
 func staysLocal(s signature) bool {
 	if s.isCast {
-		return slices.ContainsFunc([]*types.Type{s.fn.Params[0], s.fn.Result}, func(t *types.Type) bool { return t != types.Numeric && sparksql.TypeName(t) == "" })
+		return slices.ContainsFunc([]*types.Type{s.fn.Params[0], s.fn.Result}, func(t *types.Type) bool {
+			return t != types.Numeric && sparksql.TypeName(t) == ""
+		})
 	}
 	return !sparksql.Translates(s.pack, s.fn) && s.fn.Op.Symbol() == ""
 }

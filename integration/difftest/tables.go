@@ -31,16 +31,34 @@ var (
 		{"h", "int2", intKind, arrow.PrimitiveTypes.Int16, numbers(-2, 3)},
 		{"w", "int4", bigKind, arrow.PrimitiveTypes.Int32, either(numbers(-1, 4), edgeInt4)},
 		{"l", "int8", bigKind, arrow.PrimitiveTypes.Int64, either(numbers(-1, 4), numbers(0, 70000), edgeInt8)},
-		{"m", "numeric(12,2)", numericKind, &arrow.Decimal128Type{Precision: 12, Scale: 2}, either(cents, cents, among("0.00¦1.00¦9999999999.99¦-9999999999.99"))},
-		{"n", "numeric", numericKind, arrow.BinaryTypes.String, either(cents, among("0¦0.0¦1¦1.0¦1.000¦2¦-1¦0.001¦1e-20¦9223372036854775807¦1e25¦NaN"))},
-		{"f", "float8", floatKind, arrow.PrimitiveTypes.Float64, either(cents, among("0¦-0¦1¦2¦0.1¦1e15¦NaN¦Infinity¦-Infinity"))},
+		{
+			"m", "numeric(12,2)", numericKind, &arrow.Decimal128Type{Precision: 12, Scale: 2},
+			either(cents, cents, among("0.00¦1.00¦9999999999.99¦-9999999999.99")),
+		},
+		{
+			"n", "numeric", numericKind, arrow.BinaryTypes.String,
+			either(cents, among("0¦0.0¦1¦1.0¦1.000¦2¦-1¦0.001¦1e-20¦9223372036854775807¦1e25¦NaN")),
+		},
+		{
+			"f", "float8", floatKind, arrow.PrimitiveTypes.Float64,
+			either(cents, among("0¦-0¦1¦2¦0.1¦1e15¦NaN¦Infinity¦-Infinity")),
+		},
 		{"s", "text", textKind, arrow.BinaryTypes.String, either(shortText, shortText, repeated(among("a¦b¦c¦é"), 1, 8, ""))},
 		{"v", "varchar(5)", textKind, arrow.BinaryTypes.String, among("a¦b¦ab¦B¦¦a ")},
 		{"b", "bool", boolKind, arrow.FixedWidthTypes.Boolean, among("true¦false")},
 		{"d", "date", dateKind, arrow.FixedWidthTypes.Date32, someDates},
-		{"ts", "timestamp", timestampKind, &arrow.TimestampType{Unit: arrow.Microsecond}, sequence(someDates, among(" 00:00:00¦ 12:30:00¦ 23:59:59.999999"))},
-		{"iv", "interval", intervalKind, arrow.BinaryTypes.String, among("0¦1 day¦24 hours¦1 mon¦30 days¦-1 day¦1 mon -1 day¦90 minutes¦0.5 sec")},
-		{"a", "int4[]", arrayKind, arrow.ListOf(arrow.PrimitiveTypes.Int32), enclosed("{", repeated(among("0¦1¦2¦3¦NULL"), 0, 3, ","), "}")},
+		{
+			"ts", "timestamp", timestampKind, &arrow.TimestampType{Unit: arrow.Microsecond},
+			sequence(someDates, among(" 00:00:00¦ 12:30:00¦ 23:59:59.999999")),
+		},
+		{
+			"iv", "interval", intervalKind, arrow.BinaryTypes.String,
+			among("0¦1 day¦24 hours¦1 mon¦30 days¦-1 day¦1 mon -1 day¦90 minutes¦0.5 sec"),
+		},
+		{
+			"a", "int4[]", arrayKind, arrow.ListOf(arrow.PrimitiveTypes.Int32),
+			enclosed("{", repeated(among("0¦1¦2¦3¦NULL"), 0, 3, ","), "}"),
+		},
 	}
 )
 
@@ -64,9 +82,15 @@ func newTables(r random) []*table {
 
 // copiesOf moves some columns in each copy, so that they have many distinct values.
 func copiesOf(t *table, name string, copies int) *table {
-	moved := map[string]string{"id": fmt.Sprintf("id + copy * %d", t.size), "l": "l / 2 + copy * id", "s": "s || copy % 7", "d": "d + copy"}
+	moved := map[string]string{
+		"id": fmt.Sprintf("id + copy * %d", t.size), "l": "l / 2 + copy * id", "s": "s || copy % 7", "d": "d + copy",
+	}
 	columns := eachColumn(func(c tableColumn) string { return cmp.Or(moved[c.name], c.name) + " AS " + c.name })
-	return &table{name: name, size: copies * t.size, query: fmt.Sprintf("SELECT %s FROM (SELECT n::int AS copy FROM generate_series(0, %d) s(n)) copies, %s", columns, copies-1, t.name)}
+	return &table{
+		name: name, size: copies * t.size,
+		query: fmt.Sprintf("SELECT %s FROM (SELECT n::int AS copy FROM generate_series(0, %d) s(n)) copies, %s", columns,
+			copies-1, t.name),
+	}
 }
 
 func newTable(r random, name string, size int) *table {
@@ -107,7 +131,8 @@ func eachColumn(format func(tableColumn) string) string {
 
 // statements make and fill the table.
 func (t *table) statements() []string {
-	list := []string{fmt.Sprintf("CREATE TABLE %s (%s)", t.name, eachColumn(func(c tableColumn) string { return c.name + " " + c.sqlType }))}
+	list := []string{fmt.Sprintf("CREATE TABLE %s (%s)", t.name,
+		eachColumn(func(c tableColumn) string { return c.name + " " + c.sqlType }))}
 	if t.query != "" {
 		return append(list, "INSERT INTO "+t.name+" "+t.query)
 	}

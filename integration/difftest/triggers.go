@@ -61,7 +61,9 @@ func (m *triggerMaker) setUp() []string {
 }
 
 func (m *triggerMaker) trigger(number int) []string {
-	t := madeTrigger{table: m.oneOf("a", "a", "a", "a", "b", "b", "v"), timing: m.oneOf("BEFORE", "AFTER"), forEachRow: m.chance(75)}
+	t := madeTrigger{
+		table: m.oneOf("a", "a", "a", "a", "b", "b", "v"), timing: m.oneOf("BEFORE", "AFTER"), forEachRow: m.chance(75),
+	}
 	for _, i := range m.Perm(3)[:m.between(1, 3)] {
 		t.events = append(t.events, []string{"INSERT", "UPDATE", "DELETE"}[i])
 	}
@@ -151,8 +153,9 @@ func (m *triggerMaker) pureStep(t madeTrigger) string {
 	case choice <= 2:
 		return "IF " + m.test(m.oneOf("NEW.", "OLD.")) + " THEN RETURN " + m.oneOf("NULL", "NULL", "OLD") + "; END IF;"
 	}
-	return "IF TG_OP <> 'DELETE' THEN NEW." + m.oneOf("n := NEW.n + 1.26", "n := coalesce(OLD.n, 1) * 2", "s := NEW.s || TG_NAME",
-		"k := NEW.id % 3 + 1", "s := TG_OP || TG_NARGS", "n := 12 / (NEW.id - 8)", "s := pg_trigger_depth()") + "; END IF;"
+	return "IF TG_OP <> 'DELETE' THEN NEW." +
+		m.oneOf("n := NEW.n + 1.26", "n := coalesce(OLD.n, 1) * 2", "s := NEW.s || TG_NAME",
+			"k := NEW.id % 3 + 1", "s := TG_OP || TG_NARGS", "n := 12 / (NEW.id - 8)", "s := pg_trigger_depth()") + "; END IF;"
 }
 
 func (m *triggerMaker) effect(t madeTrigger) string {
@@ -210,7 +213,8 @@ func (m *triggerMaker) statement(table string) string {
 	case choice == 8:
 		return insert + " ON CONFLICT DO NOTHING" + returning
 	case choice == 9 || m.isLinked && table == "a":
-		return insert + " ON CONFLICT (id) DO UPDATE SET " + m.oneOf(set, "s = excluded.s") + m.oneOf("", " WHERE t.k > 1") + returning
+		return insert + " ON CONFLICT (id) DO UPDATE SET " + m.oneOf(set, "s = excluded.s") +
+			m.oneOf("", " WHERE t.k > 1") + returning
 	}
 	return "MERGE INTO " + table + " t USING (" + m.rows() + ") o (id, k, n, s) ON t.id = o.id " +
 		m.oneOf("", "WHEN MATCHED AND o.k = 1 THEN DELETE ") + "WHEN MATCHED THEN UPDATE SET " + set +

@@ -16,7 +16,8 @@ var (
 	digit    = numbers(0, 9)
 	sign     = among("¦¦-")
 	decimals = either(
-		smallInt, cents, sequence(sign, among("0."), repeated(digit, 1, 6, "")), sequence(sign, repeated(digit, 1, 9, ""), among("."), repeated(digit, 1, 9, "")),
+		smallInt, cents, sequence(sign, among("0."), repeated(digit, 1, 6, "")), sequence(sign, repeated(digit, 1, 9, ""),
+			among("."), repeated(digit, 1, 9, "")),
 		among("0¦0.0¦1¦1.00¦-1¦0.5¦-0.5¦1.5¦2.5¦-2.5¦10¦30¦45¦90¦180¦0.1¦0.999999¦32767.5¦2147483647.5¦9223372036854775807.4¦1e-7¦1e15¦1e20¦NaN¦Infinity¦-Infinity"),
 	)
 
@@ -44,8 +45,10 @@ var (
 	)
 
 	jsonKeys    = among(`"a"¦"b"¦"a"¦"c"¦"ab"¦""¦"é"`)
-	jsonScalars = either(among(`null¦true¦false¦0¦1¦2¦-1¦1.50¦1e2¦12345678901234567890¦"a"¦"b"¦""¦"1"¦"x\ny"¦"\u00e9"¦"2020-01-02"¦"12:00:01"`), numbers(0, 3))
-	jsonSteps   = among(`.a¦.b¦.a¦[*]¦[*]¦[0]¦[last]¦[0 to 1]¦[1, 0]¦.*¦.**¦.**{1}¦.size()¦.type()¦.abs()¦.floor()¦.double()¦.datetime()¦.keyvalue().key¦ ? (@ > 1)¦ ? (@.a == 1)¦ ? (exists (@.b))¦ ? (@ starts with "a")¦ ? (@ like_regex "^A" flag "i")¦ ? ((@ < 2) is unknown)¦ ? (@ != null && !(@ == $a))`)
+	jsonScalars = either(
+		among(`null¦true¦false¦0¦1¦2¦-1¦1.50¦1e2¦12345678901234567890¦"a"¦"b"¦""¦"1"¦"x\ny"¦"\u00e9"¦"2020-01-02"¦"12:00:01"`), numbers(0, 3))
+	jsonSteps = among(
+		`.a¦.b¦.a¦[*]¦[*]¦[0]¦[last]¦[0 to 1]¦[1, 0]¦.*¦.**¦.**{1}¦.size()¦.type()¦.abs()¦.floor()¦.double()¦.datetime()¦.keyvalue().key¦ ? (@ > 1)¦ ? (@.a == 1)¦ ? (exists (@.b))¦ ? (@ starts with "a")¦ ? (@ like_regex "^A" flag "i")¦ ? ((@ < 2) is unknown)¦ ? (@ != null && !(@ == $a))`)
 
 	addresses = either(
 		among("0.0.0.0/0¦10.0.0.0/8¦10.1.0.0/16¦192.168.1.0/24¦192.168.1.128/25¦255.255.255.255¦127.0.0.1"),
@@ -83,15 +86,16 @@ func rangeOf(bounds ...string) source {
 
 // typeValues has the values of each type, by its name in pg_type.
 var typeValues = map[string]source{
-	"citext":  caseless,
-	"hstore":  stores,
-	"bool":    among("t¦f"),
-	"int2":    either(smallInt, smallInt, smallInt, among("32767¦-32768¦255¦182")),
-	"int4":    either(smallInt, smallInt, smallInt, smallInt, smallInt, edgeInt4),
-	"int8":    either(smallInt, smallInt, smallInt, smallInt, edgeInt4, edgeInt8),
-	"oid":     among("0¦1¦23¦25¦1043¦1700¦2147483648¦4294967295"),
-	"float4":  either(decimals, decimals, decimals, among("-0¦3.4028235e38¦1e-38¦1e-45¦16777217")),
-	"float8":  either(decimals, decimals, decimals, decimals, among("-0¦1.7976931348623157e308¦-1e300¦5e-324¦1e-300¦709.9¦9007199254740993")),
+	"citext": caseless,
+	"hstore": stores,
+	"bool":   among("t¦f"),
+	"int2":   either(smallInt, smallInt, smallInt, among("32767¦-32768¦255¦182")),
+	"int4":   either(smallInt, smallInt, smallInt, smallInt, smallInt, edgeInt4),
+	"int8":   either(smallInt, smallInt, smallInt, smallInt, edgeInt4, edgeInt8),
+	"oid":    among("0¦1¦23¦25¦1043¦1700¦2147483648¦4294967295"),
+	"float4": either(decimals, decimals, decimals, among("-0¦3.4028235e38¦1e-38¦1e-45¦16777217")),
+	"float8": either(decimals, decimals, decimals, decimals,
+		among("-0¦1.7976931348623157e308¦-1e300¦5e-324¦1e-300¦709.9¦9007199254740993")),
 	"numeric": either(decimals, decimals, decimals, sequence(sign, repeated(digit, 15, 40, ""), among("¦.5¦.000¦e-20¦e-45"))),
 	"text":    texts, "varchar": texts, "bpchar": texts, "name": texts,
 	"char":        among("a¦A¦¦1¦ ¦\\377"),
@@ -103,9 +107,10 @@ var typeValues = map[string]source{
 	"timestamptz": either(moments, moments, moments.then(offsets), moments.then(offsets), days, edgeDays),
 	"interval":    intervalOf,
 	"json":        jsonOf(2), "jsonb": jsonOf(2),
-	"jsonpath": sequence(among("¦¦¦strict "), among("$¦$¦$¦$¦-$"), repeated(jsonSteps, 0, 3, ""), among("¦¦¦¦¦ + 1¦ / 2¦ == 1¦ > $a")),
-	"uuid":     repeated(hexByte, 16, 16, ""),
-	"bit":      bits, "varbit": bits,
+	"jsonpath": sequence(among("¦¦¦strict "), among("$¦$¦$¦$¦-$"), repeated(jsonSteps, 0, 3, ""),
+		among("¦¦¦¦¦ + 1¦ / 2¦ == 1¦ > $a")),
+	"uuid": repeated(hexByte, 16, 16, ""),
+	"bit":  bits, "varbit": bits,
 	"inet":      either(addresses, among("192.168.1.5/24¦10.1.2.3/8¦10.1.2.3¦2001:db8::ff/64")),
 	"cidr":      addresses,
 	"macaddr":   repeated(hexByte, 6, 6, ":"),
@@ -139,7 +144,8 @@ func arraysOf(values source) source {
 		return `"` + escapeElement.Replace(values(r)) + `"`
 	}
 	list, pair := enclosed("{", repeated(element, 0, 4, ","), "}"), enclosed("{", repeated(element, 2, 2, ","), "}")
-	return either(list, list, list, list, list, pair, enclosed("{", repeated(pair, 1, 2, ","), "}"), among("[0:1]=¦[-3:-2]=").then(pair))
+	return either(list, list, list, list, list, pair, enclosed("{", repeated(pair, 1, 2, ","), "}"),
+		among("[0:1]=¦[-3:-2]=").then(pair))
 }
 
 // mistyped makes one small slip in a value's text, to try the type's parser.
@@ -147,6 +153,7 @@ func mistyped(values source) source {
 	return func(r random) string {
 		text := []rune(values(r))
 		at := r.IntN(len(text) + 1)
-		return string(text[:at]) + r.oneOf("", "", " ", "0", "1", "-", "+", ".", ",", ":", "e", "T", `"`, "_") + string(text[min(at+r.IntN(2), len(text)):])
+		return string(text[:at]) + r.oneOf("", "", " ", "0", "1", "-", "+", ".", ",", ":", "e", "T", `"`, "_") +
+			string(text[min(at+r.IntN(2), len(text)):])
 	}
 }

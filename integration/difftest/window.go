@@ -14,7 +14,8 @@ func (g *generator) partitionBy(s scope) *node {
 func (g *generator) frame(mode string, offsets []string, rows int) *node {
 	bound := func(i int) string {
 		offset := pick(g.random, offsets)
-		return []string{"UNBOUNDED PRECEDING", offset + " PRECEDING", "CURRENT ROW", offset + " FOLLOWING", "UNBOUNDED FOLLOWING"}[i]
+		return []string{"UNBOUNDED PRECEDING", offset + " PRECEDING", "CURRENT ROW", offset + " FOLLOWING",
+			"UNBOUNDED FOLLOWING"}[i]
 	}
 	start := g.between(0, 3)
 	end := g.between(max(start, 1), 4)
@@ -67,7 +68,8 @@ func (g *generator) windows(r relation, s scope) func(*kind) *node {
 			return g.peerWindow(s, k, r.rows)
 		}
 		over := sql(" OVER (", window, g.frame("ROWS", counts, r.rows), ")")
-		template := g.oneOf("{lag¦lead}({K})", "{lag¦lead}({K}, {0¦2¦-1}, {K})", "{lag¦lead}({K}, {int})", "{first_value¦last_value}({K})", "nth_value({K}, {1¦2¦3})")
+		template := g.oneOf("{lag¦lead}({K})", "{lag¦lead}({K}, {0¦2¦-1}, {K})", "{lag¦lead}({K}, {int})",
+			"{first_value¦last_value}({K})", "nth_value({K}, {1¦2¦3})")
 		switch roll := g.IntN(100); {
 		case (k == intKind || k == bigKind) && roll < 35:
 			template = "{row_number()¦row_number()¦ntile(3)}"

@@ -40,7 +40,8 @@ func newWritables(r random) (tables []*writable, create []string) {
 		}}
 		parts := []string{
 			"id " + r.oneOf("int", "int8") + " PRIMARY KEY", "k int" + r.oneOf("", " DEFAULT 1", " DEFAULT 2 NOT NULL"),
-			"n numeric" + r.oneOf("", "(4, 1)", " DEFAULT 5 CHECK (n >= 0)"), "s " + r.oneOf("text", "varchar(3)", "char(3)", "text DEFAULT 'd'"),
+			"n numeric" + r.oneOf("", "(4, 1)", " DEFAULT 5 CHECK (n >= 0)"),
+			"s " + r.oneOf("text", "varchar(3)", "char(3)", "text DEFAULT 'd'"),
 		}
 		if r.chance(30) {
 			parts = append(parts, "g numeric GENERATED ALWAYS AS (id + n) STORED")
@@ -53,7 +54,8 @@ func newWritables(r random) (tables []*writable, create []string) {
 			parts = append(parts, "CHECK (id <> k)")
 		}
 		if name == "child" && r.chance(85) {
-			parts = append(parts, "FOREIGN KEY (k) REFERENCES "+r.oneOf("parent", "parent", "parent", "child")+" ON DELETE "+action(r)+" ON UPDATE "+action(r))
+			parts = append(parts, "FOREIGN KEY (k) REFERENCES "+r.oneOf("parent", "parent", "parent", "child")+
+				" ON DELETE "+action(r)+" ON UPDATE "+action(r))
 		}
 		tables, create = append(tables, t), append(create, "CREATE TABLE "+name+" ("+strings.Join(parts, ", ")+")")
 	}
@@ -64,7 +66,8 @@ func newWritables(r random) (tables []*writable, create []string) {
 type writeMaker struct {
 	random
 	*writable
-	// manyRows means that it may fail in several ways, and movesKeys that a key may be taken only until a later row has changed.
+	// manyRows means that it may fail in several ways,
+	// and movesKeys that a key may be taken only until a later row has changed.
 	manyRows, movesKeys bool
 }
 
@@ -84,7 +87,8 @@ func (w *writeMaker) assignments(other string) string {
 		if column == "s" && w.chance(30) {
 			value = "t.s || " + other + ".s"
 		} else if column != "s" && w.chance(40) {
-			value = "t." + column + w.oneOf(" + 1", " - 1", " + "+other+".k", " + (SELECT count(*) FROM child c WHERE c.k = t.id)")
+			value = "t." + column +
+				w.oneOf(" + 1", " - 1", " + "+other+".k", " + (SELECT count(*) FROM child c WHERE c.k = t.id)")
 		}
 		w.movesKeys = w.movesKeys || strings.Contains(strings.Join(w.keys, " "), column)
 		list = append(list, column+" = "+value)
@@ -113,7 +117,8 @@ func (w *writeMaker) insert() string {
 	w.manyRows = w.chance(60)
 	rows := w.rows(1, true)
 	if w.manyRows {
-		rows = w.oneOf(w.rows(4, true), "SELECT id + "+w.number(0, 5)+", k, n, s FROM "+w.oneOf("parent", "child")+" o WHERE "+w.condition("o")+" ORDER BY id")
+		rows = w.oneOf(w.rows(4, true), "SELECT id + "+w.number(0, 5)+", k, n, s FROM "+w.oneOf("parent", "child")+
+			" o WHERE "+w.condition("o")+" ORDER BY id")
 	}
 	sql, conflict := "INSERT INTO "+w.name+" AS t (id, k, n, s) "+rows, " ON CONFLICT ("+pick(w.random, w.keys)+") DO "
 	switch w.IntN(5) {
@@ -131,10 +136,12 @@ func (w *writeMaker) merge() string {
 	from := w.oneOf("parent o", "child o", "("+w.rows(4, false)+") o (id, k, n, s)")
 	sql := "MERGE INTO " + w.name + " t USING " + from + " ON t.id = o." + w.oneOf("id", "id", "k")
 	for _, guard := range []string{" AND " + w.condition(w.oneOf("t", "o")), ""}[w.IntN(2):] {
-		sql += " WHEN MATCHED" + guard + " THEN " + w.oneOf("DELETE", "DO NOTHING", "UPDATE "+w.assignments("o"), "UPDATE "+w.assignments("o"))
+		sql += " WHEN MATCHED" + guard + " THEN " +
+			w.oneOf("DELETE", "DO NOTHING", "UPDATE "+w.assignments("o"), "UPDATE "+w.assignments("o"))
 	}
 	if w.chance(70) {
-		sql += " WHEN NOT MATCHED" + w.oneOf("", " AND "+w.condition("o")) + " THEN INSERT " + w.oneOf("(id, k, n, s) VALUES (o.id, o.k, o.n, o.s)", "(id) VALUES (o.id)")
+		sql += " WHEN NOT MATCHED" + w.oneOf("", " AND "+w.condition("o")) + " THEN INSERT " +
+			w.oneOf("(id, k, n, s) VALUES (o.id, o.k, o.n, o.s)", "(id) VALUES (o.id)")
 	}
 	return sql
 }
@@ -161,7 +168,8 @@ func (w *writeMaker) statement() (sql string) {
 func (w *writeMaker) compareWrites(want, got answer) outcome {
 	breaksRule := func(a answer) bool { return a.failsOnRow() || strings.HasPrefix(a.state, "23") }
 	result := compare(want, got, leeway{})
-	if result == otherError && w.manyRows && (breaksRule(want) && breaksRule(got) || w.movesKeys && want.state == "23505" && got.state == "") {
+	if result == otherError && w.manyRows &&
+		(breaksRule(want) && breaksRule(got) || w.movesKeys && want.state == "23505" && got.state == "") {
 		return openError
 	}
 	return result
@@ -209,7 +217,8 @@ func (r *runner) checkEpisode(ctx context.Context, episode, end int) error {
 			continue
 		}
 		if r.report.Tallies[againstPostgres].counts[result]++; result.isDifference() || result == refused {
-			story := fmt.Sprintf("%s\n  on %s\n  holding %s", sql, strings.Join(create[:2], "; "), strings.Join(theirs.ask(ctx, dumpWritable).rows, " "))
+			story := fmt.Sprintf("%s\n  on %s\n  holding %s", sql, strings.Join(create[:2], "; "),
+				strings.Join(theirs.ask(ctx, dumpWritable).rows, " "))
 			r.Found(Finding{againstPostgres, number, story, want.describe(got), got.describe(want), result == refused})
 		}
 	}

@@ -10,7 +10,8 @@ func TestSeededWrites(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if tally := report.Tallies[againstPostgres]; tally.Queries() != 1500 || tally.ErrorPercent() > 50 || tally.ErrorPercent() < 10 {
+	if tally := report.Tallies[againstPostgres]; tally.Queries() != 1500 || tally.ErrorPercent() > 50 ||
+		tally.ErrorPercent() < 10 {
 		t.Error(report)
 	}
 }

@@ -16,7 +16,8 @@ func Make[T any](n int) []T {
 	return s
 }
 
-// Extend lengthens s to n, and at least doubles it if it must move. Elements that it had beyond its length come back as they were.
+// Extend lengthens s to n, and at least doubles it if it must move.
+// Elements that it had beyond its length come back as they were.
 func Extend[T any](s []T, n int) []T {
 	if n <= cap(s) {
 		return s[:n]

@@ -1,4 +1,5 @@
-// Package password turns passwords into the SCRAM verifiers that are stored in their place, and keeps them out of text that is shown.
+// Package password turns passwords into the SCRAM verifiers that are stored in their place,
+// and keeps them out of text that is shown.
 package password
 
 import (
@@ -42,12 +43,16 @@ func (v Verifier) Accepts(password string) bool {
 	return err == nil && hmac.Equal(again.StoredKey, v.StoredKey)
 }
 
-// Decoy returns a verifier that accepts nothing. To a stranger it looks like a real one, since a name always gets the same salt.
+// Decoy returns a verifier that accepts nothing.
+// To a stranger it looks like a real one, since a name always gets the same salt.
 func Decoy(secret []byte, name string) Verifier {
 	mac := hmac.New(sha256.New, secret)
 	mac.Write([]byte(name))
 	nothing := make([]byte, sha256.Size)
-	return Verifier{KeyFactors: scram.KeyFactors{Salt: string(mac.Sum(nil)[:saltBytes]), Iters: iterations}, StoredKey: nothing, ServerKey: nothing}
+	return Verifier{
+		KeyFactors: scram.KeyFactors{Salt: string(mac.Sum(nil)[:saltBytes]), Iters: iterations}, StoredKey: nothing,
+		ServerKey: nothing,
+	}
 }
 
 // String is PostgreSQL's form, in which clients such as psql send a new password.

@@ -181,7 +181,8 @@ func floatsBlocks(op FloatOp, dst, a, b []float64) (faults uint64, n int) {
 }
 
 var floatLoops = [...]func(dst, a, b *float64, n int) uint64{
-	Add: addFloatsAVX2, Subtract: subtractFloatsAVX2, Times: multiplyFloatsAVX2, Divide: divideFloatsAVX2, SquareRoot: squareRootsAVX2,
+	Add: addFloatsAVX2, Subtract: subtractFloatsAVX2, Times: multiplyFloatsAVX2, Divide: divideFloatsAVX2,
+	SquareRoot: squareRootsAVX2,
 }
 
 func equalFloatsBlocks(dst []bool, a, b []float64, negate bool) (n int) {

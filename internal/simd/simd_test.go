@@ -47,7 +47,8 @@ func newOperands(seed uint64, n int, density float64) *operands {
 		o.a, o.b = append(o.a, a), append(o.b, []int64{a, a + 1, a ^ 1<<32, value()}[r.IntN(4)])
 		o.out, o.codes = append(o.out, value()), append(o.codes, int32(value()))
 		u := []int64{o.x - 1, o.x, o.x + o.y, o.x + o.y + 1, value(), value()}[r.IntN(6)]
-		o.u8, o.u16, o.u32, o.u64 = append(o.u8, uint8(u)), append(o.u16, uint16(u)), append(o.u32, uint32(u)), append(o.u64, uint64(u))
+		o.u8, o.u16, o.u32, o.u64 = append(o.u8, uint8(u)), append(o.u16, uint16(u)), append(o.u32,
+			uint32(u)), append(o.u64, uint64(u))
 	}
 	return o
 }
@@ -63,7 +64,9 @@ func pair[F any](name string, fast, portable F, call func(F, *operands)) twins {
 
 // floats makes doubles of integers. With negate they are ordinary but for one, so that a single result out of range shows.
 func (o *operands) floats(from []int64) (values []float64) {
-	special := []float64{0, math.Copysign(0, -1), 1e-300, -1e-300, 1e300, math.MaxFloat64, math.Inf(1), math.Inf(-1), math.NaN(), 1.5, -2}
+	special := []float64{
+		0, math.Copysign(0, -1), 1e-300, -1e-300, 1e300, math.MaxFloat64, math.Inf(1), math.Inf(-1), math.NaN(), 1.5, -2,
+	}
 	for i, n := range from[:o.n] {
 		if o.negate && i != int(uint64(o.x)%uint64(o.n)) {
 			values = append(values, float64(uint16(n))+1)
@@ -78,17 +81,21 @@ func floatTwins() []twins {
 	compare := func(f func([]bool, []float64, []float64, bool), o *operands) {
 		f(o.keep[:o.n], o.floats(o.a), o.floats(o.b), o.y%2 == 0)
 	}
-	list := []twins{pair("EqualFloats", EqualFloats, equalFloatsPortable, compare), pair("LessFloats", LessFloats, lessFloatsPortable, compare)}
+	list := []twins{
+		pair("EqualFloats", EqualFloats, equalFloatsPortable, compare),
+		pair("LessFloats", LessFloats, lessFloatsPortable, compare),
+	}
 	for op := range SquareRoot + 1 {
-		list = append(list, pair(fmt.Sprint("Floats_", op), Floats, floatsPortable, func(f func(FloatOp, []float64, []float64, []float64) bool, o *operands) {
-			results := make([]float64, o.n)
-			o.result = int64(Bit(f(op, results, o.floats(o.a), o.floats(o.b))))
-			for i, result := range results {
-				if o.out[i] = int64(math.Float64bits(result)); math.IsNaN(result) {
-					o.out[i] = -1
+		list = append(list, pair(fmt.Sprint("Floats_", op), Floats, floatsPortable,
+			func(f func(FloatOp, []float64, []float64, []float64) bool, o *operands) {
+				results := make([]float64, o.n)
+				o.result = int64(Bit(f(op, results, o.floats(o.a), o.floats(o.b))))
+				for i, result := range results {
+					if o.out[i] = int64(math.Float64bits(result)); math.IsNaN(result) {
+						o.out[i] = -1
+					}
 				}
-			}
-		}))
+			}))
 	}
 	return list
 }
@@ -119,9 +126,13 @@ func allTwins() []twins {
 		pair("Less", Less, lessPortable, compare),
 		pair("Count", Count, countPortable, func(f func([]bool) int, o *operands) { o.result = int64(f(o.flags[:o.n])) }),
 		pair("Sum", Sum, sumPortable, func(f func([]int64) int64, o *operands) { o.result = f(o.a[:o.n]) }),
-		pair("Magnitude", Magnitude, magnitudePortable, func(f func([]int64) uint64, o *operands) { o.result = int64(f(o.a[:o.n])) }),
+		pair("Magnitude", Magnitude, magnitudePortable, func(f func([]int64) uint64, o *operands) {
+			o.result = int64(f(o.a[:o.n]))
+		}),
 		pair("Multiply", Multiply, multiplyPortable, func(f func(dst, a, b []int64), o *operands) { f(o.out[:o.n], o.a, o.b) }),
-		pair("MultiplyInPlace", Multiply, multiplyPortable, func(f func(dst, a, b []int64), o *operands) { f(o.a[:o.n], o.a, o.b) }),
+		pair("MultiplyInPlace", Multiply, multiplyPortable, func(f func(dst, a, b []int64), o *operands) {
+			f(o.a[:o.n], o.a, o.b)
+		}),
 	}
 	list = append(list, floatTwins()...)
 	factors := []int64{1, -1, 100, -1e18}

@@ -66,7 +66,8 @@ func (r *reconciliation) addTable(table *catalog.Object) {
 	switch {
 	case holder == nil:
 		r.create(table)
-	case holder.Provider == catalog.LocatedProvider && holder.Table().Options[catalog.LocationOption] == fmt.Sprint(table.Storage()):
+	case holder.Provider == catalog.LocatedProvider &&
+		holder.Table().Options[catalog.LocationOption] == fmt.Sprint(table.Storage()):
 		// SQL made it within a folder that is served.
 	case holder.Provider != r.provider:
 		rival := catalog.Rival{Provider: r.provider, Name: table.Name, Path: fmt.Sprint(table.Storage())}

@@ -1,4 +1,5 @@
-// Package login decides who may connect: it gives the credentials that a client must prove, and counts sessions against their limits.
+// Package login decides who may connect: it gives the credentials that a client must prove,
+// and counts sessions against their limits.
 //
 // This package is not API: it may change in any release.
 package login

@@ -44,7 +44,8 @@ type Cursors interface {
 }
 
 // ErrFailedTransaction is for any statement but one that ends a failed transaction.
-var ErrFailedTransaction = pgerr.New(pgerr.InFailedSQLTransaction, "current transaction is aborted, commands ignored until end of transaction block")
+var ErrFailedTransaction = pgerr.New(pgerr.InFailedSQLTransaction,
+	"current transaction is aborted, commands ignored until end of transaction block")
 
 // OutsideBlock is the error for what needs a transaction block.
 func OutsideBlock(what string) *pgerr.Error {

@@ -98,7 +98,8 @@ func (f *Frame) checkAllowed(cmd command.Command) error {
 		what = c.Tag
 	}
 	if f.readsOnly {
-		return pgerr.New(pgerr.FeatureNotSupported, "%s is not allowed in a non-volatile function", cmp.Or(what, "this command"))
+		return pgerr.New(pgerr.FeatureNotSupported, "%s is not allowed in a non-volatile function",
+			cmp.Or(what, "this command"))
 	}
 	return nil
 }

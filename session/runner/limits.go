@@ -13,7 +13,8 @@ func (r *Runner) ReserveFor(sql string) (release func(), _ error) {
 	}
 	budget, cost := r.Budget, parser.Cost(sql)
 	if budget.Reserve(cost) != nil {
-		return nil, pgerr.New(pgerr.OutOfMemory, "out of memory: parsing this query of %d bytes takes about %d MB", len(sql), cost>>20).
+		return nil, pgerr.New(pgerr.OutOfMemory, "out of memory: parsing this query of %d bytes takes about %d MB",
+			len(sql), cost>>20).
 			WithHint("Send shorter statements, load rows with COPY, or raise --memory-limit.")
 	}
 	return func() { budget.Release(cost) }, nil

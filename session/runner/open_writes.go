@@ -82,7 +82,8 @@ func (r *Runner) checkNotInUse(before, after *catalog.Catalog) error {
 	for _, x := range r.open.running {
 		for _, table := range x.tables() {
 			if isChanged(table) {
-				return pgerr.New(pgerr.ObjectInUse, `cannot change "%s" because it is being used by active queries in this session`,
+				return pgerr.New(pgerr.ObjectInUse,
+					`cannot change "%s" because it is being used by active queries in this session`,
 					before.Object(table).Name)
 			}
 		}

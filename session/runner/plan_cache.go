@@ -143,7 +143,8 @@ func planKey(statement parser.Statement, params *command.Params) any {
 
 // sameParameter takes a row's type for what it says, since that is made anew each time that it is named.
 func sameParameter(a, b *types.Type) bool {
-	return a == b || (a.Kind == types.KindRecord || a.Kind == types.KindArray || a.OID > catalog.FirstUserOID) && types.Identical(a, b)
+	return a == b || (a.Kind == types.KindRecord || a.Kind == types.KindArray || a.OID > catalog.FirstUserOID) &&
+		types.Identical(a, b)
 }
 
 // touchedBy returns nil for a query that may look at more than its own tables and those of their keys.

@@ -17,7 +17,8 @@ import (
 	"github.com/pgsparkd/pgsparkd/vector"
 )
 
-var errNoSpark = pgerr.New(pgerr.ObjectNotInPrerequisiteState, "pgspark.engine is spark, but the server was started without --spark").
+var errNoSpark = pgerr.New(pgerr.ObjectNotInPrerequisiteState,
+	"pgspark.engine is spark, but the server was started without --spark").
 	WithHint("SET pgspark.engine = auto.")
 
 // optimized marks a plan that has been through the optimizer, and delegated one that the strategies have seen too.
@@ -62,7 +63,9 @@ func (p *planning) guarded(rules []extensions.NamedRule) (list []extensions.Rule
 			if changes++; changes > mostChanges {
 				p.err = pgerr.New(pgerr.StatementTooComplex, "the rule %s does not stop changing the plan", rule.Name)
 			}
-			if !slices.EqualFunc(n.Columns(), next.Columns(), func(a, b *expr.Column) bool { return a.ID == b.ID && types.Same(a.T, b.T) }) {
+			if !slices.EqualFunc(n.Columns(), next.Columns(), func(a, b *expr.Column) bool {
+				return a.ID == b.ID && types.Same(a.T, b.T)
+			}) {
 				p.err = pgerr.New(pgerr.InternalError, "the rule %s changed the columns of a plan", rule.Name)
 				return n, false
 			}

@@ -101,7 +101,9 @@ type Runner struct {
 }
 
 // NewRunner starts a session of a role, with the settings that its client gave as names and values.
-func (db *Database) NewRunner(owner Owner, role *catalog.Object, identity expr.Session, given [][2]string) (_ *Runner, err error) {
+func (db *Database) NewRunner(
+	owner Owner, role *catalog.Object, identity expr.Session, given [][2]string,
+) (_ *Runner, err error) {
 	r := &Runner{
 		Database: db, owner: owner, Identity: identity, loggedIn: role.OID,
 		tempSchema: fmt.Sprintf("pg_temp_%d", db.tempSchemas.Add(1)),

@@ -20,7 +20,8 @@ func (e *env) script(script *command.Script) (Result, error) {
 	case script.NeedsBlock && !inBlock:
 		return Result{}, OutsideBlock(script.Tag)
 	case script.RefusesBlock && inBlock:
-		return Result{}, pgerr.New(pgerr.ActiveSQLTransaction, "this form of %s cannot run inside a transaction block", script.Tag)
+		return Result{}, pgerr.New(pgerr.ActiveSQLTransaction, "this form of %s cannot run inside a transaction block",
+			script.Tag)
 	case script.RefusesBlock && e.runner.block.pipelined:
 		return Result{}, inPipeline(script.Tag)
 	}

@@ -108,7 +108,8 @@ func (t *takenValues) forgetMoved() {
 	clear(t.moved)
 }
 
-// recordSequences logs the positions that no commit has, since the client may have seen values that a rollback does not take back.
+// recordSequences logs the positions that no commit has,
+// since the client may have seen values that a rollback does not take back.
 func (r *Runner) recordSequences() {
 	r.taken.mutex.Lock()
 	defer r.taken.mutex.Unlock()

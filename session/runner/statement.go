@@ -75,7 +75,9 @@ func (r *Runner) Prepare(ctx context.Context, parsed parser.Statement, params *c
 
 // prepare analyzes a statement on the snapshot that start gives it. If that may have needed tables which the
 // providers have gained or lost since they were last listed, it has them listed and analyzes it again.
-func (r *Runner) prepare(parsed parser.Statement, params *command.Params, start func() (*Statement, error)) (*Statement, error) {
+func (r *Runner) prepare(
+	parsed parser.Statement, params *command.Params, start func() (*Statement, error),
+) (*Statement, error) {
 	s, err := prepareOnce(parsed, params, start)
 	if s == nil {
 		return nil, err

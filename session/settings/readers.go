@@ -91,7 +91,8 @@ func quantity(units []unit, set func(*Values, int)) reader {
 		amount = math.RoundToEven(amount * units[i].size)
 		v.tell(func(d *Description) {
 			base := units[slices.IndexFunc(units, func(u unit) bool { return u.size == 1 })]
-			d.Type, d.Unit, d.Value, d.Least, d.Largest = "integer", base.name, fmt.Sprint(int(amount)), "0", fmt.Sprint(math.MaxInt32)
+			d.Type, d.Unit, d.Value, d.Least, d.Largest = "integer", base.name, fmt.Sprint(int(amount)), "0", fmt.Sprint(
+				math.MaxInt32)
 		})
 		if note(set, v, int(amount)); amount == 0 {
 			return "0", nil

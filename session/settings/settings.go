@@ -23,7 +23,8 @@ type Values struct {
 	SearchPath []string
 	Packs      []string
 	Dialect    string
-	// CheckedPacks are those whose check rules hold even when they are off: the last list that the operator or a superuser gave.
+	// CheckedPacks are those whose check rules hold even when they are off:
+	// the last list that the operator or a superuser gave.
 	CheckedPacks []string
 	// Role is the OID of the current one, and SessionRole of the one that SET ROLE NONE returns to. The session sets them.
 	Role, SessionRole uint32
@@ -90,7 +91,8 @@ func (v *Values) With(name, value string) (_ *Values, err error) {
 	case known:
 		given := value
 		if value, err = d.read(&changed, given); err != nil && pgerr.From(err).Code != pgerr.FeatureNotSupported {
-			return nil, pgerr.New(pgerr.InvalidParameterValue, `invalid value for parameter "%s": "%s"`, d.name, given).WithDetail("%s", err)
+			return nil, pgerr.New(pgerr.InvalidParameterValue, `invalid value for parameter "%s": "%s"`, d.name, given).
+				WithDetail("%s", err)
 		}
 	case !strings.Contains(key, ".") || strings.HasPrefix(key, "pgspark."):
 		return nil, unrecognized(name)

@@ -93,7 +93,8 @@ func defaultGrantRows(s *Snapshot, add adder) {
 	}
 	for _, role := range s.Catalog.OfKind(catalog.Role) {
 		for _, d := range role.Role().Defaults {
-			add(row{"oid": madeUpOID(role.OID, d.Schema, d.Kind), "defaclrole": role.OID, "defaclnamespace": d.Schema, "defaclobjtype": letters[d.Kind], "defaclacl": aclCell(s.Catalog, d.Grants)})
+			add(row{"oid": madeUpOID(role.OID, d.Schema, d.Kind), "defaclrole": role.OID, "defaclnamespace": d.Schema,
+				"defaclobjtype": letters[d.Kind], "defaclacl": aclCell(s.Catalog, d.Grants)})
 		}
 	}
 }
@@ -101,7 +102,8 @@ func defaultGrantRows(s *Snapshot, add adder) {
 // initialGrantRows tells pg_dump which grants every database starts with.
 func initialGrantRows(s *Snapshot, add adder) {
 	if s.Catalog.Object(catalog.PublicSchemaOID) != nil {
-		add(row{"objoid": catalog.PublicSchemaOID, "classoid": classOID("pg_namespace"), "privtype": 'i', "initprivs": aclCell(s.Catalog, catalog.PublicSchemaAccess().Grants)})
+		add(row{"objoid": catalog.PublicSchemaOID, "classoid": classOID("pg_namespace"), "privtype": 'i',
+			"initprivs": aclCell(s.Catalog, catalog.PublicSchemaAccess().Grants)})
 	}
 }
 
@@ -114,8 +116,11 @@ func (s *Snapshot) grantRows(r *relation, acl catalog.ACL, only catalog.Privileg
 		g.Privileges &= only
 		for i, grantable := range eachPrivilege(g) {
 			add(s.named("table", r.Schema, r.Name).with(row{
-				"grantor": s.Catalog.RoleName(g.Grantor), "grantee": either(g.Grantee == catalog.Public, "PUBLIC", s.Catalog.RoleName(g.Grantee)), "privilege_type": catalog.PrivilegeNames[i],
-				"is_grantable": yesOrNo(grantable || s.Catalog.Rights(g.Grantee).Owns(r.Object)), "with_hierarchy": yesOrNo(1<<i == catalog.Select),
+				"grantor":        s.Catalog.RoleName(g.Grantor),
+				"grantee":        either(g.Grantee == catalog.Public, "PUBLIC", s.Catalog.RoleName(g.Grantee)),
+				"privilege_type": catalog.PrivilegeNames[i],
+				"is_grantable":   yesOrNo(grantable || s.Catalog.Rights(g.Grantee).Owns(r.Object)),
+				"with_hierarchy": yesOrNo(1<<i == catalog.Select),
 			}))
 		}
 	}

@@ -54,7 +54,8 @@ func (s *Sessions) Open(processID uint32, role *catalog.Object, database string,
 	}}
 	if connection != nil {
 		version, cipher := connection.Encryption()
-		a.identity.with(row{"ssl": version != "", "version": when(version != "", version), "cipher": when(cipher != "", cipher)})
+		a.identity.with(row{"ssl": version != "", "version": when(version != "", version),
+			"cipher": when(cipher != "", cipher)})
 		client, server := connection.Addresses()
 		a.identity.with(addressCells("client", client)).with(addressCells("server", server))
 	}
@@ -131,9 +132,12 @@ func (a *Activity) row() row {
 	a.mutex.Lock()
 	defer a.mutex.Unlock()
 	return row{
-		"application_name": a.application, "state": a.state, "query": Shown(a.query, longestQuery), "xact_start": timeCell(a.transaction), "query_start": timeCell(a.began),
-		"state_change": timeCell(a.moved), "wait_event_type": when(a.state != "active", "Client"), "wait_event": when(a.state != "active", "ClientRead"),
-		"elapsed": types.IntervalValue{Micros: time.Since(a.began).Microseconds()}, "rows_scanned": a.Progress.RowsScanned.Load(), "rows_to_scan": a.Progress.RowsToScan.Load(),
+		"application_name": a.application, "state": a.state, "query": Shown(a.query, longestQuery),
+		"xact_start": timeCell(a.transaction), "query_start": timeCell(a.began),
+		"state_change": timeCell(a.moved), "wait_event_type": when(a.state != "active", "Client"),
+		"wait_event":   when(a.state != "active", "ClientRead"),
+		"elapsed":      types.IntervalValue{Micros: time.Since(a.began).Microseconds()},
+		"rows_scanned": a.Progress.RowsScanned.Load(), "rows_to_scan": a.Progress.RowsToScan.Load(),
 	}.with(a.identity)
 }
 
@@ -174,8 +178,10 @@ func signal(act func(backend.Connection)) func(*ext.Context, int32) (bool, error
 		a, found := s.Sessions.open.Load(uint32(processID))
 		if found = found && a.(*Activity).connection != nil; found {
 			target := s.Catalog.Rights(a.(*Activity).role)
-			if own := s.rights(); target.Superuser && !own.Superuser || !own.ActsAs(target.Role) && !own.ActsAs(catalog.SignalBackend) {
-				return false, pgerr.New(pgerr.InsufficientPrivilege, "permission denied to cancel or terminate the session of another role")
+			if own := s.rights(); target.Superuser && !own.Superuser ||
+				!own.ActsAs(target.Role) && !own.ActsAs(catalog.SignalBackend) {
+				return false, pgerr.New(pgerr.InsufficientPrivilege,
+					"permission denied to cancel or terminate the session of another role")
 			}
 			act(a.(*Activity).connection)
 		}

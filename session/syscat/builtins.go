@@ -43,7 +43,8 @@ func newBuiltins() *builtins {
 			attributes[i].NotNull = d.notNull[i]
 		}
 		b.part.relations = append(b.part.relations, &relation{
-			Object: &catalog.Object{OID: d.oid, Kind: catalog.Table, Schema: d.schema, Name: d.name}, kind: either[byte](d.isView, 'v', 'r'),
+			Object:     &catalog.Object{OID: d.oid, Kind: catalog.Table, Schema: d.schema, Name: d.name},
+			kind:       either[byte](d.isView, 'v', 'r'),
 			attributes: func() []attribute { return attributes }, open: func() plan.Table { return nil },
 		})
 	}
@@ -201,7 +202,10 @@ var joinedCodecs = strings.Fields("bool bytea char name int2 int4 int8 int2vecto
 	"tid tsvector tsquery")
 
 func builtinType(t *types.Type) *typeEntry {
-	entry := &typeEntry{oid: catalog.OID(t.OID), schema: catalog.SystemSchema, name: strings.Trim(t.Name, `"`), kind: 'b', held: t, array: catalog.OID(t.ArrayOID)}
+	entry := &typeEntry{
+		oid: catalog.OID(t.OID), schema: catalog.SystemSchema, name: strings.Trim(t.Name, `"`), kind: 'b', held: t,
+		array: catalog.OID(t.ArrayOID),
+	}
 	entry.codec = entry.name + either(slices.Contains(joinedCodecs, t.Name) || strings.HasPrefix(t.Name, "reg"), "", "_")
 	switch {
 	case t.Category == types.CategoryPseudo || t == types.Unknown:

@@ -43,7 +43,8 @@ func (s *Snapshot) spell(tree string, pretty bool) any {
 	if _, err := fmt.Sscanf(tree, nodeFormat, &n.kind, &n.oid, &n.number); err != nil {
 		return nil
 	}
-	o, r, c, f := s.Catalog.Object(n.oid), s.relation(int64(n.oid)), lookUp[constraint](s, "pg_constraint", int64(n.oid)), s.routine(int64(n.oid))
+	o, r, c, f := s.Catalog.Object(n.oid), s.relation(int64(n.oid)), lookUp[constraint](s, "pg_constraint",
+		int64(n.oid)), s.routine(int64(n.oid))
 	switch {
 	case n.kind == defaultNode && o != nil && o.ColumnWith(n.number) >= 0:
 		return s.defaultOf(o, o.Columns()[o.ColumnWith(n.number)], pretty)
@@ -52,17 +53,22 @@ func (s *Snapshot) spell(tree string, pretty bool) any {
 	case n.kind == boundNode && o != nil && o.IsPartition():
 		return s.boundDefinition(o)
 	case n.kind == keyNode && o != nil && o.IsPartitioned():
-		computed := slices.DeleteFunc(slices.Clone(o.Partitioning().Key), func(part catalog.KeyPart) bool { return part.Column != 0 })
+		computed := slices.DeleteFunc(slices.Clone(o.Partitioning().Key), func(part catalog.KeyPart) bool {
+			return part.Column != 0
+		})
 		return join(computed, ", ", func(part catalog.KeyPart) string { return s.expression(part.Text, o, pretty) })
 	case n.kind == checkNode && c != nil && c.Check != nil:
 		return s.expression(c.Check, c.owner, pretty)
 	case n.kind == predicateNode && r != nil && r.table != nil:
 		return either(pretty, s.shape(r, true).Predicate, "("+s.shape(r, false).Predicate+")")
 	case n.kind == elementsNode && r != nil && r.table != nil:
-		computed := slices.DeleteFunc(slices.Clone(s.shape(r, true).Elements), func(e stored.IndexElement) bool { return e.Column != 0 })
+		computed := slices.DeleteFunc(slices.Clone(s.shape(r, true).Elements), func(e stored.IndexElement) bool {
+			return e.Column != 0
+		})
 		return join(computed, ", ", func(e stored.IndexElement) string { return e.SQL })
 	case n.kind == argumentsNode && f != nil:
-		return join(slices.DeleteFunc(slices.Clone(f.params), func(p parameter) bool { return p.initial == nil }), ", ", s.parameterDefault)
+		return join(slices.DeleteFunc(slices.Clone(f.params), func(p parameter) bool { return p.initial == nil }), ", ",
+			s.parameterDefault)
 	}
 	return nil
 }
@@ -105,7 +111,9 @@ func columnNames(table *catalog.Object, ids []int) string {
 	return "(" + join(ids, ", ", func(id int) string { return text.QuoteIdent(table.Column(id).Name) }) + ")"
 }
 
-var referentialActions = map[string]string{"": "NO ACTION", "a": "NO ACTION", "r": "RESTRICT", "c": "CASCADE", "n": "SET NULL", "d": "SET DEFAULT"}
+var referentialActions = map[string]string{
+	"": "NO ACTION", "a": "NO ACTION", "r": "RESTRICT", "c": "CASCADE", "n": "SET NULL", "d": "SET DEFAULT",
+}
 
 func (s *Snapshot) constraintDefinition(c *constraint, pretty bool) string {
 	return s.constraintClauses(c, pretty) + either(c.NotValid && !c.IsKey(), " NOT VALID", "")
@@ -155,13 +163,17 @@ func (s *Snapshot) indexDefinition(index *relation, column int, pretty bool) str
 	}
 	list := func(elements []stored.IndexElement) string {
 		return " (" + join(elements, ", ", func(e stored.IndexElement) string {
-			return e.SQL + e.Clauses + either(e.Descending, " DESC", "") + either(e.NullsFirst == e.Descending, "", either(e.NullsFirst, " NULLS FIRST", " NULLS LAST"))
+			return e.SQL + e.Clauses + either(e.Descending, " DESC", "") +
+				either(e.NullsFirst == e.Descending, "", either(e.NullsFirst, " NULLS FIRST", " NULLS LAST"))
 		}) + ")"
 	}
-	return "CREATE " + either(index.key != nil, "UNIQUE ", "") + "INDEX " + text.QuoteIdent(index.Name) + either(index.isPartitioned(), " ON ONLY ", " ON ") +
-		either(pretty, s.relationName(index.table.Object), qualified(index.Schema, index.table.Name)) + " USING " + shape.Method + list(shape.Elements[:shape.Keys]) +
+	return "CREATE " + either(index.key != nil, "UNIQUE ", "") + "INDEX " + text.QuoteIdent(index.Name) +
+		either(index.isPartitioned(), " ON ONLY ", " ON ") +
+		either(pretty, s.relationName(index.table.Object), qualified(index.Schema, index.table.Name)) + " USING " +
+		shape.Method + list(shape.Elements[:shape.Keys]) +
 		either(shape.Keys < len(shape.Elements), " INCLUDE"+list(shape.Elements[shape.Keys:]), "") +
-		either(index.key != nil && index.key.NullsNotDistinct, " NULLS NOT DISTINCT", "") + storageOptions(index.StorageOptions()) +
+		either(index.key != nil && index.key.NullsNotDistinct, " NULLS NOT DISTINCT", "") +
+		storageOptions(index.StorageOptions()) +
 		either(shape.Predicate == "", "", either(pretty, " WHERE "+shape.Predicate, " WHERE ("+shape.Predicate+")"))
 }
 
@@ -190,7 +202,8 @@ func (s *Snapshot) parameterDefault(p parameter) string {
 func (s *Snapshot) parameters(r *routine, ofTable, defaults bool) string {
 	listed := slices.DeleteFunc(slices.Clone(r.params), func(p parameter) bool { return p.mode == 't' != ofTable })
 	spell := func(p parameter) string {
-		sql := map[byte]string{'o': "OUT ", 'b': "INOUT ", 'v': "VARIADIC "}[p.mode] + either(p.name == "", "", text.QuoteIdent(p.name)+" ") + s.typeName(p.typeOID)
+		sql := map[byte]string{'o': "OUT ", 'b': "INOUT ", 'v': "VARIADIC "}[p.mode] +
+			either(p.name == "", "", text.QuoteIdent(p.name)+" ") + s.typeName(p.typeOID)
 		if r.kind == 'p' && p.mode == 'i' {
 			sql = "IN " + sql
 		}

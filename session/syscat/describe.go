@@ -9,7 +9,9 @@ import (
 	"github.com/pgsparkd/pgsparkd/sql/types"
 )
 
-var relationNouns = map[byte]string{'r': "table", 'v': "view", 'm': "materialized view", 'i': "index", 'S': "sequence", 'c': "composite type"}
+var relationNouns = map[byte]string{
+	'r': "table", 'v': "view", 'm': "materialized view", 'i': "index", 'S': "sequence", 'c': "composite type",
+}
 
 // describeObject puts an address of pg_depend into words. It is NULL if nothing is there.
 func describeObject(c *ext.Context, classID, id objectID, column int32) (string, error) {
@@ -43,7 +45,8 @@ func describeObject(c *ext.Context, classID, id objectID, column int32) (string,
 		}
 	case "pg_constraint":
 		if c := lookUp[constraint](s, class.Name, oid); c != nil {
-			return "constraint " + c.Name + either(c.owner.Kind == catalog.Domain, "", fmt.Sprint(" on ", s.describeColumn(s.relation(int64(c.owner.OID)), 0))), nil
+			return "constraint " + c.Name + either(c.owner.Kind == catalog.Domain, "",
+				fmt.Sprint(" on ", s.describeColumn(s.relation(int64(c.owner.OID)), 0))), nil
 		}
 	case "pg_trigger":
 		if o := lookUp[catalog.Object](s, class.Name, oid); o != nil {
@@ -51,7 +54,8 @@ func describeObject(c *ext.Context, classID, id objectID, column int32) (string,
 		}
 	case "pg_attrdef":
 		for _, r := range s.parts()[1].relations {
-			if number := int(uint32(oid) - memberOID(r.Object, 0)); number <= r.LastColumn() && r.attribute(number).hasDefault() {
+			if number := int(uint32(oid) - memberOID(r.Object, 0)); number <= r.LastColumn() &&
+				r.attribute(number).hasDefault() {
 				return fmt.Sprint("default value for ", s.describeColumn(r, number)), nil
 			}
 		}
@@ -77,5 +81,6 @@ func (s *Snapshot) describeColumn(r *relation, number int) any {
 		return nil
 	}
 	column := r.attribute(number).Name
-	return when(number == 0 || column != "", either(number == 0, "", "column "+column+" of ")+relationNouns[r.kind]+" "+s.relationName(r.Object))
+	return when(number == 0 || column != "",
+		either(number == 0, "", "column "+column+" of ")+relationNouns[r.kind]+" "+s.relationName(r.Object))
 }

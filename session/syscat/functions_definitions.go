@@ -34,7 +34,8 @@ func injectDefinitions(x *ext.Extensions) {
 		ofObject[relationID]("pg_relation_is_publishable", "pg_class", func(*Snapshot, *relation) (bool, error) {
 			return false, nil
 		}))
-	injectStable(x, "Empty: every table is in the default place.", constant("pg_tablespace_location", "", types.Text, types.OID))
+	injectStable(x, "Empty: every table is in the default place.",
+		constant("pg_tablespace_location", "", types.Text, types.OID))
 }
 
 // mayBePretty makes a function of an OID, without and with the flag that asks for fewer parentheses.

@@ -70,9 +70,10 @@ func injectPositions(x *ext.Extensions) {
 	x.InjectFunction(distance.Named("pg_wal_lsn_diff"),
 		ext.Func1("pg_lsn", toPosition).Signature(lsnType, types.Numeric).Doc("The position at so many bytes."))
 	for op := expr.OpEqual; op <= expr.OpGreaterOrEqual; op++ { // by their distance, as the top bit is no sign
-		compare := ext.Builder("pg_lsn_"+kernel.ComparisonSuffixes[op], func(b expr.Binder, args []expr.Expr) (expr.Expr, error) {
-			return b.SQL("$1 - $2 "+op.Symbol()+" 0", args...)
-		})
+		compare := ext.Builder("pg_lsn_"+kernel.ComparisonSuffixes[op],
+			func(b expr.Binder, args []expr.Expr) (expr.Expr, error) {
+				return b.SQL("$1 - $2 "+op.Symbol()+" 0", args...)
+			})
 		x.InjectOperator(op.Symbol(), compare.Signature(types.Bool, lsnType, lsnType).Doc("The operator "+op.Symbol()+"."))
 	}
 	for symbol, name := range map[string]string{"+": "pg_lsn_pli", "-": "pg_lsn_mii"} {

@@ -125,7 +125,8 @@ func hasRole(s *Snapshot, rights catalog.Rights, object types.Value, privileges 
 	has := false
 	for word := range strings.SplitSeq(privileges, ",") {
 		bare, option, _ := strings.Cut(strings.ToUpper(strings.TrimSpace(word)), " WITH ")
-		test := map[string]func(catalog.OID) bool{"MEMBER": rights.IsMember, "USAGE": rights.ActsAs, "SET": rights.MayBecome}[bare]
+		test := map[string]func(catalog.OID) bool{"MEMBER": rights.IsMember, "USAGE": rights.ActsAs,
+			"SET": rights.MayBecome}[bare]
 		if test == nil || option != "" && option != "GRANT OPTION" && option != "ADMIN OPTION" {
 			return false, cmp.Or(err, unrecognizedPrivilege(word))
 		}
@@ -174,7 +175,8 @@ func (q inquiry) answer(s *Snapshot, rights catalog.Rights, object, column types
 
 // find returns the object whose grants count. For what is built in, that is one which is like it.
 func (q inquiry) find(s *Snapshot, named types.Value) (_ *catalog.Object, err error) {
-	open, closed := &catalog.Object{Kind: either(q.valid == catalog.Execute, catalog.Function, catalog.Domain)}, &catalog.Object{}
+	open, closed := &catalog.Object{Kind: either(q.valid == catalog.Execute, catalog.Function,
+		catalog.Domain)}, &catalog.Object{}
 	var oid uint32
 	switch name, isNamed := named.(string); {
 	case q.name == "database":

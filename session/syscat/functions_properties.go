@@ -19,12 +19,13 @@ func injectProperties(x *ext.Extensions) {
 			return join(oids.Elems, ", ", func(oid types.Value) string { return s.typeName(oidOf(oid)) }), nil
 		}).Signature(types.Text, oidVector))
 	injectStable(x, "A parameter's default.",
-		ofObjectWith[objectID]("pg_get_function_arg_default", "pg_proc", func(s *Snapshot, r *routine, number int32) (string, error) {
-			if i := int(number) - 1; i >= 0 && i < len(r.params) && r.params[i].initial != nil {
-				return s.parameterDefault(r.params[i]), nil
-			}
-			return "", ext.ErrNull
-		}))
+		ofObjectWith[objectID]("pg_get_function_arg_default", "pg_proc",
+			func(s *Snapshot, r *routine, number int32) (string, error) {
+				if i := int(number) - 1; i >= 0 && i < len(r.params) && r.params[i].initial != nil {
+					return s.parameterDefault(r.params[i]), nil
+				}
+				return "", ext.ErrNull
+			}))
 	injectStable(x, "The last value that a sequence gave.", ext.Func2("pg_sequence_last_value", lastValue))
 	injectStable(x, "The changes that a relation takes, as bits.",
 		ext.Func3("pg_relation_is_updatable", func(c *ext.Context, id relationID, byTriggers bool) (bits int32, _ error) {
@@ -65,7 +66,8 @@ func lastValue(c *ext.Context, id relationID) (int64, error) {
 }
 
 var methodAbilities = map[string][]string{
-	"can_order": {"btree"}, "can_unique": {"btree"}, "can_multi_col": {"btree", "gist", "gin", "brin"}, "can_include": {"btree", "gist", "spgist"},
+	"can_order": {"btree"}, "can_unique": {"btree"}, "can_multi_col": {"btree", "gist", "gin", "brin"},
+	"can_include": {"btree", "gist", "spgist"},
 	"can_exclude": {"btree", "hash", "gist", "spgist"},
 }
 
@@ -122,7 +124,8 @@ func injectAbsentFeatures(x *ext.Extensions) {
 	x.InjectFunction(ext.Func1("pg_trigger_depth", func(c *ext.Context) (int32, error) {
 		return int32(c.Env.(Env).TriggerDepth()), nil
 	}).HasEffects().Doc("How many triggers the call is within."))
-	injectStable(x, "Does nothing: each statement sees the present statistics.", constant("pg_stat_clear_snapshot", "", types.Void))
+	injectStable(x, "Does nothing: each statement sees the present statistics.",
+		constant("pg_stat_clear_snapshot", "", types.Void))
 	injectStable(x, "No rows: no session can listen.",
 		ext.Set1("pg_listening_channels", noRows[*ext.Context]).Column("pg_listening_channels", types.Text))
 }

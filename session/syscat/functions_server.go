@@ -56,7 +56,8 @@ func injectServer(x *ext.Extensions) {
 	started := func(c *ext.Context) (types.TimestampTZValue, error) {
 		return datetime.FromTime(snapshotOf(c).Sessions.started), nil
 	}
-	injectStable(x, "When the server started.", ext.Func1("pg_postmaster_start_time", started), ext.Func1("pg_conf_load_time", started))
+	injectStable(x, "When the server started.", ext.Func1("pg_postmaster_start_time", started),
+		ext.Func1("pg_conf_load_time", started))
 	injectStable(x, "The transaction's number. Numbers grow for as long as the server runs.",
 		ext.Func1("txid_current", func(c *ext.Context) (int64, error) { return snapshotOf(c).Transaction(), nil }))
 	injectStable(x, "How many numbers a transaction is before this one.",

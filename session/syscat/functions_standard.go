@@ -23,13 +23,15 @@ func injectStandard(x *ext.Extensions) {
 		measure("numeric_precision_radix", "numeric_precision_radix", types.Int4),
 		measure("numeric_scale", "numeric_scale", types.Int4),
 		measure("datetime_precision", "datetime_precision", types.Int4))
-	x.InjectFunction(ext.Set1(standardPrefix+"expandarray", func(a vector.Array, emit func(types.RecordValue) error) (err error) {
-		for i := 0; i < a.Len() && err == nil; i++ {
-			err = emit(types.RecordValue{a.At(i).Value(), int64(i + 1)})
-		}
-		return err
-	}).Signature(types.Any, types.AnyArray).Returns(func(args []expr.Expr) (*types.Type, error) {
-		return types.RecordOf(types.Field{Name: "x", Type: args[0].Type().Elem, Typmod: types.NoTypmod}, types.Field{Name: "n", Type: types.Int4, Typmod: types.NoTypmod}), nil
+	x.InjectFunction(ext.Set1(standardPrefix+"expandarray",
+		func(a vector.Array, emit func(types.RecordValue) error) (err error) {
+			for i := 0; i < a.Len() && err == nil; i++ {
+				err = emit(types.RecordValue{a.At(i).Value(), int64(i + 1)})
+			}
+			return err
+		}).Signature(types.Any, types.AnyArray).Returns(func(args []expr.Expr) (*types.Type, error) {
+		return types.RecordOf(types.Field{Name: "x", Type: args[0].Type().Elem, Typmod: types.NoTypmod},
+			types.Field{Name: "n", Type: types.Int4, Typmod: types.NoTypmod}), nil
 	}).Doc("An array's elements, numbered from 1."))
 }
 
@@ -42,10 +44,13 @@ func measure(name, column string, result *types.Type) *ext.Function {
 
 func injectStandardProperties(x *ext.Extensions) {
 	injectStable(x, "A column's place in an index.",
-		ofObjectWith[objectID](standardPrefix+"index_position", "pg_class", func(_ *Snapshot, r *relation, column int16) (int32, error) {
-			i := slices.IndexFunc(r.shape.Elements, func(e stored.IndexElement) bool { return int64(e.Column) == int64(column) })
-			return nullUnless(i >= 0, int32(i+1))
-		}))
+		ofObjectWith[objectID](standardPrefix+"index_position", "pg_class",
+			func(_ *Snapshot, r *relation, column int16) (int32, error) {
+				i := slices.IndexFunc(r.shape.Elements, func(e stored.IndexElement) bool {
+					return int64(e.Column) == int64(column)
+				})
+				return nullUnless(i >= 0, int32(i+1))
+			}))
 	injectStable(x, "The fields of an interval type with a modifier.", measure("interval_type", "interval_type", types.Text))
 	injectStable(x, "Of rows of pg_attribute and pg_type, what the column has or, for a domain, what that is over.",
 		underDomain("truetypid", "atttypid", "typbasetype", types.OID),
@@ -68,7 +73,9 @@ func underDomain(name, ofAttribute, ofDomain string, result *types.Type) *ext.Fu
 
 // cellOf reads an integer in a whole row of a table of pg_catalog.
 func cellOf(cells types.RecordValue, table, column string) (types.Value, error) {
-	i := slices.IndexFunc(definitionOf(catalog.SystemSchema, table).fields, func(f types.Field) bool { return f.Name == column })
+	i := slices.IndexFunc(definitionOf(catalog.SystemSchema, table).fields, func(f types.Field) bool {
+		return f.Name == column
+	})
 	if i < len(cells) {
 		if n, isInteger := cells[i].(int64); isInteger || cells[i] == nil {
 			return when(isInteger, n), nil

@@ -49,7 +49,8 @@ func standardTableRows(s *Snapshot, add adder) {
 	for _, r := range s.standardRelations("rv") {
 		add(s.named("table", r.Schema, r.Name).with(row{
 			"table_type":         either(r.IsTemporary(), "LOCAL TEMPORARY", either(r.is("v"), "VIEW", "BASE TABLE")),
-			"is_insertable_into": lazy(func() any { return yesOrNo(s.changesTaken(r)&catalog.OnInsert != 0) }), "is_typed": "NO",
+			"is_insertable_into": lazy(func() any { return yesOrNo(s.changesTaken(r)&catalog.OnInsert != 0) }),
+			"is_typed":           "NO",
 		}))
 	}
 }
@@ -220,10 +221,13 @@ func domainBaseRows(s *Snapshot, add adder) {
 func standardSequenceRows(s *Snapshot, add adder) {
 	for _, r := range s.standardRelations("S") {
 		table, c := s.Catalog.Object(r.Owner), r.Sequence().Counter.State()
-		if table == nil || !slices.ContainsFunc(table.Columns(), func(c catalog.Column) bool { return c.Sequence == r.OID && c.Identity != "" }) {
+		if table == nil || !slices.ContainsFunc(table.Columns(), func(c catalog.Column) bool {
+			return c.Sequence == r.OID && c.Identity != ""
+		}) {
 			add(s.columnType(catalog.OID(c.Type.OID), types.NoTypmod).with(s.named("sequence", r.Schema, r.Name)).with(row{
-				"start_value": fmt.Sprint(c.Start), "minimum_value": fmt.Sprint(c.Least), "maximum_value": fmt.Sprint(c.Largest),
-				"increment": fmt.Sprint(c.Increment), "cycle_option": yesOrNo(c.Cycle),
+				"start_value": fmt.Sprint(c.Start), "minimum_value": fmt.Sprint(c.Least),
+				"maximum_value": fmt.Sprint(c.Largest),
+				"increment":     fmt.Sprint(c.Increment), "cycle_option": yesOrNo(c.Cycle),
 			}))
 		}
 	}

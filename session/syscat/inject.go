@@ -8,7 +8,8 @@ import (
 	"github.com/pgsparkd/pgsparkd/vector"
 )
 
-// Inject adds the catalogs' types and the information functions. They belong to the pack core, which cannot itself see a catalog.
+// Inject adds the catalogs' types and the information functions.
+// They belong to the pack core, which cannot itself see a catalog.
 func Inject(x *ext.Extensions) {
 	injectTypes(x)
 	injectPositions(x)

@@ -254,7 +254,9 @@ func (s *Snapshot) routineOID(written string, withArguments bool) (uint32, error
 	if err != nil {
 		return 0, err
 	}
-	switch found := slices.DeleteFunc(s.routinesNamed(parts), func(r *routine) bool { return withArguments && !slices.Equal(r.inputs(), inputs) }); {
+	switch found := slices.DeleteFunc(s.routinesNamed(parts), func(r *routine) bool {
+		return withArguments && !slices.Equal(r.inputs(), inputs)
+	}); {
 	case len(found) == 0:
 		return 0, pgerr.New(pgerr.UndefinedFunction, `function "%s" does not exist`, written)
 	case len(found) > 1 && !withArguments:

@@ -20,11 +20,14 @@ type operator struct {
 func (p *part) operators() []*operator {
 	p.listingOperators.Do(func() {
 		add := func(oid catalog.OID, schema, symbol string, args []catalog.OID, result, code catalog.OID) {
-			p.operatorList = append(p.operatorList, &operator{oid, either(len(args) == 2, args[0], 0), args[len(args)-1], result, code, schema, symbol})
+			p.operatorList = append(p.operatorList,
+				&operator{oid, either(len(args) == 2, args[0], 0), args[len(args)-1], result, code, schema, symbol})
 		}
 		if p.pack != nil && p.routines != nil {
 			oids := p.functionOIDs()
-			for i, op := range sortedBy(p.pack.Operators, func(op extensions.Operator) string { return op.Symbol + Signature(op.Fn) }) {
+			for i, op := range sortedBy(p.pack.Operators, func(op extensions.Operator) string {
+				return op.Symbol + Signature(op.Fn)
+			}) {
 				r := builtinRoutine(op.Fn)
 				add(p.packOID(i), catalog.SystemSchema, op.Symbol, r.inputs(), r.result, oids[op.Fn])
 			}
@@ -46,7 +49,8 @@ func operatorRows(p *part, add adder) {
 			owner = p.Catalog.Object(op.oid).OwnedBy()
 		}
 		add(row{
-			"oid": op.oid, "oprname": op.symbol, "oprnamespace": p.namespace(op.schema), "oprowner": owner, "oprkind": either(op.left == 0, 'l', 'b'),
+			"oid": op.oid, "oprname": op.symbol, "oprnamespace": p.namespace(op.schema), "oprowner": owner,
+			"oprkind": either(op.left == 0, 'l', 'b'),
 			"oprleft": op.left, "oprright": op.right, "oprresult": op.result, "oprcode": op.code,
 		})
 	}
@@ -55,7 +59,9 @@ func operatorRows(p *part, add adder) {
 // operatorsNamed returns those of a schema or, without one, those on the search path.
 func (s *Snapshot) operatorsNamed(schema, symbol string) []*operator {
 	schemas := either(schema == "", append(s.path(), catalog.SystemSchema), []string{schema})
-	return slices.DeleteFunc(all(s, (*part).operators), func(op *operator) bool { return op.symbol != symbol || !slices.Contains(schemas, op.schema) })
+	return slices.DeleteFunc(all(s, (*part).operators), func(op *operator) bool {
+		return op.symbol != symbol || !slices.Contains(schemas, op.schema)
+	})
 }
 
 func (s *Snapshot) operatorName(oid catalog.OID, withTypes bool) string {
@@ -64,7 +70,8 @@ func (s *Snapshot) operatorName(oid catalog.OID, withTypes bool) string {
 			continue
 		}
 		rivals := s.operatorsNamed("", op.symbol)
-		name := either(slices.Contains(rivals, op) && (withTypes || len(rivals) == 1), "", text.QuoteIdent(op.schema)+".") + op.symbol
+		name := either(slices.Contains(rivals, op) && (withTypes || len(rivals) == 1), "",
+			text.QuoteIdent(op.schema)+".") + op.symbol
 		return name + either(withTypes, "("+either(op.left == 0, "NONE", s.typeName(op.left))+","+s.typeName(op.right)+")", "")
 	}
 	return ""
@@ -81,9 +88,10 @@ func (s *Snapshot) operatorOID(written string, withTypes bool) (uint32, error) {
 			return 0, err
 		}
 	}
-	found := slices.DeleteFunc(s.operatorsNamed(schema[len(schema)-1], strings.TrimSpace(name[dot+1:])), func(op *operator) bool {
-		return withTypes && !slices.Equal(operands, []catalog.OID{op.left, op.right})
-	})
+	found := slices.DeleteFunc(s.operatorsNamed(schema[len(schema)-1], strings.TrimSpace(name[dot+1:])),
+		func(op *operator) bool {
+			return withTypes && !slices.Equal(operands, []catalog.OID{op.left, op.right})
+		})
 	switch {
 	case len(found) == 0:
 		return 0, pgerr.New(pgerr.UndefinedFunction, "operator does not exist: %s", written)

@@ -65,7 +65,8 @@ type partKey struct {
 }
 
 func (p *part) index() *part {
-	p.byOID, p.byName = make(map[partKey]any, len(p.relations)+len(p.types)+len(p.routines)+len(p.constraints)), map[string][]*routine{}
+	p.byOID, p.byName = make(map[partKey]any,
+		len(p.relations)+len(p.types)+len(p.routines)+len(p.constraints)), map[string][]*routine{}
 	for _, r := range p.relations {
 		if p.byOID[partKey{"pg_class", r.OID}] = r; r.is("vm") {
 			p.byOID[partKey{"pg_rewrite", ruleOID(r.Object)}] = r
@@ -112,7 +113,9 @@ func all[T any](s *Snapshot, of func(*part) []T) (list []T) {
 }
 
 func (s *Snapshot) relations(kinds string) []*relation {
-	return slices.DeleteFunc(all(s, func(p *part) []*relation { return p.relations }), func(r *relation) bool { return !r.is(kinds) })
+	return slices.DeleteFunc(all(s, func(p *part) []*relation { return p.relations }), func(r *relation) bool {
+		return !r.is(kinds)
+	})
 }
 
 func (s *Snapshot) routines() []*routine {
@@ -143,7 +146,8 @@ func (s *Snapshot) gather() []*part {
 	}
 	parts := []*part{c.builtins.part, c.stored, s.filePart(c.builtins, c.stored.files)}
 	for _, pack := range s.Registry.Packs() { // all are numbered, so that no OID depends on which are on
-		if p := c.builtins.partOf(pack); pack.Name == registry.CorePack || pack.Name == registry.PostgresPack || slices.Contains(s.Packs, pack.Name) {
+		if p := c.builtins.partOf(pack); pack.Name == registry.CorePack || pack.Name == registry.PostgresPack ||
+			slices.Contains(s.Packs, pack.Name) {
 			parts = append(parts, s.placed(p))
 		}
 	}
@@ -214,7 +218,9 @@ func (c *constraint) referencedKey(in *catalog.Catalog) catalog.Constraint {
 	return catalog.Constraint{}
 }
 
-var relationKinds = map[catalog.Kind]byte{catalog.Table: 'r', catalog.View: 'v', catalog.MaterializedView: 'm', catalog.Sequence: 'S', catalog.Composite: 'c'}
+var relationKinds = map[catalog.Kind]byte{
+	catalog.Table: 'r', catalog.View: 'v', catalog.MaterializedView: 'm', catalog.Sequence: 'S', catalog.Composite: 'c',
+}
 
 // filePart describes the tables of files, which may have changed since the last statement.
 func (s *Snapshot) filePart(b *builtins, tables []*catalog.Object) *part {
@@ -271,7 +277,8 @@ func (p *part) addRelation(o *catalog.Object, kind byte) *relation {
 	r.attributes = sync.OnceValue(func() (list []attribute) {
 		switch {
 		case o.Kind == catalog.Sequence:
-			return attributesOf([]types.Field{{Name: "last_value", Type: types.Int8, Typmod: -1}, {Name: "log_cnt", Type: types.Int8, Typmod: -1}, {Name: "is_called", Type: types.Bool, Typmod: -1}})
+			return attributesOf([]types.Field{{Name: "last_value", Type: types.Int8, Typmod: -1},
+				{Name: "log_cnt", Type: types.Int8, Typmod: -1}, {Name: "is_called", Type: types.Bool, Typmod: -1}})
 		case o.IsExternal() && r.open() != nil:
 			return attributesOf(r.open().Fields())
 		}
@@ -297,17 +304,23 @@ func (p *part) attributeOf(c catalog.Column) attribute {
 func attributesOf(fields []types.Field) []attribute {
 	list := make([]attribute, len(fields))
 	for i, f := range fields {
-		list[i] = attribute{catalog.Column{ID: i + 1, Name: f.Name, Type: catalog.TypeRef{Typmod: f.Typmod}}, catalog.OID(f.Type.WireOID()), f}
+		list[i] = attribute{
+			catalog.Column{ID: i + 1, Name: f.Name, Type: catalog.TypeRef{Typmod: f.Typmod}}, catalog.OID(f.Type.WireOID()), f,
+		}
 	}
 	return list
 }
 
 func (p *part) addIndex(o *catalog.Object, table *relation, shape stored.IndexShape) {
 	r := &relation{Object: o, kind: 'i', table: table, shape: shape, open: func() plan.Table { return nil }}
-	if i := slices.IndexFunc(table.Constraints(), func(c catalog.Constraint) bool { return (c.IsKey() || isIndexEffect(c)) && indexOf(c) == o.OID }); i >= 0 {
+	if i := slices.IndexFunc(table.Constraints(), func(c catalog.Constraint) bool {
+		return (c.IsKey() || isIndexEffect(c)) && indexOf(c) == o.OID
+	}); i >= 0 {
 		r.key = &table.Constraints()[i]
 		if parent := p.Catalog.Object(table.Inherits); parent != nil {
-			r.keyModelIsIndex = slices.ContainsFunc(parent.Constraints(), func(c catalog.Constraint) bool { return c.OID == r.key.Inherits && isIndexEffect(c) })
+			r.keyModelIsIndex = slices.ContainsFunc(parent.Constraints(), func(c catalog.Constraint) bool {
+				return c.OID == r.key.Inherits && isIndexEffect(c)
+			})
 		}
 	}
 	r.attributes = sync.OnceValue(func() (list []attribute) {

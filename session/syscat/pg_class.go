@@ -121,7 +121,8 @@ func attributeRows(p *part, add adder) {
 				add(row{
 					"attrelid": r.OID, "attname": fmt.Sprintf("........pg.dropped.%d........", next), "attnum": next,
 					"attisdropped": true,
-					"attlen":       -1, "attcacheoff": -1, "atttypmod": -1, "attalign": 'i', "attstorage": 'p', "attislocal": true,
+					"attlen":       -1, "attcacheoff": -1, "atttypmod": -1, "attalign": 'i', "attstorage": 'p',
+					"attislocal": true,
 				})
 			}
 			next++
@@ -136,9 +137,10 @@ func attributeRows(p *part, add adder) {
 				l.storage = a.Tuning.Storage[0]
 			}
 			add(row{
-				"attrelid": r.OID, "attname": a.Name, "atttypid": a.typeOID, "attlen": t.Size, "attnum": a.ID, "attcacheoff": -1,
-				"atttypmod": a.Type.Typmod,
-				"attndims":  when(t.Elem != nil && t.Nesting == types.NotNested && r.is("rc"), 1), "attbyval": l.byValue,
+				"attrelid": r.OID, "attname": a.Name, "atttypid": a.typeOID, "attlen": t.Size, "attnum": a.ID,
+				"attcacheoff": -1,
+				"atttypmod":   a.Type.Typmod,
+				"attndims":    when(t.Elem != nil && t.Nesting == types.NotNested && r.is("rc"), 1), "attbyval": l.byValue,
 				"attalign": l.align, "attstorage": l.storage,
 				"attnotnull": a.NotNull || r.is("S"), "atthasdef": a.hasDefault(), "attidentity": a.Identity,
 				"attgenerated": when(a.Generated, 's'),

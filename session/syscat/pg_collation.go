@@ -73,7 +73,8 @@ func injectCollations(x *ext.Extensions) {
 		collation := s.Catalog.Collation(key)
 		return nullUnless(
 			key != "",
-			either(s.isCollationVisible(collation), text.QuoteIdent(collation.Name), qualified(collation.Schema, collation.Name)),
+			either(s.isCollationVisible(collation), text.QuoteIdent(collation.Name),
+				qualified(collation.Schema, collation.Name)),
 		)
 	}).Stable()
 	x.InjectFunction(ext.Builder("pg_collation_for", func(_ expr.Binder, args []expr.Expr) (expr.Expr, error) {

@@ -135,7 +135,8 @@ func (d dependencies) ofColumns(o *catalog.Object) {
 	for _, c := range o.Columns() {
 		column, sequence := address{"pg_class", o.OID, c.ID}, address{class: "pg_class", oid: c.Sequence}
 		if c.Collation != "" {
-			d.link(either(o.Kind == catalog.Domain, addressOf(o), column), address{class: "pg_collation", oid: d.Catalog.Collation(c.Collation).OID}, 'n')
+			d.link(either(o.Kind == catalog.Domain, addressOf(o), column),
+				address{class: "pg_collation", oid: d.Catalog.Collation(c.Collation).OID}, 'n')
 		}
 		if o.Kind == catalog.Domain {
 			d.onType(addressOf(o), c.Type)

@@ -40,7 +40,8 @@ func policyListRows(s *Snapshot, add adder) {
 		add(row{
 			"schemaname": table.Schema, "tablename": table.Name, "policyname": o.Name,
 			"permissive": either(p.Restrictive, "RESTRICTIVE", "PERMISSIVE"), "cmd": strings.ToUpper(p.Command),
-			"roles": slices.Sorted(slices.Values(roles)), "qual": s.policyText(o, 0, false), "with_check": s.policyText(o, 1, false),
+			"roles": slices.Sorted(slices.Values(roles)), "qual": s.policyText(o, 0, false),
+			"with_check": s.policyText(o, 1, false),
 		})
 	}
 }

@@ -100,8 +100,9 @@ func procRows(p *part, add adder) {
 			hints.Parallel = "safe"
 		}
 		add(row{
-			"oid": r.oid, "proname": r.name, "pronamespace": p.namespace(r.schema), "proowner": ownerOf(r.object), "prolang": languageOID(r.language),
-			"proacl": aclCell(p.Catalog, cmp.Or(r.object, &catalog.Object{}).Grants), "prosecdef": r.isDefiner(),
+			"oid": r.oid, "proname": r.name, "pronamespace": p.namespace(r.schema), "proowner": ownerOf(r.object),
+			"prolang": languageOID(r.language),
+			"proacl":  aclCell(p.Catalog, cmp.Or(r.object, &catalog.Object{}).Grants), "prosecdef": r.isDefiner(),
 			"procost": cmp.Or(hints.Cost, either(isSQL, 100.0, 1)), "prorows": when(r.setOf, cmp.Or(hints.Rows, 1000)),
 			"proleakproof": hints.Leakproof, "proparallel": cmp.Or(hints.Parallel, "unsafe")[0],
 			"provariadic": r.variadic, "prokind": r.kind, "proisstrict": r.strict, "proretset": r.setOf,
@@ -124,7 +125,8 @@ func (p *part) callee(o *catalog.Object, name []string, args ...catalog.OID) cat
 	overloads := p.builtins.named(last)
 	if o.Text() != nil {
 		for _, use := range o.Text().Uses {
-			if r, ok := p.byOID[partKey{"pg_proc", use.OID}].(*routine); ok && (use.Name == last || len(name) > 1 && use.Name == name[len(name)-2]+"."+last) {
+			if r, ok := p.byOID[partKey{"pg_proc", use.OID}].(*routine); ok &&
+				(use.Name == last || len(name) > 1 && use.Name == name[len(name)-2]+"."+last) {
 				overloads = append([]*routine{r}, overloads...)
 			}
 		}
@@ -148,7 +150,8 @@ func aggregateRows(p *part, add adder) {
 				cells.with(p.foldCells(r, d.Moving, "aggm"))
 			}
 			if d.IsOrderedSet {
-				cells.with(row{"aggkind": 'o', "aggnumdirectargs": d.DirectParams, "aggfinalmodify": 'w', "aggmfinalmodify": 'w'})
+				cells.with(row{"aggkind": 'o', "aggnumdirectargs": d.DirectParams, "aggfinalmodify": 'w',
+					"aggmfinalmodify": 'w'})
 			}
 		} else if r.builtin.WithinGroup {
 			cells.with(row{"aggkind": either(r.builtin.Variadic, 'h', 'o'), "aggnumdirectargs": r.builtin.DirectArgs})
@@ -204,7 +207,8 @@ func castRows(p *part, add adder) {
 	}
 	for i, c := range casts {
 		add(row{
-			"oid": p.packOID(i), "castsource": cmp.Or(c.From.WireOID(), types.Any.OID), "casttarget": cmp.Or(c.To.WireOID(), types.Any.OID),
+			"oid": p.packOID(i), "castsource": cmp.Or(c.From.WireOID(), types.Any.OID),
+			"casttarget":  cmp.Or(c.To.WireOID(), types.Any.OID),
 			"castcontext": contexts[c.Context], "castmethod": either(c.Fn == nil, 'b', 'f'),
 		})
 	}

@@ -26,7 +26,8 @@ func triggerRows(p *part, add adder) {
 	for _, o := range p.triggers {
 		d := o.Trigger()
 		add(row{
-			"oid": o.OID, "tgrelid": o.Owner, "tgparentid": o.Inherits, "tgname": o.Name, "tgfoid": d.Function, "tgenabled": string(d.Mode),
+			"oid": o.OID, "tgrelid": o.Owner, "tgparentid": o.Inherits, "tgname": o.Name, "tgfoid": d.Function,
+			"tgenabled":     string(d.Mode),
 			"tgtype":        int(d.Events) | timingBits[d.Timing] | either(d.ForEachRow, 1, 0),
 			"tgconstraint":  when(d.IsConstraint, o.TriggerConstraint().OID),
 			"tgconstrrelid": d.From, "tgdeferrable": d.Deferrable, "tginitdeferred": d.Deferred,
@@ -59,7 +60,8 @@ func (s *Snapshot) triggerDefinition(o *catalog.Object, pretty bool) (string, er
 	words := []string{
 		either(d.IsConstraint, "CREATE CONSTRAINT TRIGGER", "CREATE TRIGGER"), text.QuoteIdent(o.Name),
 		string(d.Timing), strings.Join(events, " OR "),
-		"ON", either(pretty, s.relationName(table), qualified(either(table.IsTemporary(), "pg_temp", table.Schema), table.Name)),
+		"ON", either(pretty, s.relationName(table),
+			qualified(either(table.IsTemporary(), "pg_temp", table.Schema), table.Name)),
 	}
 	if from := s.Catalog.Object(d.From); from != nil {
 		words = append(words, "FROM", s.relationName(from))

@@ -41,7 +41,9 @@ func (p *part) objectOf(t *typeEntry) *catalog.Object {
 }
 
 func (p *part) addUserType(o *catalog.Object) {
-	t := &typeEntry{oid: catalog.OID(o.TypeOID()), array: catalog.OID(o.TypeOID() + 1), schema: o.Schema, name: o.Name, object: o}
+	t := &typeEntry{
+		oid: catalog.OID(o.TypeOID()), array: catalog.OID(o.TypeOID() + 1), schema: o.Schema, name: o.Name, object: o,
+	}
 	switch o.Kind {
 	case catalog.Enum:
 		t.kind, t.codec, t.held = 'e', "enum_", types.Enum(o.Name, o.TypeOID(), o.Enum().Labels)
@@ -49,7 +51,9 @@ func (p *part) addUserType(o *catalog.Object) {
 		t.value = p.attributeOf(o.Columns()[0])
 		t.kind, t.codec, t.held = 'd', "domain_", t.value.held.Type
 	default:
-		t.kind, t.codec, t.held = 'c', "record_", &types.Type{Size: -1, Category: types.CategoryComposite, Kind: types.KindRecord}
+		t.kind, t.codec, t.held = 'c', "record_", &types.Type{
+			Size: -1, Category: types.CategoryComposite, Kind: types.KindRecord,
+		}
 	}
 	p.addType(t)
 }
@@ -88,10 +92,13 @@ func typeRows(p *part, add adder) {
 	for _, t := range p.types {
 		l := layoutOf(t.held)
 		r := row{
-			"oid": t.oid, "typname": t.name, "typnamespace": p.namespace(t.schema), "typowner": ownerOf(p.objectOf(t)), "typlen": t.held.Size, "typbyval": l.byValue,
-			"typtype": t.kind, "typcategory": t.held.Category, "typispreferred": t.held.Preferred && t.kind != 'd', "typisdefined": true, "typdelim": ',',
-			"typelem": t.elem, "typarray": t.array, "typalign": l.align, "typstorage": l.storage, "typtypmod": -1, "typcollation": l.collation,
-			"typinput": p.builtins.oidOf(t.codec + "in"), "typoutput": p.builtins.oidOf(t.codec + "out"),
+			"oid": t.oid, "typname": t.name, "typnamespace": p.namespace(t.schema), "typowner": ownerOf(p.objectOf(t)),
+			"typlen": t.held.Size, "typbyval": l.byValue,
+			"typtype": t.kind, "typcategory": t.held.Category, "typispreferred": t.held.Preferred && t.kind != 'd',
+			"typisdefined": true, "typdelim": ',',
+			"typelem": t.elem, "typarray": t.array, "typalign": l.align, "typstorage": l.storage, "typtypmod": -1,
+			"typcollation": l.collation,
+			"typinput":     p.builtins.oidOf(t.codec + "in"), "typoutput": p.builtins.oidOf(t.codec + "out"),
 			"typreceive": p.builtins.oidOf(t.codec + "recv"), "typsend": p.builtins.oidOf(t.codec + "send"),
 		}
 		if t.object != nil && t.object.Kind.Class() == catalog.Types {
@@ -101,12 +108,14 @@ func typeRows(p *part, add adder) {
 		case 'c':
 			r["typrelid"] = t.object.OID
 		case 'd':
-			r.with(row{"typbasetype": t.value.typeOID, "typtypmod": t.value.Type.Typmod, "typnotnull": t.value.NotNull, "typndims": when(t.value.Type.Array, 1)})
+			r.with(row{"typbasetype": t.value.typeOID, "typtypmod": t.value.Type.Typmod, "typnotnull": t.value.NotNull,
+				"typndims": when(t.value.Type.Array, 1)})
 			if t.value.Collation != "" {
 				r["typcollation"] = p.Catalog.Collation(t.value.Collation).OID
 			}
 			if t.value.Default != nil {
-				r.with(row{"typdefaultbin": node{defaultNode, t.object.OID, t.value.ID}.String(), "typdefault": typedLiteral(t.value.Default.SQL, t.held.String())})
+				r.with(row{"typdefaultbin": node{defaultNode, t.object.OID, t.value.ID}.String(),
+					"typdefault": typedLiteral(t.value.Default.SQL, t.held.String())})
 			}
 		}
 		add(r)

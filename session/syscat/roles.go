@@ -33,10 +33,13 @@ func roleRow(o *catalog.Object) row {
 		until = *r.ValidUntil
 	}
 	return row{
-		"oid": o.OID, "rolname": o.Name, "rolsuper": r.Superuser, "rolinherit": r.Inherit, "rolcreaterole": r.CreateRole, "rolcreatedb": r.CreateDB, "rolcanlogin": r.Login,
-		"rolreplication": r.Replication, "rolbypassrls": r.BypassRLS, "rolconnlimit": r.ConnectionLimit, "rolpassword": maskedPassword, "rolvaliduntil": until, "rolconfig": settings,
-		"usesysid": o.OID, "usename": o.Name, "usesuper": r.Superuser, "usecreatedb": r.CreateDB, "userepl": r.Replication, "usebypassrls": r.BypassRLS,
-		"passwd": maskedPassword, "valuntil": until, "useconfig": settings,
+		"oid": o.OID, "rolname": o.Name, "rolsuper": r.Superuser, "rolinherit": r.Inherit, "rolcreaterole": r.CreateRole,
+		"rolcreatedb": r.CreateDB, "rolcanlogin": r.Login,
+		"rolreplication": r.Replication, "rolbypassrls": r.BypassRLS, "rolconnlimit": r.ConnectionLimit,
+		"rolpassword": maskedPassword, "rolvaliduntil": until, "rolconfig": settings,
+		"usesysid": o.OID, "usename": o.Name, "usesuper": r.Superuser, "usecreatedb": r.CreateDB, "userepl": r.Replication,
+		"usebypassrls": r.BypassRLS,
+		"passwd":       maskedPassword, "valuntil": until, "useconfig": settings,
 	}
 }
 
@@ -77,7 +80,8 @@ func memberRows(s *Snapshot, add adder) {
 	for _, o := range s.Catalog.OfKind(catalog.Role) {
 		for _, m := range o.Role().MemberOf {
 			add(row{
-				"oid": madeUpOID(o.OID, m.Role, m.Grantor), "roleid": m.Role, "member": o.OID, "grantor": m.Grantor, "admin_option": m.Admin, "inherit_option": m.Inherit, "set_option": m.Set,
+				"oid": madeUpOID(o.OID, m.Role, m.Grantor), "roleid": m.Role, "member": o.OID, "grantor": m.Grantor,
+				"admin_option": m.Admin, "inherit_option": m.Inherit, "set_option": m.Set,
 				"grantee": o.Name, "role_name": s.Catalog.RoleName(m.Role), "is_grantable": yesOrNo(m.Admin),
 			})
 		}
@@ -91,7 +95,8 @@ func applicableRoleRows(s *Snapshot, add adder) {
 		}
 	})
 	if owner := s.Catalog.Object(catalog.TheDatabase).OwnedBy(); s.rights().ActsAs(owner) {
-		add(row{"grantee": s.Catalog.RoleName(owner), "role_name": s.Catalog.RoleName(catalog.DatabaseOwnerRole), "is_grantable": "NO"})
+		add(row{"grantee": s.Catalog.RoleName(owner), "role_name": s.Catalog.RoleName(catalog.DatabaseOwnerRole),
+			"is_grantable": "NO"})
 	}
 }
 

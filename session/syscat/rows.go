@@ -70,7 +70,10 @@ func valueOf(cell any, t *types.Type) types.Value {
 	return cell
 }
 
-var zeros = map[types.Kind]types.Value{types.KindBool: false, types.KindInt: int64(0), types.KindFloat: 0.0, types.KindBytes: "", types.KindArray: types.NewArray()}
+var zeros = map[types.Kind]types.Value{
+	types.KindBool: false, types.KindInt: int64(0), types.KindFloat: 0.0, types.KindBytes: "",
+	types.KindArray: types.NewArray(),
+}
 
 // rowSet is some rows of a relation. It makes each column when that is first read.
 type rowSet struct {

@@ -21,7 +21,8 @@ func (s *Snapshot) database() string { return s.Env.Session().Database }
 func databaseRows(s *Snapshot, add adder) {
 	o := s.Catalog.Object(catalog.TheDatabase)
 	add(row{
-		"oid": o.OID, "datname": s.database(), "datdba": o.OwnedBy(), "datacl": aclCell(s.Catalog, o.Grants), "encoding": utf8Encoding, "datlocprovider": 'c', "datallowconn": true, "datconnlimit": -1,
+		"oid": o.OID, "datname": s.database(), "datdba": o.OwnedBy(), "datacl": aclCell(s.Catalog, o.Grants),
+		"encoding": utf8Encoding, "datlocprovider": 'c', "datallowconn": true, "datconnlimit": -1,
 		"dattablespace": defaultTablespace, "datcollate": locale, "datctype": locale, "catalog_name": s.database(),
 	})
 }
@@ -46,9 +47,11 @@ func operatorClassOID(method string) int { return 8000 + indexMethods[method] }
 func operatorClassRows(_ *Snapshot, add adder) {
 	for _, method := range slices.Sorted(maps.Keys(indexMethods)) {
 		add(row{
-			"oid": operatorClassOID(method), "opcmethod": indexMethods[method], "opcfamily": operatorClassOID(method), "opcname": "default_ops", "opcnamespace": systemNamespace,
+			"oid": operatorClassOID(method), "opcmethod": indexMethods[method], "opcfamily": operatorClassOID(method),
+			"opcname": "default_ops", "opcnamespace": systemNamespace,
 			"opcowner": catalog.FirstRole, "opcintype": types.Any.OID, "opcdefault": true,
-			"opfmethod": indexMethods[method], "opfname": "default_ops", "opfnamespace": systemNamespace, "opfowner": catalog.FirstRole,
+			"opfmethod": indexMethods[method], "opfname": "default_ops", "opfnamespace": systemNamespace,
+			"opfowner": catalog.FirstRole,
 		})
 	}
 }
@@ -105,8 +108,10 @@ func availableRows(s *Snapshot, add adder) {
 	for _, pack := range s.Registry.Packs() {
 		if pack.Name != registry.CorePack && pack.Name != catalog.ProductSchema {
 			add(row{
-				"name": pack.Name, "default_version": pack.Version, "installed_version": when(slices.Contains(s.Packs, pack.Name), pack.Version), "comment": pack.Description,
-				"version": pack.Version, "installed": slices.Contains(s.Packs, pack.Name), "superuser": pack.RunsUserCode, "trusted": !pack.RunsUserCode, "relocatable": pack.Relocatable,
+				"name": pack.Name, "default_version": pack.Version,
+				"installed_version": when(slices.Contains(s.Packs, pack.Name), pack.Version), "comment": pack.Description,
+				"version": pack.Version, "installed": slices.Contains(s.Packs, pack.Name), "superuser": pack.RunsUserCode,
+				"trusted": !pack.RunsUserCode, "relocatable": pack.Relocatable,
 			})
 		}
 	}
@@ -116,9 +121,12 @@ func settingRows(s *Snapshot, add adder) {
 	initial := s.Initial.Describe()
 	for i, d := range s.Settings.Describe() {
 		add(row{
-			"name": d.Name, "setting": d.Value, "unit": when(d.Unit != "", d.Unit), "category": either(d.Fixed, "Preset Options", "Client Connection Defaults"), "short_desc": d.Summary,
-			"context": either(d.Fixed, "internal", "user"), "vartype": d.Type, "source": either(d.Value == initial[i].Value, "default", "session"),
-			"min_val": when(d.Least != "", d.Least), "max_val": when(d.Largest != "", d.Largest), "enumvals": when(d.Choices != nil, d.Choices),
+			"name": d.Name, "setting": d.Value, "unit": when(d.Unit != "", d.Unit),
+			"category": either(d.Fixed, "Preset Options", "Client Connection Defaults"), "short_desc": d.Summary,
+			"context": either(d.Fixed, "internal", "user"), "vartype": d.Type,
+			"source":  either(d.Value == initial[i].Value, "default", "session"),
+			"min_val": when(d.Least != "", d.Least), "max_val": when(d.Largest != "", d.Largest),
+			"enumvals": when(d.Choices != nil, d.Choices),
 			"boot_val": d.Default, "reset_val": initial[i].Value, "pending_restart": false,
 		})
 	}
@@ -126,7 +134,10 @@ func settingRows(s *Snapshot, add adder) {
 
 func ruleRow(rule datetime.Rule) row {
 	const microseconds = 1_000_000
-	return row{"abbrev": rule.Abbrev, "utc_offset": types.IntervalValue{Micros: int64(rule.Offset) * microseconds}, "is_dst": rule.IsDST}
+	return row{
+		"abbrev": rule.Abbrev, "utc_offset": types.IntervalValue{Micros: int64(rule.Offset) * microseconds},
+		"is_dst": rule.IsDST,
+	}
 }
 
 func zoneRows(s *Snapshot, add adder) {

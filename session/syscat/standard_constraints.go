@@ -13,7 +13,8 @@ func (s *Snapshot) notNullChecks(shown func(*catalog.Object) bool, visit func(na
 	for _, r := range s.standardRelations("r") {
 		for _, c := range r.Columns() {
 			if c.NotNull && shown(r.Object) {
-				visit(s.named("constraint", r.Schema, fmt.Sprintf("%d_%d_%d_not_null", s.parts()[1].namespace(r.Schema), r.OID, c.ID)), r, c.Name)
+				visit(s.named("constraint", r.Schema,
+					fmt.Sprintf("%d_%d_%d_not_null", s.parts()[1].namespace(r.Schema), r.OID, c.ID)), r, c.Name)
 			}
 		}
 	}
@@ -37,7 +38,8 @@ func tableConstraintRows(s *Snapshot, add adder) {
 	for _, c := range s.tableConstraints(s.showsConstraints) {
 		add(s.constraintOn(c, c.owner).with(immediate).
 			with(row{"is_deferrable": yesOrNo(c.Deferrable), "initially_deferred": yesOrNo(c.Deferred)}).
-			with(row{"constraint_type": strings.ToUpper(string(c.Kind)), "nulls_distinct": when(c.Kind == catalog.Unique, yesOrNo(!c.NullsNotDistinct))}))
+			with(row{"constraint_type": strings.ToUpper(string(c.Kind)),
+				"nulls_distinct": when(c.Kind == catalog.Unique, yesOrNo(!c.NullsNotDistinct))}))
 	}
 	s.notNullChecks(s.showsConstraints, func(name row, table *relation, _ string) {
 		add(name.with(s.named("table", table.Schema, table.Name)).with(immediate).with(row{"constraint_type": "CHECK"}))
@@ -64,7 +66,8 @@ func keyColumnRows(s *Snapshot, add adder) {
 			}
 			cells := s.constraintOn(c, c.owner).with(row{"column_name": name, "ordinal_position": i + 1})
 			if c.Kind == catalog.ForeignKey {
-				cells["position_in_unique_constraint"] = slices.Index(c.referencedKey(s.Catalog).Columns, c.ParentColumns[i]) + 1
+				cells["position_in_unique_constraint"] = slices.Index(c.referencedKey(s.Catalog).Columns,
+					c.ParentColumns[i]) + 1
 			}
 			add(cells)
 		}
@@ -77,7 +80,8 @@ func referenceRows(s *Snapshot, add adder) {
 			continue
 		}
 		cells := s.constraintOn(c, c.owner).with(row{
-			"match_option": either(c.MatchFull, "FULL", "NONE"), "update_rule": referentialActions[c.OnUpdate], "delete_rule": referentialActions[c.OnDelete],
+			"match_option": either(c.MatchFull, "FULL", "NONE"), "update_rule": referentialActions[c.OnUpdate],
+			"delete_rule": referentialActions[c.OnDelete],
 		})
 		if key := c.referencedKey(s.Catalog); key.Kind != catalog.UniqueIndex {
 			cells.with(s.named("unique_constraint", s.Catalog.Object(c.Parent).Schema, key.Name))

@@ -8,7 +8,8 @@ import (
 
 func userTypeRows(s *Snapshot, add adder) {
 	for _, r := range s.standardRelations("c") {
-		add(s.named("user_defined_type", r.Schema, r.Name).with(row{"user_defined_type_category": "STRUCTURED", "is_instantiable": "YES"}))
+		add(s.named("user_defined_type", r.Schema, r.Name).
+			with(row{"user_defined_type_category": "STRUCTURED", "is_instantiable": "YES"}))
 	}
 }
 
@@ -16,8 +17,10 @@ func userTypeRows(s *Snapshot, add adder) {
 func fieldRows(s *Snapshot, add adder) {
 	for _, r := range s.standardRelations("c") {
 		for _, a := range r.attributes() {
-			add(s.dataType("attribute_udt", a.typeOID).with(measures(catalog.OID(a.held.Type.WireOID()), a.held.Typmod)).with(s.named("udt", r.Schema, r.Name)).with(row{
-				"attribute_name": a.Name, "ordinal_position": a.ID, "is_nullable": "YES", "dtd_identifier": fmt.Sprint(a.ID), "is_derived_reference_attribute": "NO",
+			add(s.dataType("attribute_udt", a.typeOID).with(measures(catalog.OID(a.held.Type.WireOID()), a.held.Typmod)).
+				with(s.named("udt", r.Schema, r.Name)).with(row{
+				"attribute_name": a.Name, "ordinal_position": a.ID, "is_nullable": "YES",
+				"dtd_identifier": fmt.Sprint(a.ID), "is_derived_reference_attribute": "NO",
 			}))
 		}
 	}
@@ -28,7 +31,8 @@ func elementTypeRows(s *Snapshot, add adder) {
 	note := func(schema, name, kind string, number int, oid catalog.OID) {
 		if t := s.typeOf(int64(oid)); t != nil && t.elem != 0 {
 			add(s.dataType("udt", t.elem).with(s.named("object", schema, name)).
-				with(row{"object_type": kind, "collection_type_identifier": fmt.Sprint(number), "dtd_identifier": fmt.Sprint("a", number)}))
+				with(row{"object_type": kind, "collection_type_identifier": fmt.Sprint(number),
+					"dtd_identifier": fmt.Sprint("a", number)}))
 		}
 	}
 	for _, r := range s.standardRelations("rvc") {
@@ -51,7 +55,8 @@ func elementTypeRows(s *Snapshot, add adder) {
 func domainConstraintRows(s *Snapshot, add adder) {
 	for _, c := range s.constraints() {
 		if c.owner.Kind == catalog.Domain {
-			add(s.named("constraint", c.owner.Schema, c.Name).with(s.named("domain", c.owner.Schema, c.owner.Name)).with(row{"is_deferrable": "NO", "initially_deferred": "NO"}))
+			add(s.named("constraint", c.owner.Schema, c.Name).with(s.named("domain", c.owner.Schema, c.owner.Name)).
+				with(row{"is_deferrable": "NO", "initially_deferred": "NO"}))
 		}
 	}
 }

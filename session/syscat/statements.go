@@ -40,14 +40,17 @@ func statementRows(s *Snapshot, add adder) {
 			results = append(results, f.Type.WireOID())
 		}
 		add(row{
-			"name": name, "statement": Shown(p.Text, len(p.Text)), "prepare_time": timeCell(p.Prepared), "parameter_types": params, "result_types": when(p.Fields != nil, results),
-			"from_sql": p.FromSQL, "generic_plans": either(params == nil, p.Runs, 0), "custom_plans": either(params == nil, 0, p.Runs),
+			"name": name, "statement": Shown(p.Text, len(p.Text)), "prepare_time": timeCell(p.Prepared),
+			"parameter_types": params, "result_types": when(p.Fields != nil, results),
+			"from_sql": p.FromSQL, "generic_plans": either(params == nil, p.Runs, 0),
+			"custom_plans": either(params == nil, 0, p.Runs),
 		})
 	}
 }
 
 func cursorRows(s *Snapshot, add adder) {
 	for name, c := range s.Own.Cursors {
-		add(row{"name": name, "statement": Shown(c.Text, len(c.Text)), "is_holdable": c.Held, "is_binary": c.Binary, "is_scrollable": c.Scrolls, "creation_time": timeCell(c.Created)})
+		add(row{"name": name, "statement": Shown(c.Text, len(c.Text)), "is_holdable": c.Held, "is_binary": c.Binary,
+			"is_scrollable": c.Scrolls, "creation_time": timeCell(c.Created)})
 	}
 }

@@ -2,7 +2,8 @@ package syscat
 
 import "github.com/pgsparkd/pgsparkd/catalog"
 
-// addStatistics adds the views of each kind of relation: for all, for the server's own and for users'. What is not counted is NULL.
+// addStatistics adds the views of each kind of relation: for all, for the server's own and for users'.
+// What is not counted is NULL.
 func addStatistics(views map[string]func(*part, adder)) {
 	for _, family := range [][3]string{
 		{"pg_stat_", "_tables", "rm"}, {"pg_stat_xact_", "_tables", "rm"}, {"pg_statio_", "_tables", "rm"},
@@ -24,7 +25,9 @@ func (r *relation) statistics() row {
 	if r.table != nil {
 		return r.table.statistics().with(row{"indexrelid": r.OID, "indexrelname": r.Name})
 	}
-	return row{"relid": r.OID, "schemaname": r.Schema, "relname": r.Name, "n_live_tup": lazy(func() any { return r.rowCount() })}
+	return row{
+		"relid": r.OID, "schemaname": r.Schema, "relname": r.Name, "n_live_tup": lazy(func() any { return r.rowCount() }),
+	}
 }
 
 func databaseStatisticsRows(s *Snapshot, add adder) {

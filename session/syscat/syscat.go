@@ -62,7 +62,8 @@ func NewSnapshot(state State) *Snapshot {
 	return s
 }
 
-// relationList has a line for each of PostgreSQL's relations: its name, its OID if that is fixed, and its columns. A ! means NOT NULL.
+// relationList has a line for each of PostgreSQL's relations: its name, its OID if that is fixed, and its columns.
+// A ! means NOT NULL.
 //
 //go:embed relations.txt
 var relationList string
@@ -94,7 +95,8 @@ var definitions = sync.OnceValues(func() (list []*definition, byName map[qualifi
 		for _, word := range words[2:] {
 			name, typeName, _ := strings.Cut(word, ":")
 			typeName, notNull := strings.CutSuffix(typeName, "!")
-			d.fields, d.notNull = append(d.fields, types.Field{Name: name, Type: typeNamed(typeName), Typmod: types.NoTypmod}), append(d.notNull, notNull)
+			d.fields, d.notNull = append(d.fields,
+				types.Field{Name: name, Type: typeNamed(typeName), Typmod: types.NoTypmod}), append(d.notNull, notNull)
 		}
 		list, byName[qualifiedName{d.schema, d.name}] = append(list, d), d
 	}
@@ -132,41 +134,56 @@ func IsCatalog(name string) bool { return definitionOf(catalog.SystemSchema, nam
 
 // partRows make the rows that follow from objects alone, so that they last as long as their part.
 var partRows = map[string]func(*part, adder){
-	"pg_class": classRows, "pg_attribute": attributeRows, "pg_attrdef": defaultRows, "pg_index": indexRows, "pg_constraint": constraintRows,
-	"pg_rewrite": rewriteRows, "pg_sequence": sequenceRows, "pg_namespace": namespaceRows, "pg_description": descriptionRows, "pg_depend": dependRows,
+	"pg_class": classRows, "pg_attribute": attributeRows, "pg_attrdef": defaultRows, "pg_index": indexRows,
+	"pg_constraint": constraintRows,
+	"pg_rewrite":    rewriteRows, "pg_sequence": sequenceRows, "pg_namespace": namespaceRows,
+	"pg_description": descriptionRows, "pg_depend": dependRows,
 	"pg_type": typeRows, "pg_enum": enumRows, "pg_range": rangeRows, "pg_proc": procRows, "pg_aggregate": aggregateRows,
 	"pg_operator": operatorRows, "pg_cast": castRows, "pg_tables": tableListRows, "pg_trigger": triggerRows,
 }
 
-// liveRows make the rows that depend on the session. A relation that is in neither list describes a feature that the server lacks, and is empty.
+// liveRows make the rows that depend on the session.
+// A relation that is in neither list describes a feature that the server lacks, and is empty.
 var liveRows map[string]func(*Snapshot, adder)
 
 func init() { // a function's body leads back to this list
 	addStatistics(partRows)
 	liveRows = map[string]func(*Snapshot, adder){
-		"pg_database": databaseRows, "pg_roles": roleRows, "pg_authid": verifierRows, "pg_user": userRows(false), "pg_shadow": userRows(true), "pg_tablespace": tablespaceRows,
+		"pg_database": databaseRows, "pg_roles": roleRows, "pg_authid": verifierRows, "pg_user": userRows(false),
+		"pg_shadow": userRows(true), "pg_tablespace": tablespaceRows,
 		"pg_inherits": inheritanceRows, "pg_partitioned_table": partitioningRows,
 		"pg_statistic_ext": extendedStatisticsRows, "pg_amop": classOperatorRows, "pg_amproc": classFunctionRows,
 		"pg_policy": policyRows, "pg_policies": policyListRows,
-		"pg_group": groupRows, "pg_auth_members": memberRows, "pg_db_role_setting": storedSettingRows, "pg_shdescription": sharedDescriptionRows,
-		"pg_default_acl": defaultGrantRows, "pg_init_privs": initialGrantRows,
-		"pg_am": methodRows, "pg_opclass": allClassRows, "pg_language": languageRows, "pg_collation": collationRows, "pg_extension": extensionRows, "pg_available_extensions": availableRows,
-		"pg_settings": settingRows, "pg_timezone_names": zoneRows, "pg_timezone_abbrevs": abbreviationRows, "pg_stat_activity": activityRows,
-		"pg_opfamily": operatorClassRows, "pg_stat_database": databaseStatisticsRows, "pg_available_extension_versions": availableRows,
-		"pg_views": viewListRows('v'), "pg_matviews": viewListRows('m'), "pg_indexes": indexListRows, "pg_sequences": sequenceListRows,
+		"pg_group": groupRows, "pg_auth_members": memberRows, "pg_db_role_setting": storedSettingRows,
+		"pg_shdescription": sharedDescriptionRows,
+		"pg_default_acl":   defaultGrantRows, "pg_init_privs": initialGrantRows,
+		"pg_am": methodRows, "pg_opclass": allClassRows, "pg_language": languageRows, "pg_collation": collationRows,
+		"pg_extension": extensionRows, "pg_available_extensions": availableRows,
+		"pg_settings": settingRows, "pg_timezone_names": zoneRows, "pg_timezone_abbrevs": abbreviationRows,
+		"pg_stat_activity": activityRows,
+		"pg_opfamily":      operatorClassRows, "pg_stat_database": databaseStatisticsRows,
+		"pg_available_extension_versions": availableRows,
+		"pg_views":                        viewListRows('v'), "pg_matviews": viewListRows('m'), "pg_indexes": indexListRows,
+		"pg_sequences":           sequenceListRows,
 		"pg_prepared_statements": statementRows, "pg_cursors": cursorRows, "pg_locks": lockRows,
 		"pg_stat_ssl": activityRows, "queries": runningRows, "packs": packRows, "functions": functionRows,
 		"rejected_lines": rejectedRows, "pg_stat_statements": statisticsRows, "pg_stat_statements_info": statisticsInfoRows,
 
-		"schemata": schemataRows, "tables": standardTableRows, "columns": standardColumnRows, "views": standardViewRows, "sequences": standardSequenceRows,
-		"domains": domainRows, "routines": standardRoutineRows, "parameters": parameterRows, "view_table_usage": viewUsageRows(false), "view_column_usage": viewUsageRows(true),
-		"table_constraints": tableConstraintRows, "check_constraints": checkRows, "key_column_usage": keyColumnRows, "referential_constraints": referenceRows,
+		"schemata": schemataRows, "tables": standardTableRows, "columns": standardColumnRows, "views": standardViewRows,
+		"sequences": standardSequenceRows,
+		"domains":   domainRows, "routines": standardRoutineRows, "parameters": parameterRows,
+		"view_table_usage": viewUsageRows(false), "view_column_usage": viewUsageRows(true),
+		"table_constraints": tableConstraintRows, "check_constraints": checkRows, "key_column_usage": keyColumnRows,
+		"referential_constraints": referenceRows,
 		"constraint_column_usage": constraintUsageRows(true), "constraint_table_usage": constraintUsageRows(false),
-		"attributes": fieldRows, "user_defined_types": userTypeRows, "element_types": elementTypeRows, "domain_constraints": domainConstraintRows,
-		"column_udt_usage": typeUsageRows, "column_domain_usage": domainUsageRows, "domain_udt_usage": domainBaseRows,
-		"table_privileges": tablePrivilegeRows(true), "role_table_grants": tablePrivilegeRows(false), "applicable_roles": applicableRoleRows, "column_privileges": columnPrivilegeRows,
+		"attributes": fieldRows, "user_defined_types": userTypeRows, "element_types": elementTypeRows,
+		"domain_constraints": domainConstraintRows,
+		"column_udt_usage":   typeUsageRows, "column_domain_usage": domainUsageRows, "domain_udt_usage": domainBaseRows,
+		"table_privileges": tablePrivilegeRows(true), "role_table_grants": tablePrivilegeRows(false),
+		"applicable_roles": applicableRoleRows, "column_privileges": columnPrivilegeRows,
 		"triggers": standardTriggerRows, "triggered_update_columns": triggeredColumnRows,
-		"character_sets": characterSetRows, "collations": collationRows, "enabled_roles": enabledRoleRows, "information_schema_catalog_name": databaseRows,
+		"character_sets": characterSetRows, "collations": collationRows, "enabled_roles": enabledRoleRows,
+		"information_schema_catalog_name": databaseRows,
 	}
 	addTextSearch(liveRows)
 }

@@ -18,11 +18,15 @@ import (
 var (
 	int2Vector = vectorType("int2vector", 22, types.Int2)
 	oidVector  = vectorType("oidvector", 30, types.OID)
-	xidType    = types.New(types.Type{OID: 28, ArrayOID: 1011, Name: "xid", Kind: types.KindInt, Size: 4, Category: types.CategoryUser, Codec: types.OID.Codec})
-	aclItem    = types.New(types.Type{OID: 1033, ArrayOID: 1034, Name: "aclitem", Kind: types.KindBytes, Size: 16, Category: types.CategoryUser, Codec: types.Text.Codec})
+	xidType    = types.New(types.Type{OID: 28, ArrayOID: 1011, Name: "xid", Kind: types.KindInt, Size: 4,
+		Category: types.CategoryUser, Codec: types.OID.Codec})
+	aclItem = types.New(types.Type{OID: 1033, ArrayOID: 1034, Name: "aclitem", Kind: types.KindBytes, Size: 16,
+		Category: types.CategoryUser, Codec: types.Text.Codec})
 	// nodeTree holds a [node].
-	nodeTree = types.New(types.Type{OID: 194, Name: "pg_node_tree", Kind: types.KindBytes, Size: -1, Category: types.CategoryInternal, Codec: types.Text.Codec})
-	lsnType  = types.New(types.Type{OID: 3220, ArrayOID: 3221, Name: "pg_lsn", Kind: types.KindInt, Size: 8, Category: types.CategoryUser, Codec: lsnCodec()})
+	nodeTree = types.New(types.Type{OID: 194, Name: "pg_node_tree", Kind: types.KindBytes, Size: -1,
+		Category: types.CategoryInternal, Codec: types.Text.Codec})
+	lsnType = types.New(types.Type{OID: 3220, ArrayOID: 3221, Name: "pg_lsn", Kind: types.KindInt, Size: 8,
+		Category: types.CategoryUser, Codec: lsnCodec()})
 )
 
 // vectorType returns an array type that counts from 0, and is written with spaces.
@@ -50,7 +54,9 @@ func vectorType(name string, oid uint32, elem *types.Type) *types.Type {
 		}
 		return dst
 	}
-	return &types.Type{OID: oid, Name: name, Kind: types.KindArray, Size: -1, Category: types.CategoryArray, Elem: elem, Codec: &codec}
+	return &types.Type{
+		OID: oid, Name: name, Kind: types.KindArray, Size: -1, Category: types.CategoryArray, Elem: elem, Codec: &codec,
+	}
 }
 
 func fromZero(a *types.ArrayValue) *types.ArrayValue {

@@ -1,4 +1,5 @@
-// Package command is the contract between analysis and the runner: a statement is analyzed in a [Context], and gives a [Command].
+// Package command is the contract between analysis and the runner:
+// a statement is analyzed in a [Context], and gives a [Command].
 //
 // This package is not API: it may change in any release.
 package command

@@ -168,7 +168,8 @@ func (f *Format) SetColumns(table string, copied, all []types.Field) error {
 			case !slices.ContainsFunc(all, named):
 				return pgerr.New(pgerr.UndefinedColumn, `column "%s" does not exist`, name)
 			case !slices.ContainsFunc(copied, named):
-				return pgerr.New(pgerr.InvalidColumnReference, `%s column "%s" not referenced by COPY`, strings.ToUpper(option), name)
+				return pgerr.New(pgerr.InvalidColumnReference, `%s column "%s" not referenced by COPY`,
+					strings.ToUpper(option), name)
 			}
 		}
 	}

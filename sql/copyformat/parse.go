@@ -227,7 +227,8 @@ func (p *parser) unquote(row string) (text string, end int, err error) {
 
 // unescape reads the first field of a row of text.
 func (p *parser) unescape(row string) (text string, end int, err error) {
-	if rest, ok := strings.CutPrefix(row, p.null); ok && !strings.HasSuffix(p.null, `\`) && (rest == "" || rest[0] == p.delimiter) {
+	if rest, ok := strings.CutPrefix(row, p.null); ok && !strings.HasSuffix(p.null, `\`) &&
+		(rest == "" || rest[0] == p.delimiter) {
 		return p.null, len(p.null), nil
 	}
 	var value []byte

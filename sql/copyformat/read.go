@@ -81,7 +81,8 @@ func (s *splitter) fill(c *chunk) (err error) {
 	used := 0
 	for len(c.rows) == 0 && !s.ended && err == nil {
 		if len(c.data) > longestRow {
-			return s.located(pgerr.New(pgerr.ProgramLimitExceeded, "a row of COPY data is longer than the limit of %d bytes", longestRow), s.lines+1, "")
+			return s.located(pgerr.New(pgerr.ProgramLimitExceeded,
+				"a row of COPY data is longer than the limit of %d bytes", longestRow), s.lines+1, "")
 		}
 		// Doubling keeps the time to find the end of a long row linear.
 		size := min(max(chunkBytes, 2*len(c.data)), longestRow+1)

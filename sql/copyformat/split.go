@@ -74,7 +74,8 @@ func (s *splitter) scanLine(data string, last bool) (end, next int, marker bool,
 				return 0, 0, false, badFormat("end-of-copy marker corrupt")
 			}
 			i++
-		case !s.csv && b == '\\', quoted && b == s.escape && following != "" && (following[0] == s.quote || following[0] == s.escape):
+		case !s.csv && b == '\\',
+			quoted && b == s.escape && following != "" && (following[0] == s.quote || following[0] == s.escape):
 			i++
 		case s.csv && b == s.quote:
 			quoted = !quoted
@@ -103,9 +104,11 @@ func (s *splitter) checkEnding(data string) error {
 		what, letter = "carriage return", 'r'
 	}
 	if s.csv {
-		return pgerr.New(pgerr.BadCopyFileFormat, "unquoted %s found in data", what).WithHint("Use quoted CSV field to represent %s.", what)
+		return pgerr.New(pgerr.BadCopyFileFormat, "unquoted %s found in data", what).
+			WithHint("Use quoted CSV field to represent %s.", what)
 	}
-	return pgerr.New(pgerr.BadCopyFileFormat, "literal %s found in data", what).WithHint(`Use "\%c" to represent %s.`, letter, what)
+	return pgerr.New(pgerr.BadCopyFileFormat, "literal %s found in data", what).
+		WithHint(`Use "\%c" to represent %s.`, letter, what)
 }
 
 func int32At(data string) int {

@@ -113,7 +113,8 @@ func (w *Writer) addText(value []byte, quoted bool) {
 		plain++
 	}
 	quoted = quoted || f.csv && f.NeedsQuotes != nil && f.NeedsQuotes(value)
-	if f.csv && (quoted || plain < len(value) || string(value) == f.null || len(f.columns) == 1 && bytes.Equal(value, []byte(`\.`))) {
+	if f.csv && (quoted || plain < len(value) || string(value) == f.null ||
+		len(f.columns) == 1 && bytes.Equal(value, []byte(`\.`))) {
 		w.line = append(w.line, f.quote)
 		for _, b := range value {
 			if b == f.quote || b == f.escape {

@@ -202,10 +202,11 @@ func alterConstraint(a *query.Analyzer, table *catalog.Object, n *pg.Constraint)
 			if c.OID != altered[0] && !slices.Contains(altered, c.Inherits) {
 				continue
 			}
-			altered, steps = append(altered, c.OID), append(steps, editing(o.OID, func(_ *query.Analyzer, o *catalog.Object) error {
-				o.Constraints()[i].Deferrable, o.Constraints()[i].Deferred = n.Deferrable, n.Initdeferred
-				return nil
-			}))
+			altered, steps = append(altered, c.OID), append(steps,
+				editing(o.OID, func(_ *query.Analyzer, o *catalog.Object) error {
+					o.Constraints()[i].Deferrable, o.Constraints()[i].Deferred = n.Deferrable, n.Initdeferred
+					return nil
+				}))
 		}
 	}
 	return scriptOf(a, "", steps...), nil
@@ -333,7 +334,8 @@ func alterFileOptions(a *query.Analyzer, table *catalog.Object, n *pg.AlterTable
 			if err := checkMaySet(a, option.Defname); err != nil {
 				return err
 			}
-			if o.Provider == catalog.LocatedProvider && (option.Defname == catalog.LocationOption || option.Defname == "format") {
+			if o.Provider == catalog.LocatedProvider &&
+				(option.Defname == catalog.LocationOption || option.Defname == "format") {
 				return pgerr.Unsupported(`changing the %s of a table`, option.Defname)
 			}
 			options[option.Defname] = optionValue(option)

@@ -196,7 +196,8 @@ func detachPartition(a *query.Analyzer, parent *catalog.Object, n *pg.PartitionC
 	case err != nil:
 		return nil, err
 	case table.Inherits != parent.OID:
-		return nil, pgerr.New(pgerr.UndefinedTable, `relation "%s" is not a partition of relation "%s"`, table.Name, parent.Name)
+		return nil, pgerr.New(pgerr.UndefinedTable, `relation "%s" is not a partition of relation "%s"`, table.Name,
+			parent.Name)
 	case n.Concurrent && a.Catalog.DefaultPartition(parent.OID) != nil:
 		return nil, pgerr.New(
 			pgerr.ObjectNotInPrerequisiteState,

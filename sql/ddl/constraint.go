@@ -291,7 +291,8 @@ func checkForeignTypes(a *query.Analyzer, child, parent *catalog.Object, c catal
 			return err
 		}
 		from, to := fields[0].Type, fields[1].Type
-		own, other := a.Catalog.Collation(child.Column(id).Collation), a.Catalog.Collation(parent.Column(c.ParentColumns[k]).Collation)
+		own, other := a.Catalog.Collation(child.Column(id).
+			Collation), a.Catalog.Collation(parent.Column(c.ParentColumns[k]).Collation)
 		switch {
 		case (own.IsNondeterministic || other.IsNondeterministic) && own.CollationDetail != other.CollationDetail:
 			return pgerr.Unsupported("a foreign key between different collations, of which one is nondeterministic,")

@@ -85,7 +85,8 @@ func describedCollation(given map[string]string) (*catalog.CollationDetail, erro
 		return nil, pgerr.New(pgerr.InvalidParameterValue, `could not create locale "%s"`, d.Locale)
 	case isICU && collation.Unsupported(d.Locale) != "":
 		return nil, pgerr.Unsupported("the option %s of a locale", collation.Unsupported(d.Locale))
-	case given["lc_ctype"] != "" && d.HasASCIILetters() != (catalog.CollationDetail{Provider: "c", Locale: given["lc_ctype"]}).HasASCIILetters():
+	case given["lc_ctype"] != "" &&
+		d.HasASCIILetters() != (catalog.CollationDetail{Provider: "c", Locale: given["lc_ctype"]}).HasASCIILetters():
 		return nil, pgerr.Unsupported("a collation of which only one of LC_COLLATE and LC_CTYPE is C")
 	}
 	return d, nil

@@ -77,7 +77,8 @@ func equatesOtherwise(a *query.Analyzer, table *catalog.Object, n *pg.IndexElem)
 		return false
 	}
 	own, _ := a.FindCollation(syntax.Names(n.Collation))
-	return own.IsNondeterministic || a.Catalog.Collation(table.Columns()[table.ColumnNamed(n.Name)].Collation).IsNondeterministic
+	return own.IsNondeterministic ||
+		a.Catalog.Collation(table.Columns()[table.ColumnNamed(n.Name)].Collation).IsNondeterministic
 }
 
 // indexedTable finds the table or materialized view, and checks that it may have the index.

@@ -58,7 +58,8 @@ func addParam(a *query.Analyzer, routine *catalog.Object, n *pg.FunctionParamete
 	if function := routine.Function(); function != nil { // the grammar gives no other routine an output
 		function.Modes += cmp.Or(modeLetters[n.Mode], "i")
 		if isOutput || n.Mode == pg.FunctionParameterMode_FUNC_PARAM_INOUT {
-			if p.Name != "" && slices.ContainsFunc(function.Outputs, func(other catalog.Param) bool { return other.Name == p.Name }) {
+			if p.Name != "" &&
+				slices.ContainsFunc(function.Outputs, func(other catalog.Param) bool { return other.Name == p.Name }) {
 				return query.InvalidFunction(`parameter name "%s" used more than once`, p.Name)
 			}
 			function.Outputs = append(function.Outputs, p)

@@ -80,7 +80,8 @@ func createTable(a *query.Analyzer, n *pg.CreateStmt) (command.Command, error) {
 		return skipped(err), nil
 	}
 	if table.IsExternal() && (n.Partspec != nil || n.Partbound != nil) {
-		return nil, pgerr.Unsupported("PARTITION BY or PARTITION OF for a lake table").WithHint("Use WITH (partition_by = ...).")
+		return nil, pgerr.Unsupported("PARTITION BY or PARTITION OF for a lake table").
+			WithHint("Use WITH (partition_by = ...).")
 	}
 	if table.IsExternal() {
 		return createOutside(a, table, n)

@@ -188,7 +188,8 @@ func keyUsingIndex(a *query.Analyzer, table *catalog.Object, n *pg.Constraint) (
 	case table.IsPartitioned():
 		return nil, neverSupported("ALTER TABLE / ADD CONSTRAINT USING INDEX is not supported on partitioned tables")
 	case x.object == nil:
-		return nil, pgerr.New(pgerr.ObjectNotInPrerequisiteState, `index "%s" is already associated with a constraint`, x.name())
+		return nil, pgerr.New(pgerr.ObjectNotInPrerequisiteState,
+			`index "%s" is already associated with a constraint`, x.name())
 	case x.key == nil || x.key.Kind != catalog.UniqueIndex:
 		return nil, pgerr.New(pgerr.WrongObjectType, `"%s" is not a unique index on plain columns of the whole table`, x.name())
 	}
@@ -212,7 +213,9 @@ func keyUsingIndex(a *query.Analyzer, table *catalog.Object, n *pg.Constraint) (
 		return table.ConstraintNamed(name) >= 0 || a.Catalog.IsRelationName(table.Schema, name)
 	})
 	return scriptOf(a, "", constrain(table.OID, columnConstraint{Constraint: added}), given(define),
-		editing(table.OID, func(_ *query.Analyzer, o *catalog.Object) error { return renameConstraint(o, added.Conname, final) }),
+		editing(table.OID, func(_ *query.Analyzer, o *catalog.Object) error {
+			return renameConstraint(o, added.Conname, final)
+		}),
 		validating(table.OID)), nil
 }
 

@@ -53,7 +53,8 @@ func isMaker(p catalog.Provider) bool {
 
 // checkOutside checks the clauses of a table that a provider is to make.
 func checkOutside(table *catalog.Object, n *pg.IntoClause) error {
-	if table.IsTemporary() || n.Rel.Relpersistence == unlogged || n.OnCommit > pg.OnCommitAction_ONCOMMIT_NOOP || n.TableSpaceName != "" {
+	if table.IsTemporary() || n.Rel.Relpersistence == unlogged || n.OnCommit > pg.OnCommitAction_ONCOMMIT_NOOP ||
+		n.TableSpaceName != "" {
 		return pgerr.Unsupported("a lake table that is temporary, unlogged or in a tablespace")
 	}
 	return nil

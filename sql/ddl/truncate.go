@@ -69,7 +69,9 @@ func truncate(a *query.Analyzer, n *pg.TruncateStmt) (command.Command, error) {
 		for _, table := range tables {
 			for _, f := range (&dml.Target{Analyzer: a, Table: table}).Firings(catalog.OnTruncate) {
 				if f.Is(timing, false) {
-					steps = append(steps, func(*query.Analyzer) (command.Command, error) { return &command.Fire{Firing: f}, nil })
+					steps = append(steps, func(*query.Analyzer) (command.Command, error) {
+						return &command.Fire{Firing: f}, nil
+					})
 				}
 			}
 		}

@@ -28,7 +28,8 @@ func isOnlyShown(n *pg.AlterTableCmd) bool {
 // tuningOf adds a column's STORAGE and COMPRESSION, which have been checked.
 func tuningOf(t catalog.Tuning, n *pg.ColumnDef) catalog.Tuning {
 	if n.StorageName != "" {
-		t.Storage = map[string]string{"plain": "p", "external": "e", "extended": "x", "main": "m"}[strings.ToLower(n.StorageName)]
+		t.Storage = map[string]string{"plain": "p", "external": "e", "extended": "x",
+			"main": "m"}[strings.ToLower(n.StorageName)]
 	}
 	if n.Compression != "" {
 		t.Compression = map[string]string{"pglz": "p", "lz4": "l"}[n.Compression]

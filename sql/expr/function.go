@@ -56,7 +56,8 @@ const (
 // Letters says which characters have a case, or belong to a class such as \w.
 type Letters uint8
 
-// A function is defined with NoLetters or AllLetters. Where its arguments have the collation C, as a name does, it is called with ASCIILetters.
+// A function is defined with NoLetters or AllLetters.
+// Where its arguments have the collation C, as a name does, it is called with ASCIILetters.
 const (
 	NoLetters Letters = iota
 	AllLetters

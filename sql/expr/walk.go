@@ -146,7 +146,8 @@ func Equal(a, b Expr) bool {
 		b := b.(*Map)
 		return Equal(a.Array, b.Array) && Equal(a.Body, rebind(b.Body, b.ID, a.ID))
 	case *Subquery:
-		if b := b.(*Subquery); (a.twin == nil || a.twin != b.twin) && (a.Relation != b.Relation || a.Kind != b.Kind || !Equal(a.Test, b.Test)) {
+		if b := b.(*Subquery); (a.twin == nil || a.twin != b.twin) &&
+			(a.Relation != b.Relation || a.Kind != b.Kind || !Equal(a.Test, b.Test)) {
 			return false
 		}
 	case *Case, *Coalesce:

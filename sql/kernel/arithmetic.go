@@ -33,8 +33,12 @@ type integerOperation struct {
 func sumWidth(a, b int) int { return max(a, b) + 1 }
 
 var integerOperations = map[string]integerOperation{
-	"+": {sumWidth, func(dst, a, b []int64) { simd.Combine(dst, a, b, 1, 1) }, func(a, b int64) (int64, bool) { return a + b, (a+b > a) == (b > 0) }},
-	"-": {sumWidth, func(dst, a, b []int64) { simd.Combine(dst, a, b, 1, -1) }, func(a, b int64) (int64, bool) { return a - b, (a-b < a) == (b > 0) }},
+	"+": {sumWidth, func(dst, a, b []int64) { simd.Combine(dst, a, b, 1, 1) }, func(a, b int64) (int64, bool) {
+		return a + b, (a+b > a) == (b > 0)
+	}},
+	"-": {sumWidth, func(dst, a, b []int64) { simd.Combine(dst, a, b, 1, -1) }, func(a, b int64) (int64, bool) {
+		return a - b, (a-b < a) == (b > 0)
+	}},
 	"*": {func(a, b int) int { return a + b }, simd.Multiply, func(a, b int64) (int64, bool) {
 		hi, lo := bits.Mul64(uint64(a), uint64(b))
 		return int64(lo), int64(hi)-a>>63&b-b>>63&a == int64(lo)>>63

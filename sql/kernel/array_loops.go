@@ -12,7 +12,8 @@ import (
 	"github.com/pgsparkd/pgsparkd/vector"
 )
 
-// Most arrays are short, and their lengths cannot be foreseen. These loops handle this many elements at once, whatever the length.
+// Most arrays are short, and their lengths cannot be foreseen.
+// These loops handle this many elements at once, whatever the length.
 const few = 8
 
 func resized[T any](s []T, n int) []T { return slices.Grow(s[:0], n)[:n] }
@@ -42,7 +43,8 @@ func subscriptLoop(call *expr.Call) extensions.Loop {
 	var outside []bool
 	return func(args []*vector.Vector, out *vector.Vector) bool {
 		arrays, indexes := args[0], args[1]
-		if len(args) != 2 || out.Marks() != nil || indexes.Nulls() != nil || arrays.Elements().Len() == 0 || arrays.Elements().Marks() != nil ||
+		if len(args) != 2 || out.Marks() != nil || indexes.Nulls() != nil || arrays.Elements().Len() == 0 ||
+			arrays.Elements().Marks() != nil ||
 			call.T.Kind >= types.KindArray {
 			return false
 		}
@@ -61,7 +63,8 @@ func subscriptLoop(call *expr.Call) extensions.Loop {
 	}
 }
 
-// JoinLoop is the loop of a function that joins its arguments, which are arrays or elements, into one array. It takes integers without NULLs.
+// JoinLoop is the loop of a function that joins its arguments, which are arrays or elements, into one array.
+// It takes integers without NULLs.
 func JoinLoop(call *expr.Call) extensions.Loop {
 	if call.T.Elem.Kind != types.KindInt {
 		return nil
@@ -136,7 +139,8 @@ func KeepLoop(*expr.Call) extensions.Loop {
 	var elements, flags vector.Flattened
 	var kept, offsets []int32
 	return func(args []*vector.Vector, out *vector.Vector) bool {
-		if out.Marks() != nil || !elements.Of(args[0]) || !flags.Of(args[1]) || flags.Values.Nulls() != nil || len(elements.Owners) != len(flags.Owners) ||
+		if out.Marks() != nil || !elements.Of(args[0]) || !flags.Of(args[1]) || flags.Values.Nulls() != nil ||
+			len(elements.Owners) != len(flags.Owners) ||
 			elements.Values.Type().Kind >= types.KindBytes {
 			return false
 		}

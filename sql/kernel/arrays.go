@@ -10,14 +10,15 @@ import (
 	"github.com/pgsparkd/pgsparkd/vector"
 )
 
-var makeArray = &expr.Function{Name: "ARRAY", Infallible: true, Scalar: stateless(func(args []*vector.Vector, out *vector.Vector) {
-	for row := range out.Len() {
-		array := out.BuildArray(row)
-		for _, arg := range args {
-			array.Add(arg.At(row))
+var makeArray = &expr.Function{Name: "ARRAY", Infallible: true,
+	Scalar: stateless(func(args []*vector.Vector, out *vector.Vector) {
+		for row := range out.Len() {
+			array := out.BuildArray(row)
+			for _, arg := range args {
+				array.Add(arg.At(row))
+			}
 		}
-	}
-})}
+	})}
 
 var stackArrays = extensions.Func2("ARRAY", func(c *extensions.Context, parts extensions.Rest) (extensions.Built, error) {
 	array, dims := c.BuildArray(), []types.Dim(nil)
@@ -28,12 +29,14 @@ var stackArrays = extensions.Func2("ARRAY", func(c *extensions.Context, parts ex
 			array.AddRange(part.Array(), 0, part.Array().Len())
 		}
 		if i > 0 && !slices.Equal(own, dims) {
-			return extensions.Built{}, pgerr.New(pgerr.ArraySubscriptError, "multidimensional arrays must have array expressions with matching dimensions")
+			return extensions.Built{}, pgerr.New(pgerr.ArraySubscriptError,
+				"multidimensional arrays must have array expressions with matching dimensions")
 		}
 		dims = own
 	}
 	if len(dims) == types.MaxDims {
-		return extensions.Built{}, pgerr.New(pgerr.ProgramLimitExceeded, "number of array dimensions (%d) exceeds the maximum allowed (%d)", len(dims)+1, len(dims))
+		return extensions.Built{}, pgerr.New(pgerr.ProgramLimitExceeded,
+			"number of array dimensions (%d) exceeds the maximum allowed (%d)", len(dims)+1, len(dims))
 	}
 	array.SetDims(append([]types.Dim{{Lower: 1, Len: int32(parts.Len())}}, dims...))
 	return extensions.Built{}, nil
@@ -73,42 +76,43 @@ func Subscript(array expr.Expr, indexes []expr.Expr) expr.Expr {
 	return &expr.Call{T: array.Type().Elem, Fn: subscript, Args: append([]expr.Expr{array}, indexes...)}
 }
 
-var slice = extensions.Func3("slice", func(c *extensions.Context, a vector.Array, bounds extensions.Rest) (extensions.Built, error) {
-	for i := range bounds.Len() {
-		if bounds.At(i).IsNull() {
-			return extensions.Built{}, extensions.ErrNull
+var slice = extensions.Func3("slice",
+	func(c *extensions.Context, a vector.Array, bounds extensions.Rest) (extensions.Built, error) {
+		for i := range bounds.Len() {
+			if bounds.At(i).IsNull() {
+				return extensions.Built{}, extensions.ErrNull
+			}
 		}
-	}
-	out, dims := c.BuildArray(), a.Dims()
-	if bounds.Len()/2 > len(dims) {
-		return extensions.Built{}, nil
-	}
-	starts, sliced := make([]int, len(dims)), make([]types.Dim, len(dims))
-	for i, d := range dims {
-		low, high := int64(d.Lower), int64(d.Lower)+int64(d.Len)-1
-		if 2*i < bounds.Len() {
-			low, high = max(low, bounds.At(2*i).Int()), min(high, bounds.At(2*i+1).Int())
-		}
-		if low > high {
+		out, dims := c.BuildArray(), a.Dims()
+		if bounds.Len()/2 > len(dims) {
 			return extensions.Built{}, nil
 		}
-		starts[i], sliced[i] = int(low-int64(d.Lower)), types.Dim{Lower: 1, Len: int32(high - low + 1)}
-	}
-	var copyLevel func(level, offset int)
-	copyLevel = func(level, offset int) {
-		first, n := offset*int(dims[level].Len)+starts[level], int(sliced[level].Len)
-		if level == len(dims)-1 {
-			out.AddRange(a, first, first+n)
-			return
+		starts, sliced := make([]int, len(dims)), make([]types.Dim, len(dims))
+		for i, d := range dims {
+			low, high := int64(d.Lower), int64(d.Lower)+int64(d.Len)-1
+			if 2*i < bounds.Len() {
+				low, high = max(low, bounds.At(2*i).Int()), min(high, bounds.At(2*i+1).Int())
+			}
+			if low > high {
+				return extensions.Built{}, nil
+			}
+			starts[i], sliced[i] = int(low-int64(d.Lower)), types.Dim{Lower: 1, Len: int32(high - low + 1)}
 		}
-		for i := range n {
-			copyLevel(level+1, first+i)
+		var copyLevel func(level, offset int)
+		copyLevel = func(level, offset int) {
+			first, n := offset*int(dims[level].Len)+starts[level], int(sliced[level].Len)
+			if level == len(dims)-1 {
+				out.AddRange(a, first, first+n)
+				return
+			}
+			for i := range n {
+				copyLevel(level+1, first+i)
+			}
 		}
-	}
-	copyLevel(0, 0)
-	out.SetDims(sliced)
-	return extensions.Built{}, nil
-}).Infallible().Definition
+		copyLevel(0, 0)
+		out.SetDims(sliced)
+		return extensions.Built{}, nil
+	}).Infallible().Definition
 
 // Slice builds array[a:b][c:d] from the bounds in that order.
 func Slice(array expr.Expr, bounds []expr.Expr) expr.Expr {

@@ -79,7 +79,9 @@ func remainderFixed(a, b, out *vector.Vector) bool {
 }
 
 // numericOperator tries a batch in fixed point, and otherwise takes its values one by one.
-func numericOperator(name string, fixed func(a, b, out *vector.Vector) bool, general func(a, b types.NumericValue) (types.NumericValue, error)) *expr.Function {
+func numericOperator(
+	name string, fixed func(a, b, out *vector.Vector) bool, general func(a, b types.NumericValue) (types.NumericValue, error),
+) *expr.Function {
 	return &expr.Function{
 		Name: name, Params: []*types.Type{types.Numeric, types.Numeric}, Result: types.Numeric, Strict: true,
 		Scalar: stateless(func(args []*vector.Vector, out *vector.Vector) {

@@ -8,7 +8,9 @@ import (
 	"github.com/pgsparkd/pgsparkd/vector"
 )
 
-var floatOps = map[string]simd.FloatOp{"+": simd.Add, "-": simd.Subtract, "*": simd.Times, "/": simd.Divide, "|/": simd.SquareRoot}
+var floatOps = map[string]simd.FloatOp{
+	"+": simd.Add, "-": simd.Subtract, "*": simd.Times, "/": simd.Divide, "|/": simd.SquareRoot,
+}
 
 // FloatLoop returns the loop of + - * / or |/ on doubles, which gives up where a result may be an error.
 func FloatLoop(symbol string) extensions.Loop {

@@ -8,16 +8,18 @@ import (
 
 // ComparisonSuffixes end the names of PostgreSQL's comparison functions.
 var ComparisonSuffixes = map[expr.Op]string{
-	expr.OpEqual: "eq", expr.OpNotEqual: "ne", expr.OpLess: "lt", expr.OpLessOrEqual: "le", expr.OpGreater: "gt", expr.OpGreaterOrEqual: "ge",
+	expr.OpEqual: "eq", expr.OpNotEqual: "ne", expr.OpLess: "lt", expr.OpLessOrEqual: "le", expr.OpGreater: "gt",
+	expr.OpGreaterOrEqual: "ge",
 }
 
 // InjectComparisons adds the six comparisons of two types of one kind, in the
 // order of [vector.Compare]. Their functions are named prefix+"eq" and so on.
 func InjectComparisons(x *extensions.Extensions, prefix string, left, right *types.Type) {
 	for op := expr.OpEqual; op <= expr.OpGreaterOrEqual; op++ {
-		x.InjectOperator(op.Symbol(), extensions.Builder(prefix+ComparisonSuffixes[op], func(_ expr.Binder, args []expr.Expr) (expr.Expr, error) {
-			return Compare(op, args[0], args[1]), checkAlike(args[0].Type(), args[1].Type())
-		}).Signature(types.Bool, left, right).Doc("The operator "+op.Symbol()+"."))
+		x.InjectOperator(op.Symbol(),
+			extensions.Builder(prefix+ComparisonSuffixes[op], func(_ expr.Binder, args []expr.Expr) (expr.Expr, error) {
+				return Compare(op, args[0], args[1]), checkAlike(args[0].Type(), args[1].Type())
+			}).Signature(types.Bool, left, right).Doc("The operator "+op.Symbol()+"."))
 	}
 }
 

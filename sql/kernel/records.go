@@ -10,11 +10,12 @@ import (
 
 var errDissimilarRows = pgerr.New(pgerr.DatatypeMismatch, "cannot compare record types with dissimilar columns")
 
-var makeRecord = &expr.Function{Name: "ROW", Infallible: true, Scalar: stateless(func(args []*vector.Vector, out *vector.Vector) {
-	for i, arg := range args {
-		out.Field(i).Slice(arg, 0, arg.Len())
-	}
-})}
+var makeRecord = &expr.Function{Name: "ROW", Infallible: true,
+	Scalar: stateless(func(args []*vector.Vector, out *vector.Vector) {
+		for i, arg := range args {
+			out.Field(i).Slice(arg, 0, arg.Len())
+		}
+	})}
 
 // MakeRecord builds a row of the type from its fields.
 func MakeRecord(t *types.Type, fields []expr.Expr) expr.Expr {
@@ -29,16 +30,17 @@ func AsRecord(e expr.Expr) ([]expr.Expr, bool) {
 	return nil, false
 }
 
-var field = &expr.Function{Name: "field", Strict: true, Infallible: true, Scalar: func(call *expr.Call, _ expr.Env) expr.Kernel {
-	i := int(call.Args[1].(*expr.Const).Value.(int64))
-	return func(args []*vector.Vector, out *vector.Vector) {
-		for row := range out.Len() {
-			if !out.IsNull(row) {
-				out.SetRef(row, args[0].At(row).Field(i))
+var field = &expr.Function{Name: "field", Strict: true, Infallible: true,
+	Scalar: func(call *expr.Call, _ expr.Env) expr.Kernel {
+		i := int(call.Args[1].(*expr.Const).Value.(int64))
+		return func(args []*vector.Vector, out *vector.Vector) {
+			for row := range out.Len() {
+				if !out.IsNull(row) {
+					out.SetRef(row, args[0].At(row).Field(i))
+				}
 			}
 		}
-	}
-}}
+	}}
 
 // Field builds the selection of a row's field.
 func Field(record expr.Expr, i int) expr.Expr {

@@ -184,7 +184,9 @@ func (d *decorrelator) above(original plan.Node, input numbered) numbered {
 func afterKeys(condition expr.Expr, input numbered) expr.Expr {
 	isOuter := plan.SetOf(input.values...)
 	conjuncts := slices.Clone(expr.Conjuncts(condition))
-	hasSafeLink := slices.ContainsFunc(conjuncts, func(e expr.Expr) bool { return isOuter.Touches(e) && !innerPartCanFail(e, isOuter) })
+	hasSafeLink := slices.ContainsFunc(conjuncts, func(e expr.Expr) bool {
+		return isOuter.Touches(e) && !innerPartCanFail(e, isOuter)
+	})
 	for i, e := range conjuncts {
 		if kernel.IsMayHold(e) || !innerPartCanFail(e, isOuter) || !hasSafeLink && isOuter.Touches(e) {
 			continue

@@ -44,7 +44,8 @@ func lateralAsDependentJoin(n *plan.Join) *plan.DependentJoin {
 	return d.finish(kind, left, d.push(root))
 }
 
-// subqueryAsDependentJoin returns a join whose Out is the subquery's value, for the rows of an input where the guard is not FALSE.
+// subqueryAsDependentJoin returns a join whose Out is the subquery's value,
+// for the rows of an input where the guard is not FALSE.
 // It returns nil if the subquery must run for each row alone.
 func subqueryAsDependentJoin(input plan.Node, subquery *expr.Subquery, guard expr.Expr) *plan.DependentJoin {
 	root, by := rootOf(subquery), bindings(subquery.Params, subquery.Args)
@@ -75,13 +76,15 @@ func subqueryAsDependentJoin(input plan.Node, subquery *expr.Subquery, guard exp
 	return d.finish(kind, left, d.push(root))
 }
 
-// exists is push for a plan of which one row for each number is enough. Where it can, it makes a semi join, which stops at that.
+// exists is push for a plan of which one row for each number is enough.
+// Where it can, it makes a semi join, which stops at that.
 func (d *decorrelator) exists(root plan.Node) numbered {
 	rows, conditions, ok := pullCorrelation(root, d.isOuter)
 	if !ok || mayFail(rows) || isOneRow(rows) {
 		return d.push(root)
 	}
-	node, domain := d.bind(&plan.Join{Kind: plan.SemiJoin, Left: rows, Right: rows, Condition: expr.And(conditions...)}, d.domain())
+	node, domain := d.bind(&plan.Join{Kind: plan.SemiJoin, Left: rows, Right: rows, Condition: expr.And(conditions...)},
+		d.domain())
 	join := node.(*plan.Join)
 	join.Left, join.Condition = domain.Node, afterKeys(join.Condition, domain)
 	return numbered{Node: join, number: domain.number}

@@ -82,7 +82,8 @@ func (x *Estimator) originOf(e expr.Expr) *origin {
 	return o
 }
 
-// domain estimates how many values expressions that are equated can take. A foreign key has no more than the key that it refers to.
+// domain estimates how many values expressions that are equated can take.
+// A foreign key has no more than the key that it refers to.
 func (x *Estimator) domain(otherwise float64, list ...expr.Expr) float64 {
 	size := math.Inf(1)
 	for _, e := range list {

@@ -109,7 +109,8 @@ func (g *joinGraph) equate(a, b member) bool {
 		return first == second
 	}
 	g.classes = slices.DeleteFunc(g.classes, func(c *class) bool { return c == first || c == second })
-	g.classes = append(g.classes, &class{members: append(first.members, second.members...), leaves: first.leaves | second.leaves})
+	g.classes = append(g.classes,
+		&class{members: append(first.members, second.members...), leaves: first.leaves | second.leaves})
 	return true
 }
 
@@ -134,7 +135,8 @@ func (g *joinGraph) measure(c *class) {
 			bound := func(op expr.Op, value int64) expr.Expr {
 				return kernel.Compare(op, m.Expr, &expr.Const{T: m.Type(), Value: types.Value(value)})
 			}
-			g.leaves[m.leaf()] = pushFilters(scan, []expr.Expr{bound(expr.OpGreaterOrEqual, least), bound(expr.OpLessOrEqual, greatest)})
+			g.leaves[m.leaf()] = pushFilters(scan,
+				[]expr.Expr{bound(expr.OpGreaterOrEqual, least), bound(expr.OpLessOrEqual, greatest)})
 		}
 	}
 }

@@ -25,7 +25,10 @@ func liftLateral(n plan.Node) (plan.Node, bool) {
 		return plan.Where(lifted, join.Condition), true
 	}
 	if right, conditions, ok := pullCorrelation(join.Right, left); ok {
-		return &plan.Join{Kind: join.Kind, Left: join.Left, Right: right, Condition: conditionOf(append(conditions, expr.Conjuncts(join.Condition)...))}, true
+		return &plan.Join{
+			Kind: join.Kind, Left: join.Left, Right: right,
+			Condition: conditionOf(append(conditions, expr.Conjuncts(join.Condition)...)),
+		}, true
 	}
 	if dependent := lateralAsDependentJoin(join); dependent != nil {
 		return dependent, true

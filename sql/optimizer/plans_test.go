@@ -21,7 +21,8 @@ const tables = `
 	CREATE TABLE customers AS SELECT id, 'c' || id AS name, id % 10 + 1 AS region FROM generate_series(1, 2000) id;
 	CREATE TABLE orders AS SELECT id, id % 2000 + 1 AS customer, id % 499 AS total FROM generate_series(1, 20000) id`
 
-// A file of testdata is named for the file of its rule. It has queries of one line, each with its plan below it and then an empty line.
+// A file of testdata is named for the file of its rule.
+// It has queries of one line, each with its plan below it and then an empty line.
 func TestPlans(t *testing.T) {
 	s, err := server.Embed(server.Config{})
 	check(t, err)

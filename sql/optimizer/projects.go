@@ -38,7 +38,8 @@ func dropProject(n plan.Node) (plan.Node, bool) {
 	changed := false
 	if _, ok := n.(*plan.Join); ok {
 		n = plan.MapInputs(n, func(input plan.Node) plan.Node {
-			if project, ok := input.(*plan.Project); ok && slices.EqualFunc(project.Exprs, plan.AsExprs(project.Out), expr.Equal) {
+			if project, ok := input.(*plan.Project); ok &&
+				slices.EqualFunc(project.Exprs, plan.AsExprs(project.Out), expr.Equal) {
 				changed = true
 				return project.Input
 			}
@@ -52,7 +53,9 @@ func dropProject(n plan.Node) (plan.Node, bool) {
 func withInputs(project *plan.Project, input plan.Node, more []*expr.Column) *plan.Project {
 	has := plan.SetOf(project.Out...)
 	_, more = split(more, has.Has)
-	return &plan.Project{Input: input, Out: slices.Concat(project.Out, more), Exprs: slices.Concat(project.Exprs, plan.AsExprs(more))}
+	return &plan.Project{
+		Input: input, Out: slices.Concat(project.Out, more), Exprs: slices.Concat(project.Exprs, plan.AsExprs(more)),
+	}
 }
 
 func isPlainInnerJoin(n plan.Node) bool {
@@ -60,7 +63,8 @@ func isPlainInnerJoin(n plan.Node) bool {
 	return ok && join.Kind == plan.InnerJoin && !join.Lateral
 }
 
-// liftProject moves a subquery's select list above an inner join, so that the subquery's joins are ordered with those outside it.
+// liftProject moves a subquery's select list above an inner join,
+// so that the subquery's joins are ordered with those outside it.
 func liftProject(n plan.Node) (plan.Node, bool) {
 	if !isPlainInnerJoin(n) {
 		return n, false

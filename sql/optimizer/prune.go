@@ -28,9 +28,13 @@ func (o *Optimizer) prune(node plan.Node, needed plan.ColumnSet) plan.Node {
 			o.cteUses[n.CTE].Add(n.Definition.Columns()...)
 		}
 		body := o.prune(n.Body, needed)
-		return &plan.With{CTE: n.CTE, Body: body, Definition: o.pruneTo(n.Definition, o.cteUses[n.CTE].Keep(n.Definition.Columns()))}
+		return &plan.With{
+			CTE: n.CTE, Body: body, Definition: o.pruneTo(n.Definition, o.cteUses[n.CTE].Keep(n.Definition.Columns())),
+		}
 	case *plan.Union:
-		union := plan.MapInputs(n, func(branch plan.Node) plan.Node { return o.pruneTo(branch, keptOf(branch.Columns(), n.Out, needed)) }).(*plan.Union)
+		union := plan.MapInputs(n, func(branch plan.Node) plan.Node {
+			return o.pruneTo(branch, keptOf(branch.Columns(), n.Out, needed))
+		}).(*plan.Union)
 		union.Out = needed.Keep(n.Out)
 		return union
 	case *plan.DependentJoin:
@@ -84,7 +88,9 @@ func (o *Optimizer) withoutUnneeded(node plan.Node, needed plan.ColumnSet) plan.
 		return &write
 	case *plan.Window:
 		window := *n
-		window.Calls = slices.DeleteFunc(slices.Clone(n.Calls), func(call plan.WindowCall) bool { return !needed.Has(call.Out) })
+		window.Calls = slices.DeleteFunc(slices.Clone(n.Calls), func(call plan.WindowCall) bool {
+			return !needed.Has(call.Out)
+		})
 		return &window
 	}
 	return node

@@ -22,7 +22,8 @@ func pushFilters(node plan.Node, conditions []expr.Expr) plan.Node {
 			delete(blocked, c.ID)
 		}
 		kept, sent := split(movable, func(e expr.Expr) bool { return columns == nil || blocked.Touches(e) })
-		return plan.Where(plan.MapInputs(node, func(input plan.Node) plan.Node { return pushFilters(input, sent) }), append(kept, fixed...)...)
+		return plan.Where(plan.MapInputs(node, func(input plan.Node) plan.Node { return pushFilters(input, sent) }),
+			append(kept, fixed...)...)
 	}
 	switch n := node.(type) {
 	case *plan.Filter:
@@ -124,7 +125,8 @@ func depthOf(e expr.Expr) (depth int) {
 func pushThroughUnion(n *plan.Union, conditions []expr.Expr) plan.Node {
 	sent, kept := split(conditions, isMovable)
 	return plan.Where(plan.MapInputs(n, func(branch plan.Node) plan.Node {
-		return plan.Select(pushFilters(branch, substituted(sent, bindings(n.Out, plan.AsExprs(branch.Columns())))), branch.Columns())
+		return plan.Select(pushFilters(branch, substituted(sent, bindings(n.Out, plan.AsExprs(branch.Columns())))),
+			branch.Columns())
 	}), kept...)
 }
 
@@ -221,7 +223,9 @@ func implied(conditions []expr.Expr, side plan.ColumnSet) (list []expr.Expr) {
 		var arms []expr.Expr
 		disjuncts := expr.Disjuncts(condition)
 		for _, disjunct := range disjuncts {
-			own, _ := split(expr.Conjuncts(disjunct), func(e expr.Expr) bool { return side.Covers(e) && !expr.CanFail(e) && isMovable(e) })
+			own, _ := split(expr.Conjuncts(disjunct), func(e expr.Expr) bool {
+				return side.Covers(e) && !expr.CanFail(e) && isMovable(e)
+			})
 			if own = append(own, impliedByNested(disjunct, side)...); own != nil {
 				arms = append(arms, expr.And(own...))
 			}
@@ -248,7 +252,8 @@ func acrossKeys(keys []plan.KeyPair, conditions []expr.Expr, fromRight bool) (li
 			from, to = to, from
 		}
 		for _, condition := range conditions {
-			if op, column, value, ok := kernel.AsColumnComparison(condition); ok && expr.Equal(column, from) && expr.Is[*expr.Column](to) {
+			if op, column, value, ok := kernel.AsColumnComparison(condition); ok && expr.Equal(column, from) &&
+				expr.Is[*expr.Column](to) {
 				list = append(list, kernel.Compare(op, to, value))
 			}
 		}

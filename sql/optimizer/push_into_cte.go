@@ -34,7 +34,9 @@ func wantedByReaders(with *plan.With, body plan.Node) (conditions []expr.Expr) {
 func noteTests(tests map[expr.ColumnID][]expr.Expr, scan *plan.CTEScan, conjuncts []expr.Expr) {
 	for i, c := range scan.Out {
 		only := plan.SetOf(c)
-		own, _ := split(conjuncts, func(e expr.Expr) bool { return only.Touches(e) && only.Covers(e) && isMovable(e) && !expr.CanFail(e) })
+		own, _ := split(conjuncts, func(e expr.Expr) bool {
+			return only.Touches(e) && only.Covers(e) && isMovable(e) && !expr.CanFail(e)
+		})
 		if from := scan.From[i]; own != nil {
 			tests[from.ID] = append(tests[from.ID], expr.Substitute(expr.And(own...), map[expr.ColumnID]expr.Expr{c.ID: from}))
 		}

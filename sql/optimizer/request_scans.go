@@ -9,7 +9,8 @@ import (
 	"github.com/pgsparkd/pgsparkd/vector"
 )
 
-// RequestScans tells each table that is a [plan.Scanner] what its scan needs, and has the scan read what it answers. It may set Err.
+// RequestScans tells each table that is a [plan.Scanner] what its scan needs,
+// and has the scan read what it answers. It may set Err.
 func (o *Optimizer) RequestScans(root plan.Node) plan.Node {
 	if !plan.Any(root, isUnrequested) {
 		return root
@@ -51,7 +52,9 @@ func rowsNeeded(node plan.Node, limit int) int {
 func (o *Optimizer) request(scan plan.Scan, limit int) plan.Node {
 	own := plan.SetOf(scan.Out...)
 	conjuncts, others := split(expr.Conjuncts(scan.Filter), func(e expr.Expr) bool { return isTestable(e, own) })
-	request := plan.ScanRequest{Fields: scan.Fields, Columns: scan.Out, Subfields: scan.Subfields, Filter: conditionOf(conjuncts)}
+	request := plan.ScanRequest{
+		Fields: scan.Fields, Columns: scan.Out, Subfields: scan.Subfields, Filter: conditionOf(conjuncts),
+	}
 	if others == nil {
 		request.Limit = limit
 	}

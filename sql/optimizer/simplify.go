@@ -67,7 +67,8 @@ func (o *Optimizer) fold(e expr.Expr) (expr.Expr, bool) {
 			return nil, false
 		}
 	}
-	if !expr.Is[*expr.Map](e) && slices.ContainsFunc(e.Children(), func(arg expr.Expr) bool { return !expr.Is[*expr.Const](arg) }) {
+	if !expr.Is[*expr.Map](e) &&
+		slices.ContainsFunc(e.Children(), func(arg expr.Expr) bool { return !expr.Is[*expr.Const](arg) }) {
 		return nil, false
 	}
 	if o.FoldStable != nil && expr.Any(e, isStableCall) {
@@ -89,7 +90,8 @@ func isConst(e expr.Expr, value types.Value) bool {
 }
 
 func simplifyCall(call *expr.Call) expr.Expr {
-	if call.Fn.Scalar != nil && call.Fn.Strict && slices.ContainsFunc(call.Args, func(arg expr.Expr) bool { return isConst(arg, nil) }) {
+	if call.Fn.Scalar != nil && call.Fn.Strict &&
+		slices.ContainsFunc(call.Args, func(arg expr.Expr) bool { return isConst(arg, nil) }) {
 		return expr.Null(call.T)
 	}
 	if call.Fn.Op == expr.OpNot {
@@ -113,7 +115,8 @@ func simplifyCall(call *expr.Call) expr.Expr {
 
 // withoutRelabel drops a cast that changes nothing about how a value compares.
 func withoutRelabel(e expr.Expr) expr.Expr {
-	if args, ok := expr.AsOp(e, expr.OpRelabel); ok && e.Type().Key == nil && args[0].Type().Key == nil && e.Type().Kind < types.KindArray {
+	if args, ok := expr.AsOp(e, expr.OpRelabel); ok && e.Type().Key == nil && args[0].Type().Key == nil &&
+		e.Type().Kind < types.KindArray {
 		return args[0]
 	}
 	return e

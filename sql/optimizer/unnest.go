@@ -93,7 +93,8 @@ func bindConstants(e *expr.Subquery) expr.Expr {
 // opened returns a subquery's plan without the conditions that use the outer row, and those in terms of the input.
 func opened(input plan.Node, subquery *expr.Subquery, root plan.Node) (plan.Node, []expr.Expr, bool) {
 	available := columnsOf(input)
-	if subquery.Relation.IsVolatile() || slices.ContainsFunc(subquery.Args, func(arg expr.Expr) bool { return !available.Covers(arg) || !isMovable(arg) }) {
+	if subquery.Relation.IsVolatile() ||
+		slices.ContainsFunc(subquery.Args, func(arg expr.Expr) bool { return !available.Covers(arg) || !isMovable(arg) }) {
 		return nil, nil, false
 	}
 	root, conditions, ok := pullCorrelation(root, plan.SetOf(subquery.Params...))
@@ -104,7 +105,8 @@ func opened(input plan.Node, subquery *expr.Subquery, root plan.Node) (plan.Node
 	return root, conditions, ok
 }
 
-// matching joins on what a subquery asks of its rows. Without a key it returns nil, since a dependent join then tries fewer pairs.
+// matching joins on what a subquery asks of its rows.
+// Without a key it returns nil, since a dependent join then tries fewer pairs.
 func matching(kind plan.JoinKind, input plan.Node, subquery *expr.Subquery) *plan.Join {
 	root, conditions, ok := opened(input, subquery, rootOf(subquery))
 	if !ok {
@@ -142,7 +144,8 @@ func (o *Optimizer) asValueJoin(input plan.Node, subquery *expr.Subquery) (*plan
 	case expr.ScalarSubquery:
 		return o.asAggregateJoin(input, subquery)
 	case expr.ExistsSubquery:
-		if join := matching(plan.MarkJoin, input, subquery); join != nil && !mayFail(join.Right) && !expr.CanFail(join.Condition) {
+		if join := matching(plan.MarkJoin, input, subquery); join != nil && !mayFail(join.Right) &&
+			!expr.CanFail(join.Condition) {
 			join.Mark = expr.NewColumn(types.Bool, "exists")
 			return join, join.Mark
 		}
@@ -172,7 +175,8 @@ func (o *Optimizer) asAggregateJoin(input plan.Node, subquery *expr.Subquery) (*
 	join := &plan.Join{Kind: plan.LeftJoin, Left: input, Right: grouped}
 	for _, pair := range pairs {
 		key := keyed.Column(pair.Right)
-		grouped.Keys, join.Condition = append(grouped.Keys, key), expr.And(join.Condition, kernel.Compare(expr.OpEqual, pair.Left, key))
+		grouped.Keys, join.Condition = append(grouped.Keys, key), expr.And(join.Condition,
+			kernel.Compare(expr.OpEqual, pair.Left, key))
 	}
 	grouped.Input = keyed.Node()
 	by := bindings(subquery.Params, subquery.Args)
@@ -209,7 +213,8 @@ func pullCorrelation(node plan.Node, outer plan.ColumnSet) (_ plan.Node, conditi
 	case *plan.Filter:
 		input, conditions, ok := pullCorrelation(n.Input, outer)
 		correlated, local := split(expr.Conjuncts(n.Condition), outer.Touches)
-		return plan.Where(input, local...), append(conditions, correlated...), ok && !slices.ContainsFunc(correlated, expr.IsVolatile)
+		return plan.Where(input, local...), append(conditions, correlated...), ok &&
+			!slices.ContainsFunc(correlated, expr.IsVolatile)
 	case *plan.Project:
 		input, conditions, ok := pullCorrelation(n.Input, outer)
 		if !ok || slices.ContainsFunc(n.Exprs, outer.Touches) {

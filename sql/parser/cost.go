@@ -1,6 +1,7 @@
 package parser
 
-// Cost estimates the memory that parsing and analyzing a text take, in bytes. It counts more tokens than there are, never fewer.
+// Cost estimates the memory that parsing and analyzing a text take, in bytes.
+// It counts more tokens than there are, never fewer.
 func Cost(sql string) int64 {
 	const perToken, perByte = 300, 6
 	tokens, inWord := int64(0), false

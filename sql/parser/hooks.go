@@ -43,7 +43,9 @@ func (d *draft) Replace(start, end int, text string) {
 }
 
 func (d *draft) edited() string {
-	slices.SortStableFunc(d.edits, func(a, b edit) int { return cmp.Or(cmp.Compare(a.start, b.start), cmp.Compare(a.end, b.end)) })
+	slices.SortStableFunc(d.edits, func(a, b edit) int {
+		return cmp.Or(cmp.Compare(a.start, b.start), cmp.Compare(a.end, b.end))
+	})
 	var text strings.Builder
 	done := 0
 	for _, e := range d.edits {

@@ -27,7 +27,8 @@ var Keywords = sync.OnceValue(func() (list []Keyword) {
 	for token := range maps.Keys(pg_query.Token_value) {
 		word := strings.ToLower(strings.TrimSuffix(token, "_P"))
 		scan, _ := pg_query.Scan(word)
-		if tokens := scan.GetTokens(); len(tokens) == 1 && tokens[0].Token.String() == token && categories[tokens[0].KeywordKind] != 0 {
+		if tokens := scan.GetTokens(); len(tokens) == 1 && tokens[0].Token.String() == token &&
+			categories[tokens[0].KeywordKind] != 0 {
 			tree, err := pg_query.Parse("SELECT 1 " + word)
 			isLabel := err == nil && tree.Stmts[0].Stmt.GetSelectStmt().TargetList[0].GetResTarget().Name == word
 			list = append(list, Keyword{word, categories[tokens[0].KeywordKind], isLabel})

@@ -117,7 +117,8 @@ func (n *Window) Map(input func(Node) Node, e func(expr.Expr) expr.Expr) Node {
 	c := *n
 	c.Input = input(n.Input)
 	c.Calls = mapAll(n.Calls, func(call WindowCall) WindowCall {
-		call.Frame.Start.Offset, call.Frame.End.Offset = mapOptional(call.Frame.Start.Offset, e), mapOptional(call.Frame.End.Offset, e)
+		call.Frame.Start.Offset, call.Frame.End.Offset = mapOptional(call.Frame.Start.Offset,
+			e), mapOptional(call.Frame.End.Offset, e)
 		return call
 	})
 	return &c

@@ -272,7 +272,8 @@ func AsKeyPair(e expr.Expr, left, right ColumnSet) (KeyPair, bool) {
 		args, _ = expr.AsOp(e, expr.OpEqual)
 	}
 	for i := range args {
-		if l, r := args[i], args[1-i]; left.Touches(l) && !right.Touches(l) && right.Touches(r) && !left.Touches(r) && !expr.IsVolatile(e) {
+		if l, r := args[i], args[1-i]; left.Touches(l) && !right.Touches(l) && right.Touches(r) && !left.Touches(r) &&
+			!expr.IsVolatile(e) {
 			return KeyPair{l, r, nullSafe}, true
 		}
 	}

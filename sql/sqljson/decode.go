@@ -68,14 +68,16 @@ func decode(v jsontext.Value, f types.Field, base types.Value, s *types.Settings
 
 // decodeArray takes an array's dimensions from its first elements.
 func decodeArray(v jsontext.Value, f types.Field, s *types.Settings) (types.Value, error) {
-	errNoArray := pgerr.New(pgerr.InvalidTextRepresentation, "expected JSON array").WithHint(`See the value of key "%s".`, f.Name)
+	errNoArray := pgerr.New(pgerr.InvalidTextRepresentation, "expected JSON array").
+		WithHint(`See the value of key "%s".`, f.Name)
 	if !v.IsArray() {
 		return nil, errNoArray
 	}
 	array := &types.ArrayValue{}
 	for first, ok := v, true; ok && first.IsArray(); first, ok = first.Index(0) {
 		if len(array.Dims) == types.MaxDims {
-			return nil, pgerr.New(pgerr.ProgramLimitExceeded, "number of array dimensions exceeds the maximum allowed (%d)", types.MaxDims)
+			return nil, pgerr.New(pgerr.ProgramLimitExceeded, "number of array dimensions exceeds the maximum allowed (%d)",
+				types.MaxDims)
 		}
 		array.Dims = append(array.Dims, types.Dim{Lower: 1, Len: int32(first.Len())})
 	}

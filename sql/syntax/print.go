@@ -11,7 +11,9 @@ import (
 )
 
 func SelectOf(targets []*pg.Node, from ...*pg.Node) *pg.Node {
-	query := &pg.SelectStmt{TargetList: targets, FromClause: from, Op: pg.SetOperation_SETOP_NONE, LimitOption: pg.LimitOption_LIMIT_OPTION_DEFAULT}
+	query := &pg.SelectStmt{
+		TargetList: targets, FromClause: from, Op: pg.SetOperation_SETOP_NONE, LimitOption: pg.LimitOption_LIMIT_OPTION_DEFAULT,
+	}
 	return &pg.Node{Node: &pg.Node_SelectStmt{SelectStmt: query}}
 }
 

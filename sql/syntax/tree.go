@@ -113,7 +113,8 @@ func Unsupported(n *pg.Node) error {
 var abbreviations = strings.NewReplacer("RULE", "CREATE RULE", " T S ", " TEXT SEARCH ", "CREATE AM", "CREATE ACCESS METHOD",
 	"SEC LABEL", "SECURITY LABEL", "FOREIGN SERVER", "SERVER", "DEFINE", "this form of CREATE",
 	"CREATEDB", "CREATE DATABASE", "DROPDB", "DROP DATABASE", "CREATE RANGE", "CREATE TYPE AS RANGE",
-	" OP ", " OPERATOR ", " TRIG", " TRIGGER", " STATS", " STATISTICS", " FDW", " FOREIGN DATA WRAPPER", " P LANG", " LANGUAGE", "TABLE SPACE", "TABLESPACE",
+	" OP ", " OPERATOR ", " TRIG", " TRIGGER", " STATS", " STATISTICS", " FDW", " FOREIGN DATA WRAPPER", " P LANG",
+	" LANGUAGE", "TABLE SPACE", "TABLESPACE",
 	"XML EXPR", "the type xml", "XML SERIALIZE", "the type xml", "RANGE TABLE FUNC", "XMLTABLE")
 
 func Error(format string, args ...any) error {

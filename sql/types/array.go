@@ -47,7 +47,8 @@ func (p *arrayParser) malformed(detail string) error {
 }
 
 func tooManyDims() error {
-	return pgerr.New(pgerr.ProgramLimitExceeded, "number of array dimensions (%d) exceeds the maximum allowed (%d)", MaxDims+1, MaxDims)
+	return pgerr.New(pgerr.ProgramLimitExceeded, "number of array dimensions (%d) exceeds the maximum allowed (%d)",
+		MaxDims+1, MaxDims)
 }
 
 func (p *arrayParser) take(c byte) bool {
@@ -220,7 +221,8 @@ func appendLevel(dst []byte, dims []Dim, elems []Value, elem *Type, s *Settings)
 		default:
 			start := len(dst)
 			dst = elem.Codec.AppendValue(dst, part[0], s)
-			if text := string(dst[start:]); text == "" || strings.ContainsAny(text, `{},"\`+spaces) || strings.EqualFold(text, "null") {
+			if text := string(dst[start:]); text == "" || strings.ContainsAny(text, `{},"\`+spaces) ||
+				strings.EqualFold(text, "null") {
 				dst = appendQuoted(dst[:start], text, arrayEscapes)
 			}
 		}
@@ -264,7 +266,8 @@ func parseBinaryArray(data []byte, elem *Type) (*ArrayValue, error) {
 	case dims > MaxDims:
 		return nil, tooManyDims()
 	case oid != elem.OID:
-		return nil, pgerr.New(pgerr.DatatypeMismatch, "binary data has array element type %d instead of expected %d (%s)", oid, elem.OID, elem)
+		return nil, pgerr.New(pgerr.DatatypeMismatch, "binary data has array element type %d instead of expected %d (%s)",
+			oid, elem.OID, elem)
 	}
 	array, count := &ArrayValue{}, min(int64(dims), 1)
 	for range dims {

@@ -30,7 +30,8 @@ func bitModifier(name string) *Modifier {
 	return &Modifier{
 		Parse: func(arguments []int32) (int32, error) {
 			if len(arguments) != 1 || arguments[0] < 1 || arguments[0] > bitstring.MaxLength {
-				return 0, pgerr.New(pgerr.InvalidParameterValue, "length for type %s must be one number from 1 to %d", name, bitstring.MaxLength)
+				return 0, pgerr.New(pgerr.InvalidParameterValue, "length for type %s must be one number from 1 to %d", name,
+					bitstring.MaxLength)
 			}
 			return arguments[0], nil
 		},

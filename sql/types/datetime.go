@@ -12,12 +12,17 @@ var (
 	Date = New(Type{OID: 1082, ArrayOID: 1182, Name: "date", Kind: KindInt, Size: 4,
 		Category: CategoryDateTime, Codec: momentCodec(datetime.ParseDate, datetime.ParseDateBinary)})
 	Time = New(Type{OID: 1083, ArrayOID: 1183, Name: "time", SQLName: "time without time zone", Kind: KindInt, Size: 8,
-		Category: CategoryDateTime, Modifier: precisionModifier, Codec: momentCodec(datetime.ParseTime, datetime.ParseTimeBinary)})
+		Category: CategoryDateTime, Modifier: precisionModifier, Codec: momentCodec(datetime.ParseTime,
+			datetime.ParseTimeBinary)})
 	TimeTZ = New(Type{OID: 1266, ArrayOID: 1270, Name: "timetz", SQLName: "time with time zone", Kind: KindInt, Size: 12,
-		Category: CategoryDateTime, Modifier: precisionModifier, Codec: momentCodec(datetime.ParseTimeTZ, datetime.ParseTimeTZBinary)})
-	Timestamp = New(Type{OID: 1114, ArrayOID: 1115, Name: "timestamp", SQLName: "timestamp without time zone", Kind: KindInt, Size: 8,
-		Category: CategoryDateTime, Modifier: precisionModifier, Codec: momentCodec(datetime.ParseTimestamp, datetime.ParseTimestampBinary)})
-	TimestampTZ = New(Type{OID: 1184, ArrayOID: 1185, Name: "timestamptz", SQLName: "timestamp with time zone", Kind: KindInt, Size: 8,
+		Category: CategoryDateTime, Modifier: precisionModifier, Codec: momentCodec(datetime.ParseTimeTZ,
+			datetime.ParseTimeTZBinary)})
+	Timestamp = New(Type{OID: 1114, ArrayOID: 1115, Name: "timestamp", SQLName: "timestamp without time zone",
+		Kind: KindInt, Size: 8,
+		Category: CategoryDateTime, Modifier: precisionModifier, Codec: momentCodec(datetime.ParseTimestamp,
+			datetime.ParseTimestampBinary)})
+	TimestampTZ = New(Type{OID: 1184, ArrayOID: 1185, Name: "timestamptz", SQLName: "timestamp with time zone",
+		Kind: KindInt, Size: 8,
 		Category: CategoryDateTime, Preferred: true, Modifier: precisionModifier,
 		Codec: momentCodec(datetime.ParseTimestampTZ, datetime.ParseTimestampTZBinary)})
 	Interval = New(Type{OID: 1186, ArrayOID: 1187, Name: "interval", Kind: KindInterval, Size: 16,
@@ -30,7 +35,9 @@ type moment interface {
 	AppendBinary(dst []byte) []byte
 }
 
-func momentCodec[T moment](parse func(string, *datetime.Settings) (T, error), parseBinary func([]byte) (T, error)) *Codec[int64] {
+func momentCodec[T moment](
+	parse func(string, *datetime.Settings) (T, error), parseBinary func([]byte) (T, error),
+) *Codec[int64] {
 	return &Codec[int64]{
 		Parse: func(text string, s *Settings) (int64, error) {
 			t, err := parse(text, &s.Settings)

@@ -8,7 +8,8 @@ import (
 	"github.com/pgsparkd/pgsparkd/sql/pgerr"
 )
 
-// DocumentOf returns the type of documents that have the shape of a list, a map or a struct. Any other type it returns as it is.
+// DocumentOf returns the type of documents that have the shape of a list, a map or a struct.
+// Any other type it returns as it is.
 //
 // A document is jsonb: it has jsonb's OID, bytes and operators, and can hold any JSON. Its Shape only says
 // which types its parts are read as, by s.field, by unnest and by the functions that take lists and maps.
@@ -106,7 +107,8 @@ func FromJSONB(document JSONBValue, t *Type) (Value, error) {
 	case t.Kind == KindRecord && v.Kind() == jsonb.KindObject:
 		return structFromJSONB(v, t)
 	case t.Kind == KindArray || t.Kind == KindRecord:
-		return nil, pgerr.New(pgerr.InvalidTextRepresentation, "a JSON %s is not a value of the type %s", v.TypeName(), t).WithHint(castHint)
+		return nil, pgerr.New(pgerr.InvalidTextRepresentation, "a JSON %s is not a value of the type %s", v.TypeName(), t).
+			WithHint(castHint)
 	default:
 		return t.Codec.ParseValue(textFor(v, t), documentSettings)
 	}
@@ -172,7 +174,8 @@ func structFromJSONB(v jsonb.Value, t *Type) (_ Value, err error) {
 	for key, member := range v.Members() {
 		i := fieldForKey(t.Fields, key)
 		if i < 0 || record[i] != nil {
-			return nil, pgerr.New(pgerr.InvalidTextRepresentation, "the type %s has no field for the key %q", t, key).WithHint(castHint)
+			return nil, pgerr.New(pgerr.InvalidTextRepresentation, "the type %s has no field for the key %q", t, key).
+				WithHint(castHint)
 		}
 		if record[i], err = FromJSONB(JSONBValue(member), t.Fields[i].Type); err != nil {
 			return nil, err

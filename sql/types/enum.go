@@ -25,15 +25,16 @@ func Enum(name string, oid uint32, labels []Label) *Type {
 		i, _ := slices.BinarySearchFunc(labels, rank, func(l Label, rank int64) int { return cmp.Compare(l.Rank, rank) })
 		return append(dst, labels[i].Name...)
 	}
-	return New(Type{OID: oid, ArrayOID: oid + 1, Name: name, Kind: KindInt, Size: 4, Category: CategoryEnum, Labels: labels, Codec: &Codec[int64]{
-		Parse: parse,
-		ParseBinary: func(data []byte) (int64, error) {
-			label, err := DecodeText(data)
-			if err != nil {
-				return 0, err
-			}
-			return parse(label, nil)
-		},
-		Append: func(dst []byte, rank int64, _ *Settings) []byte { return write(dst, rank) }, AppendBinary: write,
-	}})
+	return New(Type{OID: oid, ArrayOID: oid + 1, Name: name, Kind: KindInt, Size: 4, Category: CategoryEnum, Labels: labels,
+		Codec: &Codec[int64]{
+			Parse: parse,
+			ParseBinary: func(data []byte) (int64, error) {
+				label, err := DecodeText(data)
+				if err != nil {
+					return 0, err
+				}
+				return parse(label, nil)
+			},
+			Append: func(dst []byte, rank int64, _ *Settings) []byte { return write(dst, rank) }, AppendBinary: write,
+		}})
 }

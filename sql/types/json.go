@@ -10,14 +10,16 @@ import (
 
 // The JSON types.
 var (
-	JSON = New(Type{OID: 114, ArrayOID: 199, Name: "json", Kind: KindBytes, Size: -1, Category: CategoryUser, Incomparable: true,
+	JSON = New(Type{OID: 114, ArrayOID: 199, Name: "json", Kind: KindBytes, Size: -1, Category: CategoryUser,
+		Incomparable: true,
 		Codec: jsonCodec("", func(text string) (string, error) { return text, jsontext.Validate(text) },
 			func(dst []byte, text string) []byte { return append(dst, text...) })})
 	JSONB = New(Type{OID: 3802, ArrayOID: 3807, Name: "jsonb", Kind: KindBytes, Size: -1, Category: CategoryUser,
 		Codec: jsonCodec("\x01", parseJSONB, func(dst []byte, v string) []byte { return jsonb.Value(v).Append(dst) }),
 		Key:   func(dst []byte, v string) []byte { return jsonb.Value(v).AppendKey(dst) }})
-	JSONPath = New(Type{OID: 4072, ArrayOID: 4073, Name: "jsonpath", Kind: KindBytes, Size: -1, Category: CategoryUser, Incomparable: true,
-		Codec: jsonCodec("\x01", checkJSONPath, appendJSONPath)})
+	JSONPath = New(Type{OID: 4072, ArrayOID: 4073, Name: "jsonpath", Kind: KindBytes, Size: -1, Category: CategoryUser,
+		Incomparable: true,
+		Codec:        jsonCodec("\x01", checkJSONPath, appendJSONPath)})
 )
 
 // The Go types in which functions take and return the JSON types.

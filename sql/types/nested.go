@@ -36,13 +36,15 @@ func ListOf(elem *Type) *Type {
 	if elem.Array() != nil && elem.OID != AnyRecord.OID && elem.Shape == nil {
 		return elem.Array()
 	}
-	return nested(&Type{Name: "array(" + elem.String() + ")", Nesting: List, Kind: KindArray, Category: CategoryArray, Elem: elem})
+	return nested(&Type{Name: "array(" + elem.String() + ")", Nesting: List, Kind: KindArray, Category: CategoryArray,
+		Elem: elem})
 }
 
 // MapOf returns the type of maps. Its Elem is the struct of a key and a value.
 func MapOf(key, value *Type) *Type {
 	entry := StructOf(Field{Name: "key", Type: key, Typmod: NoTypmod}, Field{Name: "value", Type: value, Typmod: NoTypmod})
-	return nested(&Type{Name: fmt.Sprintf("map(%s, %s)", key, value), Nesting: Map, Kind: KindArray, Category: CategoryUser, Elem: entry})
+	return nested(&Type{Name: fmt.Sprintf("map(%s, %s)", key, value), Nesting: Map, Kind: KindArray, Category: CategoryUser,
+		Elem: entry})
 }
 
 // StructOf returns the type of structs that have these fields.
@@ -51,11 +53,13 @@ func StructOf(fields ...Field) *Type {
 	for i, f := range fields {
 		parts[i] = f.Name + " " + f.Type.String()
 	}
-	return nested(&Type{Name: "row(" + strings.Join(parts, ", ") + ")", Nesting: Struct, Kind: KindRecord, Category: CategoryPseudo, Fields: fields})
+	return nested(&Type{Name: "row(" + strings.Join(parts, ", ") + ")", Nesting: Struct, Kind: KindRecord,
+		Category: CategoryPseudo, Fields: fields})
 }
 
 func nested(t *Type) *Type {
-	t.Size, t.Incomparable = -1, t.Elem != nil && t.Elem.Incomparable || slices.ContainsFunc(t.Fields, func(f Field) bool { return f.Type.Incomparable })
+	t.Size, t.Incomparable = -1, t.Elem != nil && t.Elem.Incomparable ||
+		slices.ContainsFunc(t.Fields, func(f Field) bool { return f.Type.Incomparable })
 	refused := pgerr.Unsupported("input of the type %s", t)
 	text := func(dst []byte, value Value, s *Settings) []byte {
 		if document, err := ToJSONB(value, t, s); err == nil { // which orders keys as jsonb does
@@ -64,8 +68,12 @@ func nested(t *Type) *Type {
 		return appendJSON(dst, t, value, s)
 	}
 	t.Codec = &Codec[Value]{
-		Parse: func(string, *Settings) (Value, error) { return nil, refused }, ParseBinary: func([]byte) (Value, error) { return nil, refused },
-		Append: text, AppendBinary: func(dst []byte, value Value) []byte { return text(append(dst, 1), value, DefaultSettings()) },
+		Parse: func(string, *Settings) (Value, error) { return nil, refused }, ParseBinary: func([]byte) (Value, error) {
+			return nil, refused
+		},
+		Append: text, AppendBinary: func(dst []byte, value Value) []byte {
+			return text(append(dst, 1), value, DefaultSettings())
+		},
 	}
 	return t
 }

@@ -4,7 +4,8 @@ package types
 var Unknown = New(Type{OID: 705, Name: "unknown", Kind: KindBytes, Size: -2, Category: CategoryUnknown, Codec: textCodec})
 
 // Void is the result of a function that has none.
-var Void = New(Type{OID: 2278, Name: "void", Kind: KindBytes, Size: 4, Category: CategoryPseudo, Codec: textCodec, Incomparable: true})
+var Void = New(Type{OID: 2278, Name: "void", Kind: KindBytes, Size: 4, Category: CategoryPseudo, Codec: textCodec,
+	Incomparable: true})
 
 // RefCursor is the name of a cursor.
 var RefCursor = New(Type{

@@ -22,8 +22,9 @@ func rangeTypes(prefix string, oid, multiOID, multiArrayOID uint32, subtype *Typ
 	forms := rangeForms{subtype, domain}
 	single = New(Type{OID: oid, ArrayOID: oid + 1, Name: prefix + "range", Kind: KindBytes, Size: -1, Category: CategoryRange,
 		Subtype: subtype, Key: ranges.AppendKey, Codec: forms.codec(false, forms.parseBinary, forms.appendBinary)})
-	multi = New(Type{OID: multiOID, ArrayOID: multiArrayOID, Name: prefix + "multirange", Kind: KindBytes, Size: -1, Category: CategoryRange,
-		Key: ranges.AppendKey, Codec: forms.codec(true, forms.parseBinaryList, forms.appendBinaryList)})
+	multi = New(Type{OID: multiOID, ArrayOID: multiArrayOID, Name: prefix + "multirange", Kind: KindBytes, Size: -1,
+		Category: CategoryRange,
+		Key:      ranges.AppendKey, Codec: forms.codec(true, forms.parseBinaryList, forms.appendBinaryList)})
 	return single, multi
 }
 
@@ -32,14 +33,19 @@ type rangeForms struct {
 	domain  ranges.Domain
 }
 
-func (f rangeForms) codec(multi bool, parseBinary func([]byte) (ranges.Set, error), appendBinary func([]byte, ranges.Set) []byte) *Codec[string] {
+func (f rangeForms) codec(
+	multi bool, parseBinary func([]byte) (ranges.Set, error), appendBinary func([]byte, ranges.Set) []byte,
+) *Codec[string] {
 	return &Codec[string]{
 		Parse: func(text string, s *Settings) (string, error) {
-			set, err := f.domain.Parse(text, multi, func(bound string) (Value, error) { return f.subtype.Codec.ParseValue(bound, s) })
+			set, err := f.domain.Parse(text, multi, func(bound string) (Value, error) {
+				return f.subtype.Codec.ParseValue(bound, s)
+			})
 			return set.Encode(), err
 		},
 		Append: func(dst []byte, held string, s *Settings) []byte {
-			return ranges.Decode(held).Append(dst, multi, func(bound Value) string { return string(f.subtype.Codec.AppendValue(nil, bound, s)) })
+			return ranges.Decode(held).
+				Append(dst, multi, func(bound Value) string { return string(f.subtype.Codec.AppendValue(nil, bound, s)) })
 		},
 		ParseBinary: func(data []byte) (string, error) {
 			set, err := parseBinary(data)

@@ -63,5 +63,6 @@ func objectReference(class string, oid, arrayOID uint32) *Type {
 		}
 		return number.Append(dst, n, s)
 	}
-	return New(Type{OID: oid, ArrayOID: arrayOID, Name: class, Kind: KindInt, Size: 4, Category: CategoryNumeric, Codec: &codec})
+	return New(Type{OID: oid, ArrayOID: arrayOID, Name: class, Kind: KindInt, Size: 4, Category: CategoryNumeric,
+		Codec: &codec})
 }

@@ -32,7 +32,8 @@ func (l *logInMemory) WriteAt(data []byte, offset int64) (int, error) {
 	return len(data), nil
 }
 
-// FuzzLog damages a log. It must then be refused, or give records as they were written: all of them, if a later one that is whole says that they were synced.
+// FuzzLog damages a log. It must then be refused, or give records as they were written:
+// all of them, if a later one that is whole says that they were synced.
 // Whatever a record holds, replaying it must not panic.
 func FuzzLog(f *testing.F) {
 	const table = `{"LastOID":16390,"Objects":[{"OID":16387,"Kind":"table","Schema":"public","Name":"t","Parts":[[1,3]]}],"Segments":[{"ID":1,"Rows":3}],` +
@@ -60,7 +61,8 @@ func FuzzLog(f *testing.F) {
 		if err != nil {
 			return
 		}
-		if len(read) > len(written) || !slices.EqualFunc(read, written[:len(read)], bytes.Equal) || lastIsWhole && len(read) < len(written) {
+		if len(read) > len(written) || !slices.EqualFunc(read, written[:len(read)], bytes.Equal) ||
+			lastIsWhole && len(read) < len(written) {
 			t.Fatalf("read %q of %q", read, written)
 		}
 		if c, err := newStore(nil, memory.NewBudget(1<<30), nil).replay(read); (c == nil) == (err == nil) {

@@ -40,7 +40,8 @@ var Source = extensions.TableSource{
 
 // readerFeatures are those that are supported.
 var readerFeatures = []string{
-	"columnMapping", "deletionVectors", "timestampNtz", "v2Checkpoint", "vacuumProtocolCheck", "typeWidening", "typeWidening-preview",
+	"columnMapping", "deletionVectors", "timestampNtz", "v2Checkpoint", "vacuumProtocolCheck", "typeWidening",
+	"typeWidening-preview",
 	"variantType", "variantType-preview", "variantShredding", "variantShredding-preview",
 }
 

@@ -94,7 +94,8 @@ func (s *snapshot) apply(actions []action) {
 	}
 }
 
-var logName = regexp.MustCompile(`^(\d{20})\.(?:json|(checkpoint)(?:\.\d{10}\.(\d{10})|\.[-0-9a-fA-F]{36})?\.(?:parquet|json))$`)
+var logName = regexp.MustCompile(
+	`^(\d{20})\.(?:json|(checkpoint)(?:\.\d{10}\.(\d{10})|\.[-0-9a-fA-F]{36})?\.(?:parquet|json))$`)
 
 // newestVersion is -1 for a log that has none.
 func newestVersion(names []string) int64 {
@@ -132,7 +133,8 @@ func chooseFiles(names []string, version int64) (checkpoint, commits []string, _
 	}
 	for number := start + 1; number <= version; number++ {
 		if byVersion[number] == "" {
-			return nil, nil, pgerr.New(pgerr.UndefinedFile, "its version %d needs the commit %d, which is not in its log", version, number)
+			return nil, nil, pgerr.New(pgerr.UndefinedFile, "its version %d needs the commit %d, which is not in its log",
+				version, number)
 		}
 		commits = append(commits, byVersion[number])
 	}

@@ -187,7 +187,8 @@ func bound(t *types.Type, written json.RawMessage) types.Value {
 	}
 	text, ok := jsontext.Of(string(written)).Text()
 	value, err := t.Codec.ParseValue(text, types.DefaultSettings())
-	if n, isInt := value.(int64); !ok || err != nil || isInt && t.Category == types.CategoryDateTime && !datetime.Timestamp(n).IsFinite() {
+	if n, isInt := value.(int64); !ok || err != nil ||
+		isInt && t.Category == types.CategoryDateTime && !datetime.Timestamp(n).IsFinite() {
 		return nil
 	}
 	return value

@@ -38,7 +38,9 @@ func newMockCatalog(t *testing.T) *mockCatalog {
 		routes.HandleFunc(route, func(w http.ResponseWriter, r *http.Request) { _ = json.NewEncoder(w).Encode(content(r)) })
 	}
 	type object = map[string]any
-	answer("GET /api/v1/config", func(r *http.Request) any { return object{"overrides": object{"prefix": r.FormValue("warehouse")}} })
+	answer("GET /api/v1/config", func(r *http.Request) any {
+		return object{"overrides": object{"prefix": r.FormValue("warehouse")}}
+	})
 	answer("GET /api/v1/wh/namespaces", func(r *http.Request) any {
 		return object{"namespaces": map[string][][]string{"": {{"a b"}}, "a b": {{"a b", "C"}}}[r.FormValue("parent")]}
 	})

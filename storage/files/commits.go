@@ -42,7 +42,9 @@ type commit struct {
 
 // keepCommitted drops from parts those that the records among all the entries do not vouch for.
 // If the entries are a whole folder, a file that a stream's log lists must be there.
-func (s *source) keepCommitted(ctx context.Context, files objectstore.Store, all, parts []objectstore.Entry, isWhole bool) (_ []objectstore.Entry, err error) {
+func (s *source) keepCommitted(
+	ctx context.Context, files objectstore.Store, all, parts []objectstore.Entry, isWhole bool,
+) (_ []objectstore.Entry, err error) {
 	sinks, markers := map[string]bool{}, map[string][]objectstore.Entry{}
 	for _, e := range all {
 		if !isCommitRecord(e.Path) {
@@ -81,7 +83,9 @@ func (s *source) keepCommitted(ctx context.Context, files objectstore.Store, all
 func folderOf(at string) string { return at[:strings.LastIndexByte(at, '/')] }
 
 // keepStreamed matches paths by their ends, as the log has those at which the files were written.
-func (s *source) keepStreamed(ctx context.Context, files objectstore.Store, sink string, parts []objectstore.Entry, isWhole bool) ([]objectstore.Entry, error) {
+func (s *source) keepStreamed(
+	ctx context.Context, files objectstore.Store, sink string, parts []objectstore.Entry, isWhole bool,
+) ([]objectstore.Entry, error) {
 	log, err := files.List(ctx, objectstore.Join(sink, streamLog), false)
 	if err != nil {
 		return nil, fileError(objectstore.Join(sink, streamLog), err)
@@ -117,7 +121,8 @@ func (s *source) keepStreamed(ctx context.Context, files objectstore.Store, sink
 	}
 	for _, name := range slices.Sorted(maps.Keys(unfound)) {
 		if len(unfound[name]) > 0 {
-			return nil, objectstore.Failure(fmt.Sprintf("read %q, which the %s of %q lists", unfound[name][0], streamLog, sink), fs.ErrNotExist)
+			return nil, objectstore.Failure(fmt.Sprintf("read %q, which the %s of %q lists", unfound[name][0], streamLog,
+				sink), fs.ErrNotExist)
 		}
 	}
 	return parts, nil
@@ -169,7 +174,9 @@ func parseBatch(data []byte, batch *commit) error {
 var transactionInName = regexp.MustCompile(`-tid-(\d+)-`)
 
 // markerTest returns what tells the committed files of a folder by their names.
-func (s *source) markerTest(ctx context.Context, files objectstore.Store, markers []objectstore.Entry) (func(name string) bool, error) {
+func (s *source) markerTest(
+	ctx context.Context, files objectstore.Store, markers []objectstore.Entry,
+) (func(name string) bool, error) {
 	added, removed, transactions := map[string]bool{}, map[string]bool{}, map[string]bool{}
 	hasCommits := false
 	for _, e := range markers {
@@ -199,7 +206,9 @@ func (s *source) markerTest(ctx context.Context, files objectstore.Store, marker
 }
 
 // readCommit reads each version of a record once.
-func (s *source) readCommit(ctx context.Context, files objectstore.Store, e objectstore.Entry, parse func([]byte, *commit) error) (*commit, error) {
+func (s *source) readCommit(
+	ctx context.Context, files objectstore.Store, e objectstore.Entry, parse func([]byte, *commit) error,
+) (*commit, error) {
 	if known, ok := s.commits.Load(e.Path); ok && known.(*commit).version == e {
 		return known.(*commit), nil
 	}

@@ -21,14 +21,16 @@ func TestDeltaPathInTwoSpellings(t *testing.T) {
 	c := serve(t, "t/a.parquet", one(1), "t/b.parquet", one(2))
 	dir, err := os.Getwd()
 	check(t, err)
-	put(t, logFile(0), commit(protocol(1), metadata(`[]`, `{}`, field("n", `"long"`)), add(dir+"/t/a.parquet", ""), add("b.parquet", "")),
+	put(t, logFile(0),
+		commit(protocol(1), metadata(`[]`, `{}`, field("n", `"long"`)), add(dir+"/t/a.parquet", ""), add("b.parquet", "")),
 		logFile(1), commit(fmt.Sprintf(`{"remove": {"path": "file://%s/t/a.parquet"}}`, dir)))
 	c.want("TABLE t", "2")
 }
 
 func TestDeltaColumnsWithoutIDs(t *testing.T) {
 	const n = `{"name": "n", "type": "long", "metadata": {"delta.columnMapping.id": 7}}`
-	c := serve(t, "t/a.parquet", files.WithFieldID(files.Parquet("old", "[3]", "_change_type", `["insert"]`), 7), "t/b.parquet", one(4),
+	c := serve(t, "t/a.parquet", files.WithFieldID(files.Parquet("old", "[3]", "_change_type", `["insert"]`), 7),
+		"t/b.parquet", one(4),
 		logFile(0), commit(protocol(2), metadata(`[]`, `{"delta.columnMapping.mode": "id"}`, n), add("a.parquet", "")))
 	c.want("TABLE t", "3")
 	put(t, logFile(1), commit(add("b.parquet", "")))
@@ -55,13 +57,15 @@ func TestDeltaCheckpointWithNULInItsStatistics(t *testing.T) {
 func TestBadDeltaColumnLeavesOthersReadable(t *testing.T) {
 	fields := []string{field("n", `"long"`), field("g", `"geometry(4326)"`), field("s", `"long"`), field("day", `"date"`)}
 	c := serve(t, "t/a.parquet", files.Parquet("n", "[1]", "g", "[0]", "s", `["x"]`),
-		logFile(0), commit(protocol(1), metadata(`["day"]`, `{}`, fields...), add("a.parquet", `, "partitionValues": {"day": "soon"}`)))
+		logFile(0), commit(protocol(1), metadata(`["day"]`, `{}`, fields...),
+			add("a.parquet", `, "partitionValues": {"day": "soon"}`)))
 	c.want("SELECT n FROM t", "1", "SELECT g FROM t", "0A000: …geometry…", "SELECT s FROM t", `42804: …"s"…`,
 		"SELECT day FROM t", "XX001: …soon…", "SELECT n FROM t WHERE day > '2020-01-01'", "XX001: …soon…")
 }
 
 func TestDeltaVariant(t *testing.T) {
 	c := serve(t, "t/a.parquet", files.UnmarkedVariant(),
-		logFile(0), commit(protocol(3, "variantType", "variantShredding"), metadata(`[]`, `{}`, field("v", `"variant"`)), add("a.parquet", "")))
+		logFile(0), commit(protocol(3, "variantType", "variantShredding"), metadata(`[]`, `{}`, field("v", `"variant"`)),
+			add("a.parquet", "")))
 	c.want("SELECT v, pg_typeof(v) FROM t", "true|jsonb")
 }

@@ -7,7 +7,8 @@ import (
 	"github.com/apache/arrow/go/v17/parquet/metadata"
 )
 
-// Parquet returns a file whose columns are given as pairs of a name and a JSON array, of text if it has a quote and otherwise of integers.
+// Parquet returns a file whose columns are given as pairs of a name and a JSON array,
+// of text if it has a quote and otherwise of integers.
 func Parquet(pairs ...string) string { return string(encode(columnsOf(pairs))) }
 
 // Arrow is like Parquet, but each row is there twice.
@@ -44,6 +45,9 @@ func CheckpointWithNUL() string {
 	return string(encode([]testColumn{
 		{"add", add, `[{"path": "a.parquet", "stats_parsed": {"least": "a\u0000"}}, null, null]`},
 		{"metaData", table, `[null, {"format": {"provider": "parquet"}, "schemaString": ` + schema + `}, null]`},
-		{"protocol", arrow.StructOf(nullable("minReaderVersion", arrow.PrimitiveTypes.Int32)), `[null, null, {"minReaderVersion": 1}]`},
+		{
+			"protocol", arrow.StructOf(nullable("minReaderVersion", arrow.PrimitiveTypes.Int32)),
+			`[null, null, {"minReaderVersion": 1}]`,
+		},
 	}))
 }

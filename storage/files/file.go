@@ -218,7 +218,8 @@ func (f *file) open(ctx context.Context, format *extensions.TableSource, options
 
 func isLasting(err error) bool {
 	code := pgerr.From(err).Code
-	return code[:2] == pgerr.DataException[:2] || code == pgerr.DataCorrupted || code == pgerr.FeatureNotSupported || code == pgerr.ProgramLimitExceeded
+	return code[:2] == pgerr.DataException[:2] || code == pgerr.DataCorrupted || code == pgerr.FeatureNotSupported ||
+		code == pgerr.ProgramLimitExceeded
 }
 
 func (f *file) read(ctx context.Context, format *extensions.TableSource, options extensions.Options) (_ *contents, err error) {

@@ -43,8 +43,10 @@ func encode(columns []testColumn, options ...parquet.WriterProperty) []byte {
 	var fields []arrow.Field
 	var arrays [][]arrow.Array
 	for _, c := range columns {
-		values, _, err := array.FromJSON(arrowmemory.DefaultAllocator, c.typ, strings.NewReader(c.values), array.WithUseNumber())
-		fields, arrays = append(fields, arrow.Field{Name: c.name, Type: c.typ, Nullable: true}), append(arrays, []arrow.Array{must(values, err)})
+		values, _, err := array.FromJSON(arrowmemory.DefaultAllocator, c.typ, strings.NewReader(c.values),
+			array.WithUseNumber())
+		fields, arrays = append(fields, arrow.Field{Name: c.name, Type: c.typ, Nullable: true}), append(arrays,
+			[]arrow.Array{must(values, err)})
 	}
 	var file bytes.Buffer
 	rows := array.NewTableFromSlice(arrow.NewSchema(fields, nil), arrays)
@@ -76,7 +78,8 @@ func sourceOf(location string) plan.Source {
 }
 
 func sourceWithin(budget *memory.Budget, location string) plan.Source {
-	library := must(NewLibrary(Config{Allowed: []string{location}, Formats: Formats.Load().TableSources, Cache: cache.New(budget), Threads: 2}))
+	library := must(NewLibrary(Config{Allowed: []string{location}, Formats: Formats.Load().TableSources,
+		Cache: cache.New(budget), Threads: 2}))
 	return must(library.Source([]string{location}, nil))
 }
 

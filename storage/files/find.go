@@ -47,7 +47,8 @@ type clash struct{ first, second string }
 func (c clash) Open(context.Context) (plan.Table, error) { return nil, c.error() }
 
 func (c clash) error() error {
-	return pgerr.New(pgerr.DuplicateTable, "%q and %q would be tables of the same name: rename one, or serve them with NAME=PATH", c.first, c.second)
+	return pgerr.New(pgerr.DuplicateTable,
+		"%q and %q would be tables of the same name: rename one, or serve them with NAME=PATH", c.first, c.second)
 }
 
 // Find looks at the server's paths. It opens no file but a workbook, for the names of its sheets.
@@ -194,7 +195,8 @@ func (l *Library) checkFolder(ctx context.Context, files objectstore.Store, fold
 		if !e.Folder && lake.IsDataFile(name) { // without a log, it is of a table that has not been committed
 			return false
 		}
-		return l.isMarker(ctx, files, e) || !e.Folder && !objectstore.Hidden(name) && (l.formatOfPart(name) != nil || isBarePart(name) || refuseOtherFormat(name) != nil)
+		return l.isMarker(ctx, files, e) || !e.Folder && !objectstore.Hidden(name) &&
+			(l.formatOfPart(name) != nil || isBarePart(name) || refuseOtherFormat(name) != nil)
 	}) {
 		return nil
 	}

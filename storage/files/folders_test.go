@@ -28,11 +28,13 @@ func TestWhatIsATable(t *testing.T) {
 		one(5), "ice/metadata/v1.metadata.json", "{}",
 		"lakes/d/_delta_log/0.json", "{}", "lakes/d/a.parquet", one(6), "orc/a.orc", "x")
 	c.want(tables, "broken hive ice lakes mixed orc orders spark", "TABLE orders", "1", "TABLE spark", "2", "TABLE hive", "3",
-		"TABLE broken", `XX001: …broken.parquet": it is not a Parquet file…`, "TABLE ice", "XX001: …Iceberg metadata is damaged…",
+		"TABLE broken", `XX001: …broken.parquet": it is not a Parquet file…`, "TABLE ice",
+		"XX001: …Iceberg metadata is damaged…",
 		"TABLE orc", "0A000: …ORC…", "TABLE lakes", "42809: …read_delta",
 		"TABLE mixed", "42809: …a.csv…b.parquet…", "ALTER TABLE mixed SET (format = 'parquet'); TABLE mixed", "4")
 
-	start(t, server.Config{Paths: []string{"all=**/*.parquet", "Some=[sh]*/**/*0*", "spark.parquet/part-0.snappy.parquet"}}).want(
+	start(t, server.Config{Paths: []string{"all=**/*.parquet", "Some=[sh]*/**/*0*",
+		"spark.parquet/part-0.snappy.parquet"}}).want(
 		"SELECT sum(n) FROM \"some\"", "5", `TABLE "part-0.snappy"`, "2", `TABLE "all"`, "42809: …read_iceberg")
 	for paths, want := range map[string]string{
 		"Orders.PARQUET orders=hive": `…Orders.PARQUET" and "…hive" would be tables of the same name…`,
@@ -52,7 +54,8 @@ func TestSchemasGrow(t *testing.T) {
 		"c/4.csv", "zip,n\n",
 		"j/1.json", `{"o": {"x": 1}, "l": []}`, "j/2.json", `{"o": {"y": "b", "x": 1.5}, "l": [1]}`)
 	c.want("TABLE p", "1|10|∅\n2|∅|x", "SELECT count(*) FROM p WHERE b IS NULL", "1",
-		"TABLE c", "99501|1|2024-01-02 00:00:00|∅\n01234|2.5|2024-01-02 03:04:00|7", "SELECT sum(n), sum(e) FROM c WHERE n >= 1",
+		"TABLE c", "99501|1|2024-01-02 00:00:00|∅\n01234|2.5|2024-01-02 03:04:00|7",
+		"SELECT sum(n), sum(e) FROM c WHERE n >= 1",
 		"3.5|7",
 		"TABLE j", `{"x": 1}|{}`+"\n"+`{"x": 1.5, "y": "b"}|{1}`,
 		"SELECT sum(a) FROM read_parquet(ARRAY['p/1.parquet', 'p/[23]*'])", "3")
@@ -114,7 +117,8 @@ func TestOnlyAPartitionsFilesAreOpened(t *testing.T) {
 		t.Error("more than a sample was opened at the start")
 	}
 	c.want("PREPARE q AS SELECT sum(n) FROM t WHERE k = $1; EXECUTE q(12); EXECUTE q(12); EXECUTE q(12)", "10")
-	if paths := opened(); len(paths) != 10 || slices.ContainsFunc(paths, func(path string) bool { return !strings.Contains(path, "/k=12/") }) {
+	if paths := opened(); len(paths) != 10 ||
+		slices.ContainsFunc(paths, func(path string) bool { return !strings.Contains(path, "/k=12/") }) {
 		t.Errorf("opened %q", paths)
 	}
 	c.want("SELECT count(*) FROM t WHERE k = 15", "10", "SELECT sum(rare) FROM t WHERE k = 15", "7",

@@ -104,8 +104,12 @@ func readIndexes(t *testing.T, s plan.Segment, column int, typ *types.Type) {
 
 var fuzzedColumns = []testColumn{
 	ints("n", "[1, null, 3, 3, 3, -9]"), {"s", arrow.BinaryTypes.String, `["a", "a", null, "", "long enough", "a"]`},
-	{"d", &arrow.Decimal128Type{Precision: 20, Scale: 2}, `["1.5", null, "-2", "0", "7", "7"]`}, {"b", arrow.FixedWidthTypes.Boolean, "[true, false, null, true, true, true]"},
-	{"m", arrow.MapOf(arrow.BinaryTypes.String, arrow.ListOf(arrow.PrimitiveTypes.Float64)), `[[{"key": "k", "value": [1, null]}], [], null, [], [], [{"key": "", "value": null}]]`},
+	{"d", &arrow.Decimal128Type{Precision: 20, Scale: 2}, `["1.5", null, "-2", "0", "7", "7"]`},
+	{"b", arrow.FixedWidthTypes.Boolean, "[true, false, null, true, true, true]"},
+	{
+		"m", arrow.MapOf(arrow.BinaryTypes.String, arrow.ListOf(arrow.PrimitiveTypes.Float64)),
+		`[[{"key": "k", "value": [1, null]}], [], null, [], [], [{"key": "", "value": null}]]`,
+	},
 }
 
 func FuzzParquet(f *testing.F) {
@@ -153,7 +157,8 @@ func encodeArrow(columns []testColumn, asFile bool, options ...ipc.Option) []byt
 	var arrays []arrow.Array
 	for _, c := range columns {
 		values, _, err := array.FromJSON(arrowmemory.DefaultAllocator, c.typ, strings.NewReader(c.values))
-		fields, arrays = append(fields, arrow.Field{Name: c.name, Type: c.typ, Nullable: true}), append(arrays, must(values, err))
+		fields, arrays = append(fields, arrow.Field{Name: c.name, Type: c.typ, Nullable: true}), append(arrays,
+			must(values, err))
 	}
 	var file appendOnly
 	record := array.NewRecord(arrow.NewSchema(fields, nil), arrays, -1)
@@ -177,7 +182,8 @@ func (a *appendOnly) Seek(int64, int) (int64, error) { return int64(a.Len()), ni
 func TestArrowBatchOfNothing(t *testing.T) {
 	nulls := func(rows int) error {
 		var file bytes.Buffer
-		record := array.NewRecord(arrow.NewSchema([]arrow.Field{{Name: "n", Type: arrow.Null, Nullable: true}}, nil), []arrow.Array{array.NewNull(rows)}, -1)
+		record := array.NewRecord(arrow.NewSchema([]arrow.Field{{Name: "n", Type: arrow.Null, Nullable: true}}, nil),
+			[]arrow.Array{array.NewNull(rows)}, -1)
 		must(0, ipc.NewWriter(&file, ipc.WithSchema(record.Schema())).Write(record))
 		_, err := openBytes(t, "arrow", file.Bytes(), nil)
 		return err
@@ -219,10 +225,12 @@ func FuzzCSV(f *testing.F) {
 			}
 		}
 		records, err := stdcsv.NewReader(bytes.NewReader(data)).ReadAll()
-		if _, isText := strings.CutPrefix(string(data), "a"); err != nil || !isText || bytes.ContainsAny(data, "\r\x00\x1a `\t\uFFFD#*†©") || len(records[0]) < 2 || len(records[0]) > 1000 {
+		if _, isText := strings.CutPrefix(string(data), "a"); err != nil || !isText ||
+			bytes.ContainsAny(data, "\r\x00\x1a `\t\uFFFD#*†©") || len(records[0]) < 2 || len(records[0]) > 1000 {
 			return
 		}
-		table, err := openBytes(t, "csv", data, extensions.Options{"delimiter": ",", "escape": `"`, "header": "off", "types": "text", "keep_empty_rows": "on", "keep_totals": "on"})
+		table, err := openBytes(t, "csv", data, extensions.Options{"delimiter": ",", "escape": `"`, "header": "off",
+			"types": "text", "keep_empty_rows": "on", "keep_totals": "on"})
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -242,10 +250,13 @@ func FuzzCSV(f *testing.F) {
 func TestRandomText(t *testing.T) {
 	pieces := map[string][]string{
 		"csv": {
-			",", ",", ",", ";", "\t", "\n", "\n", "\n", "\r\n", "\r", `"`, `""`, `\`, " ", "# ", "#", "a", "b", "1", "2.5", "2020", "-", "NA", "$",
+			",", ",", ",", ";", "\t", "\n", "\n", "\n", "\r\n", "\r", `"`, `""`, `\`, " ", "# ", "#", "a", "b", "1", "2.5",
+			"2020", "-", "NA", "$",
 			"%", "kg", "Total", "Source: x", "(2 rows)", "24/01/15", "\xff", "\x00", "```",
 		},
-		"json": {`{"a": 1}`, `{"a": "x"}`, `{"a":`, "{", "}", `"`, "\n", "\n", "\n", "\r", ",", "[", "]", " ", "x", "\xff", "\x00"},
+		"json": {
+			`{"a": 1}`, `{"a": "x"}`, `{"a":`, "{", "}", `"`, "\n", "\n", "\n", "\r", ",", "[", "]", " ", "x", "\xff", "\x00",
+		},
 	}
 	random := rand.New(rand.NewPCG(1, 2))
 	for i := range 6000 {
@@ -269,7 +280,8 @@ func TestRandomText(t *testing.T) {
 }
 
 func FuzzJSON(f *testing.F) {
-	f.Add([]byte(`{"a": 1, "b": {"c": [1.5, NaN, null]}, "d": "2024-01-02"}` + "\n" + `{"a": "x", "b": {"e": [[], [true]]}, "d": null}`))
+	f.Add([]byte(`{"a": 1, "b": {"c": [1.5, NaN, null]}, "d": "2024-01-02"}` + "\n" +
+		`{"a": "x", "b": {"e": [[], [true]]}, "d": null}`))
 	f.Add([]byte(`{"a": 0, NaN : "b"}`))
 	f.Add([]byte(`[{"a": [1, {}]}, {"a": 1e400, "\u00e9": "\ud83d\ude00"},]`))
 	f.Fuzz(func(t *testing.T, data []byte) {

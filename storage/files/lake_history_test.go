@@ -277,7 +277,8 @@ func tryLargeFile(c *client, p *peer, dir string) {
 		CASE WHEN n > 100000 THEN (n % 50 / 4.0)::float4 END AS late, (n * -1e20 / 7)::numeric(28, 2) AS wide,
 		repeat('9', 38)::numeric(38) AS widest, CASE WHEN n % 5000 = 0 THEN repeat('x', 300000) ELSE '' END AS long,
 		(ARRAY[n, NULL, n % 4])[:n % 4] AS list, array_fill(NULL::int, ARRAY[CASE WHEN n < 5000 THEN 200 ELSE 1 END]) || n % 2 AS gaps
-		FROM generate_series(1, 140000) n`, "", "CREATE TABLE large USING iceberg WITH (location = '"+dir+"/large') AS TABLE many", "")
+		FROM generate_series(1, 140000) n`, "", "CREATE TABLE large USING iceberg WITH (location = '"+dir+
+		"/large') AS TABLE many", "")
 	p.call(c.T, "read_iceberg", dir+"/large", dir+"/large.parquet", "true")
 	digest := func(rows string) string { return "SELECT count(*), sum(hashtext(r::text)) FROM " + rows + " r" }
 	want := c.text(digest("many"))

@@ -22,7 +22,8 @@ const largeRows = 3000
 // largeText has 10 kB. Its values come again after 2,500 rows, and have parts that compress and parts that do not.
 func largeText(row int) string {
 	row %= 2500
-	return fmt.Sprintf("%04d%x", row, rand.New(rand.NewPCG(uint64(row), 0)).Uint64()) + strings.Repeat(fmt.Sprintf("%09d,", row), 1000)
+	return fmt.Sprintf("%04d%x", row, rand.New(rand.NewPCG(uint64(row), 0)).Uint64()) +
+		strings.Repeat(fmt.Sprintf("%09d,", row), 1000)
 }
 
 // largeRecord has more bytes in each of s and l than a server with 32 MB has for everything.
@@ -31,7 +32,8 @@ func largeRecord(textType arrow.DataType) arrow.Record {
 		nullable("id", arrow.PrimitiveTypes.Int64),
 		nullable("s", textType),
 		nullable("l", arrow.ListOf(arrow.BinaryTypes.String)),
-		nullable("r", arrow.StructOf(nullable("flag", arrow.FixedWidthTypes.Boolean), nullable("v", arrow.ListOf(arrow.PrimitiveTypes.Int32)))),
+		nullable("r", arrow.StructOf(nullable("flag", arrow.FixedWidthTypes.Boolean),
+			nullable("v", arrow.ListOf(arrow.PrimitiveTypes.Int32)))),
 	}, nil))
 	for row := range largeRows {
 		b.Field(0).(*array.Int64Builder).Append(int64(row))
@@ -63,9 +65,11 @@ func (c *client) wantLarge(table string) {
 	const isText = "substr(%[1]s, 1, 4)::int = (%[2]s) %% 2500 AND right(%[1]s, 10000) = repeat(lpad(((%[2]s) %% 2500)::text, 9, '0') || ',', 1000)"
 	c.want(
 		"SELECT id, left(s, 4) FROM "+table+" WHERE id > 0 LIMIT 1", "1|0001",
-		"SELECT count(*), count(s), bool_and("+fmt.Sprintf(isText, "s", "id")+"), bool_and(s IS NULL = (id % 7 = 0)) FROM "+table, "3000|2571|t|t",
+		"SELECT count(*), count(s), bool_and("+fmt.Sprintf(isText, "s", "id")+"), bool_and(s IS NULL = (id % 7 = 0)) FROM "+
+			table, "3000|2571|t|t",
 		"SELECT id FROM "+table+" WHERE s LIKE '0123%'", "123\n2623",
-		"SELECT count(l), bool_and(cardinality(l) = id % 3), bool_and("+fmt.Sprintf(isText, "l[2]", "id + 1")+") FROM "+table, "2727|t|t",
+		"SELECT count(l), bool_and(cardinality(l) = id % 3), bool_and("+fmt.Sprintf(isText, "l[2]", "id + 1")+") FROM "+
+			table, "2727|t|t",
 		"SELECT bool_and((r).flag = (id % 5 = 0)), bool_and(cardinality((r).v) = id % 600), bool_and((r).v[id % 600] = id * (id % 600 - 1)) FROM "+table, "t|t|t",
 	)
 }
@@ -88,7 +92,8 @@ func TestParquetChunksLargerThanMemory(t *testing.T) {
 	} {
 		var file strings.Builder
 		rows := array.NewTableFromRecords(record.Schema(), []arrow.Record{record})
-		check(t, pqarrow.WriteTable(rows, &file, largeRows, parquet.NewWriterProperties(options...), pqarrow.DefaultWriterProps()))
+		check(t, pqarrow.WriteTable(rows, &file, largeRows, parquet.NewWriterProperties(options...),
+			pqarrow.DefaultWriterProps()))
 		put(t, name+".parquet", file.String())
 		c.wantLarge(name)
 	}

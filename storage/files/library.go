@@ -233,7 +233,8 @@ func CheckOptions(format *extensions.TableSource, options extensions.Options) er
 		}
 		if check != nil {
 			if err := check(options[name]); err != nil {
-				return pgerr.New(pgerr.InvalidParameterValue, `invalid value %q for the option "%s": %s`, options[name], name, err)
+				return pgerr.New(pgerr.InvalidParameterValue, `invalid value %q for the option "%s": %s`, options[name],
+					name, err)
 			}
 		}
 	}

@@ -46,7 +46,9 @@ func (s *source) list(ctx context.Context) (all listed, err error) {
 }
 
 // listPath returns the files at a path, of which there is at least one. The format is nil if it is to be found.
-func (s *source) listPath(ctx context.Context, at string, format *extensions.TableSource) (_ *extensions.TableSource, root string, entries []objectstore.Entry, _ error) {
+func (s *source) listPath(
+	ctx context.Context, at string, format *extensions.TableSource,
+) (_ *extensions.TableSource, root string, entries []objectstore.Entry, _ error) {
 	files, err := s.reach.Store(at)
 	if err != nil {
 		return nil, "", nil, err
@@ -86,7 +88,9 @@ func (s *source) listPath(ctx context.Context, at string, format *extensions.Tab
 }
 
 // listLog returns no format if the folder is not a lake table.
-func (l *Library) listLog(ctx context.Context, files objectstore.Store, folder string, wanted *extensions.TableSource) (*extensions.TableSource, []objectstore.Entry, error) {
+func (l *Library) listLog(
+	ctx context.Context, files objectstore.Store, folder string, wanted *extensions.TableSource,
+) (*extensions.TableSource, []objectstore.Entry, error) {
 	for format := range l.formats {
 		if format.Marker == "" || wanted != nil && wanted != format {
 			continue
@@ -109,7 +113,9 @@ func (l *Library) listLog(ctx context.Context, files objectstore.Store, folder s
 }
 
 // listGlob looks only into the folders that can hold a match.
-func (l *Library) listGlob(ctx context.Context, files objectstore.Store, folder, pattern string) (matches []objectstore.Entry, err error) {
+func (l *Library) listGlob(
+	ctx context.Context, files objectstore.Store, folder, pattern string,
+) (matches []objectstore.Entry, err error) {
 	if _, err := path.Match(pattern, ""); err != nil {
 		return nil, pgerr.New(pgerr.InvalidParameterValue, "it is not a valid glob")
 	}

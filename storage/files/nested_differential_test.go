@@ -124,7 +124,9 @@ var (
 		arrow.BinaryTypes.String:      {`"x"`, `"k"`, `""`, `"1"`, `"é\n\"q\""`, `"NaN"`, `"2024-03-02T08:00:00Z"`},
 	}
 	// strays are what a file of JSON may have in the place of any part of a value.
-	strays = []string{"1.50", "1e2", "12345678901234567890123", `"007"`, `"2024-03-02T08:00:00.000+02:00"`, "true", "[]", "{}", `[1, "a"]`}
+	strays = []string{
+		"1.50", "1e2", "12345678901234567890123", `"007"`, `"2024-03-02T08:00:00.000+02:00"`, "true", "[]", "{}", `[1, "a"]`,
+	}
 )
 
 func (g *generator) anyType(depth int) arrow.DataType {
@@ -180,7 +182,8 @@ func (g *generator) value(t arrow.DataType, isFull bool) sample {
 		return sample{joined("{}", file), joined("{}", parquet), joined("{}", forArrow)}
 	case *arrow.MapType:
 		for _, i := range g.Perm(len(jsonKeys))[:size] {
-			forArrow = append(forArrow, fmt.Sprintf(`{"key": %q, "value": %s}`, jsonKeys[i], addMember(jsonKeys[i], t.ItemType()).arrow))
+			forArrow = append(forArrow,
+				fmt.Sprintf(`{"key": %q, "value": %s}`, jsonKeys[i], addMember(jsonKeys[i], t.ItemType()).arrow))
 		}
 		return sample{joined("{}", file), joined("{}", parquet), joined("[]", forArrow)}
 	case *arrow.ListType:
@@ -255,7 +258,8 @@ var (
 	}
 	booleanForms = []string{
 		"($j IS NULL)", "($j IS NOT NULL)", "($j ? $k)", "($j ?| $p)", "($j ?& $p)", "($j @> $j)", "($j @> $l)", "($j <@ $l)",
-		"($j $o $j)", "($j $o $l)", "($c $o $c)", "($j IS DISTINCT FROM $j)", "($j IS NOT DISTINCT FROM $l)", "($j IN ($l, $l))",
+		"($j $o $j)", "($j $o $l)", "($c $o $c)", "($j IS DISTINCT FROM $j)", "($j IS NOT DISTINCT FROM $l)",
+		"($j IN ($l, $l))",
 		"($j IN ($j, $l))", "($j BETWEEN $j AND $l)", "($j = ANY (ARRAY[$j, $l]))", "($j IN (SELECT $c FROM $t))",
 		"($j @? '$.k')", "(($j, id) $o ($j, 3))", "($j IS JSON OBJECT)",
 	}
@@ -263,22 +267,27 @@ var (
 	otherForms = []string{
 		"$j - $k", "$j - $i", "$j #- $p", "jsonb_set($j, $p, $j)", "jsonb_insert($j, $p, $l)",
 		"$j ->> $k", "$j ->> $i", "$j #>> $p", "$j::text", "$j::json", "jsonb_typeof($j)", "jsonb_pretty($j)", "pg_typeof($j)",
-		"concat($j, 'x')", "$j || 'x'::text", "ARRAY[$j, $j]", "ROW($j, 1)", "row_to_json(t)", "to_json($j)", "jsonb_array_length($c)",
-		"json_build_object('v', $j)", "lag($j) OVER (ORDER BY id)", "lag($c, 1, $l) OVER (ORDER BY id)", "rank() OVER (ORDER BY $j)",
+		"concat($j, 'x')", "$j || 'x'::text", "ARRAY[$j, $j]", "ROW($j, 1)", "row_to_json(t)", "to_json($j)",
+		"jsonb_array_length($c)",
+		"json_build_object('v', $j)", "lag($j) OVER (ORDER BY id)", "lag($c, 1, $l) OVER (ORDER BY id)",
+		"rank() OVER (ORDER BY $j)",
 		"count(*) OVER (PARTITION BY $j)", "ARRAY(SELECT $c FROM $t ORDER BY id)", "num_nulls($j, $j)", "json_array($j, $j)",
 	}
 	// Equal values may be spelled differently, as 1.5 and 1.50 are, so these show no value that stands for several.
 	queryForms = []string{
 		"SELECT id, $c AS v FROM $t t ORDER BY v DESC, id", "SELECT id FROM $t t ORDER BY $j, id",
 		"SELECT min(id), count(*) FROM $t t GROUP BY $j ORDER BY 1", "SELECT count(*) FROM (SELECT DISTINCT $j FROM $t t) d",
-		"SELECT count($j), count(DISTINCT $j) FROM $t t", "SELECT jsonb_agg($j ORDER BY id), array_agg($j ORDER BY $j, id) FROM $t t",
-		"SELECT json_agg($j ORDER BY id), jsonb_object_agg(id, $j) FROM $t t", "SELECT DISTINCT ON (a) id FROM $t t ORDER BY a, id",
+		"SELECT count($j), count(DISTINCT $j) FROM $t t",
+		"SELECT jsonb_agg($j ORDER BY id), array_agg($j ORDER BY $j, id) FROM $t t",
+		"SELECT json_agg($j ORDER BY id), jsonb_object_agg(id, $j) FROM $t t",
+		"SELECT DISTINCT ON (a) id FROM $t t ORDER BY a, id",
 		"SELECT id, $j FROM $t t UNION ALL SELECT id + 1000, $j FROM $t t ORDER BY 2, 1",
 		"SELECT id, $c FROM $t t UNION ALL SELECT -1, $l ORDER BY 1",
 		"SELECT count(*) FROM (SELECT $j FROM $t t UNION SELECT $j FROM $t t) u",
 		"SELECT count(*) FROM (SELECT $c FROM $t INTERSECT SELECT $c FROM $t) u",
 		"SELECT count(*) FROM (SELECT $c FROM $t EXCEPT ALL SELECT $c FROM $t) u",
-		"SELECT x.id, y.id FROM $t x JOIN $t y ON x.$c = y.$c ORDER BY 1, 2", "SELECT x.id, y.id FROM $t x JOIN $t y USING ($c) ORDER BY 1, 2",
+		"SELECT x.id, y.id FROM $t x JOIN $t y ON x.$c = y.$c ORDER BY 1, 2",
+		"SELECT x.id, y.id FROM $t x JOIN $t y USING ($c) ORDER BY 1, 2",
 		"SELECT id, v FROM $t t, jsonb_path_query($j, '$.**') WITH ORDINALITY q(v, n) ORDER BY id, n",
 		"SELECT id, e.* FROM $t t, jsonb_each($s) e ORDER BY 1, 2", "SELECT id FROM $t t WHERE $b ORDER BY id",
 		"WITH w AS (SELECT id, $j AS a, b, c FROM $t t) SELECT id, a || $l, a ? $k, a IS NULL FROM w ORDER BY id",

@@ -63,7 +63,8 @@ func TestPartsOfNestedValuesKeepTheirTypes(t *testing.T) {
 		"SELECT (array_agg(content ORDER BY id))[1].appcode, (COALESCE(NULL, (array_agg(content ORDER BY id))[2])).zip FROM j", "7|N1",
 		"SELECT content.missing FROM j", "42703…",
 
-		"SELECT s.appCode + 1, m['k'] + 1, pg_typeof(m['k']), s['appCode'], pg_typeof(s) FROM p WHERE id = 1", "8|6|integer|7|jsonb",
+		"SELECT s.appCode + 1, m['k'] + 1, pg_typeof(m['k']), s['appCode'], pg_typeof(s) FROM p WHERE id = 1",
+		"8|6|integer|7|jsonb",
 		"SELECT s.appcode, count(*) FROM p GROUP BY s ORDER BY s", "7|1\n∅|1",
 		"SELECT appcode, i ->> 'appCode' FROM p, unnest(items) i", "1|1\n2|2",
 		"SELECT (u.s).appcode FROM (SELECT s FROM p UNION SELECT NULL) u ORDER BY 1", "7\n∅",
@@ -75,7 +76,8 @@ func TestPartsOfNestedValuesKeepTheirTypes(t *testing.T) {
 func TestIntegerSubscriptOfAList(t *testing.T) {
 	c := serveNested(t)
 	c.want(
-		"SELECT items[1] FROM j", "0A000: …from 0…from 1…", "SELECT items[id] FROM p", "0A000…", "SELECT items[1:2] FROM p", "0A000…",
+		"SELECT items[1] FROM j", "0A000: …from 0…from 1…", "SELECT items[id] FROM p", "0A000…",
+		"SELECT items[1:2] FROM p", "0A000…",
 		"CREATE VIEW v AS SELECT items[1] FROM p", "0A000…",
 		"SELECT items -> 0 -> 'q', items['0']['q'], presto.element_at(items, 2) FROM j WHERE id = 1", `2|2|{"q": 1}`,
 		"SET pgspark.packs = 'postgres,presto'", "", "SELECT items[1] FROM p", "0A000…",
@@ -84,7 +86,8 @@ func TestIntegerSubscriptOfAList(t *testing.T) {
 	for _, packs := range []string{"presto,postgres", "spark,postgres"} {
 		c.want(
 			"SET pgspark.packs = '"+packs+"'; SELECT items[1].appcode, s IS NOT NULL FROM p WHERE id = 1", "1|t",
-			"SELECT items[2], transform(items, x -> x.q), array_sort(items)[1].q, content ? 'zip' FROM j WHERE id = 1", `{"q": 1}|{2,1}|1|f`,
+			"SELECT items[2], transform(items, x -> x.q), array_sort(items)[1].q, content ? 'zip' FROM j WHERE id = 1",
+			`{"q": 1}|{2,1}|1|f`,
 		)
 	}
 }
@@ -129,7 +132,8 @@ func TestFolderOfJSONReadsAsOneFile(t *testing.T) {
 }
 
 func TestJSONWithoutRowsOrWithBadValues(t *testing.T) {
-	c := serve(t, "none.json", "[ ]\n", "blank.jsonl", "", "nul.jsonl", `{"id": 1, "s": "a\u0000", "o": {"s": "\ud800"}}`+"\n"+`{"id": 2}`)
+	c := serve(t, "none.json", "[ ]\n", "blank.jsonl", "", "nul.jsonl",
+		`{"id": 1, "s": "a\u0000", "o": {"s": "\ud800"}}`+"\n"+`{"id": 2}`)
 	c.want(
 		"SELECT count(*) FROM none", "0", "SELECT * FROM none", "", "SELECT count(*) FROM blank", "0",
 		"SELECT sum(id) FROM nul", "3", "SELECT s FROM nul", `22P05: …"s"…`, "SELECT o FROM nul", `22P02: …"o"…`,
@@ -143,7 +147,8 @@ func TestNestedColumnsAreWrittenAndReadBack(t *testing.T) {
 		"COPY j TO 'j2.json'; COPY p TO 'p2.jsonl'; COPY j TO 'j3.parquet'; COPY j TO 'parts' (FORMAT parquet, PARTITION_BY (id))", "",
 		"SELECT count(*) FROM (TABLE j INTERSECT TABLE j2) same", "3",
 		"SELECT count(*) FROM (TABLE p INTERSECT TABLE p2) same", "2",
-		"SELECT content.at, content.user.n, items FROM j3 WHERE id = 1", `2024-03-02 08:00:00+00|1.50|[{"q": 2, "Sku": "x"}, {"q": 1, "Sku": null}]`,
+		"SELECT content.at, content.user.n, items FROM j3 WHERE id = 1",
+		`2024-03-02 08:00:00+00|1.50|[{"q": 2, "Sku": "x"}, {"q": 1, "Sku": null}]`,
 		"SELECT content.zip FROM parts WHERE id = 2", "N1",
 		"COPY (SELECT * FROM j WHERE false) TO 'empty.json'; SELECT count(*) FROM read_json('empty.json')", "0",
 	)

@@ -15,13 +15,17 @@ import (
 func TestParquetMapWithOptionalKey(t *testing.T) {
 	read := func(keyLevel int16) []error {
 		optional, repetitions := parquet.Repetitions.Optional, parquet.Repetitions
-		entry := must(schema.NewGroupNode("key_value", repetitions.Repeated, schema.FieldList{schema.NewInt32Node("key", optional, -1), schema.NewInt32Node("value", optional, -1)}, -1))
-		m := must(schema.NewGroupNodeConverted("m", repetitions.Required, schema.FieldList{entry}, schema.ConvertedTypes.Map, -1))
+		entry := must(schema.NewGroupNode("key_value", repetitions.Repeated,
+			schema.FieldList{schema.NewInt32Node("key", optional, -1), schema.NewInt32Node("value", optional, -1)}, -1))
+		m := must(schema.NewGroupNodeConverted("m", repetitions.Required, schema.FieldList{entry},
+			schema.ConvertedTypes.Map, -1))
 		var data bytes.Buffer
-		w := parquetfile.NewParquetWriter(&data, must(schema.NewGroupNode("root", repetitions.Required, schema.FieldList{m}, -1)))
+		w := parquetfile.NewParquetWriter(&data,
+			must(schema.NewGroupNode("root", repetitions.Required, schema.FieldList{m}, -1)))
 		group := w.AppendRowGroup()
 		for _, level := range []int16{keyLevel, 2} {
-			must(must(group.NextColumn()).(*parquetfile.Int32ColumnChunkWriter).WriteBatch([]int32{7}, []int16{level}, []int16{0}))
+			must(must(group.NextColumn()).(*parquetfile.Int32ColumnChunkWriter).WriteBatch([]int32{7}, []int16{level},
+				[]int16{0}))
 		}
 		must(0, w.Close())
 		return readAll(t, must(openBytes(t, "parquet", data.Bytes(), nil)))

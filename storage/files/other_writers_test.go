@@ -98,7 +98,8 @@ func TestSparksLegacyCalendar(t *testing.T) {
 		"0001-12-30 BC|1000-01-06|1000-03-06|1582-10-14|1582-10-15|1970-01-01")
 	checkStats(t, must(saved(t, "t.parquet", withPairs(dates, legacy, "")).Open(t.Context())), 0)
 
-	instants := encode([]testColumn{{"t", arrow.FixedWidthTypes.Timestamp_us, `["1000-01-06T08:00:00Z", "1850-01-01T08:00:00Z", "1950-01-01T08:00:00Z"]`}})
+	instants := encode([]testColumn{{"t", arrow.FixedWidthTypes.Timestamp_us,
+		`["1000-01-06T08:00:00Z", "1850-01-01T08:00:00Z", "1950-01-01T08:00:00Z"]`}})
 	for name, want := range map[string]string{
 		"UTC":                 "1000-01-01 08:00:00+00|1850-01-01 08:00:00+00|1950-01-01 08:00:00+00",
 		"GMT-09:00":           "1000-01-01 08:00:00+00|1850-01-01 08:00:00+00|1950-01-01 08:00:00+00",
@@ -144,13 +145,15 @@ func TestVariants(t *testing.T) {
 	shredded := func(typed arrow.DataType, more ...arrow.Field) arrow.DataType {
 		return arrow.StructOf(append(more, nullable("value", binaryType), nullable("typed_value", typed))...)
 	}
-	fields := arrow.StructOf(nullable("n", shredded(arrow.PrimitiveTypes.Int64)), nullable("l", shredded(arrow.ListOf(shredded(arrow.BinaryTypes.String)))))
+	fields := arrow.StructOf(nullable("n", shredded(arrow.PrimitiveTypes.Int64)),
+		nullable("l", shredded(arrow.ListOf(shredded(arrow.BinaryTypes.String)))))
 	variant := shredded(fields, nullable("metadata", binaryType))
 	quoted := func(data string) string { return `"` + base64.StdEncoding.EncodeToString([]byte(data)) + `"` }
 	file := func(row string) plan.Source {
 		const keys = "\x01\x02\x00\x01\x02ab"
 		data := encode([]testColumn{{"v", variant, `[null, {"metadata": ` + quoted(keys) + ", " + row + "}]"}})
-		return saved(t, "t.parquet", withPairs(data, "org.apache.spark.sql.parquet.row.metadata", `{"name":"v","type":"variant"}`))
+		return saved(t, "t.parquet",
+			withPairs(data, "org.apache.spark.sql.parquet.row.metadata", `{"name":"v","type":"variant"}`))
 	}
 	for encoded, want := range map[string]string{
 		"\x00":                                 "null",
@@ -171,7 +174,8 @@ func TestVariants(t *testing.T) {
 		`"value": null`:                     "null",
 		`"typed_value": {"n": {}, "l": {}}`: "{}",
 		`"typed_value": {"n": {"value": "AA=="}, "l": {"typed_value": [{"typed_value": "x"}, {"value": "BA=="}]}}`: `{"l": ["x", true], "n": null}`,
-		`"typed_value": {"n": {"typed_value": 5}, "l": {}}, "value": ` + quoted("\x02\x01\x01\x00\x01\x04"):        `{"b": true, "n": 5}`,
+		`"typed_value": {"n": {"typed_value": 5}, "l": {}}, "value": ` +
+			quoted("\x02\x01\x01\x00\x01\x04"): `{"b": true, "n": 5}`,
 	} {
 		wantRows(t, file(row), "NULL|"+want)
 	}

@@ -28,7 +28,8 @@ var layouts = map[string][]parquet.WriterProperty{
 
 func TestTypes(t *testing.T) {
 	number, fixed, text := arrow.PrimitiveTypes, arrow.FixedWidthTypes, arrow.BinaryTypes.String
-	point := arrow.StructOf(arrow.Field{Name: "x", Type: number.Int32, Nullable: true}, arrow.Field{Name: "y", Type: arrow.ListOf(text), Nullable: true})
+	point := arrow.StructOf(arrow.Field{Name: "x", Type: number.Int32, Nullable: true},
+		arrow.Field{Name: "y", Type: arrow.ListOf(text), Nullable: true})
 	for _, c := range []struct {
 		typ                   arrow.DataType
 		values, sqlType, want string
@@ -60,7 +61,8 @@ func TestTypes(t *testing.T) {
 	} {
 		for layout, options := range layouts {
 			t.Run(c.sqlType+" "+layout, func(t *testing.T) {
-				s := sourceOf(save(t, filepath.Join(t.TempDir(), "t.parquet"), encode([]testColumn{{"c", c.typ, c.values}}, options...)))
+				s := sourceOf(save(t, filepath.Join(t.TempDir(), "t.parquet"),
+					encode([]testColumn{{"c", c.typ, c.values}}, options...)))
 				wantRows(t, s, c.want)
 				table := must(s.Open(t.Context()))
 				if field := table.Fields()[0]; field.Type.Format(field.Typmod) != c.sqlType {
@@ -91,7 +93,8 @@ func checkStats(t *testing.T, table plan.Table, column int) {
 }
 
 func TestFooterGivesBounds(t *testing.T) {
-	path := saveColumns(t, filepath.Join(t.TempDir(), "t.parquet"), ints("n", "[5, -3, 9]"), testColumn{"s", arrow.BinaryTypes.String, `["b", null, "é"]`})
+	path := saveColumns(t, filepath.Join(t.TempDir(), "t.parquet"), ints("n", "[5, -3, 9]"),
+		testColumn{"s", arrow.BinaryTypes.String, `["b", null, "é"]`})
 	s := must(sourceOf(path).Open(t.Context())).Segments()[0]
 	for column, want := range []plan.Stats{{Min: int64(-3), Max: int64(9), NoNulls: true}, {Min: "b", Max: "é"}} {
 		got := s.Stats(column)
@@ -113,7 +116,8 @@ func TestLargeRowGroupIsSplit(t *testing.T) {
 	const pieceRows = 128 << 10
 	values, want := numbers(2*pieceRows+5, func(i int) int { return i * i % 1_000_003 })
 	for _, pageBytes := range []int64{10_000, 300_000, 1 << 30} {
-		s := sourceOf(save(t, filepath.Join(t.TempDir(), "t.parquet"), encode([]testColumn{ints("n", values)}, parquet.WithDataPageSize(pageBytes))))
+		s := sourceOf(save(t, filepath.Join(t.TempDir(), "t.parquet"),
+			encode([]testColumn{ints("n", values)}, parquet.WithDataPageSize(pageBytes))))
 		wantRows(t, s, want)
 		if n := len(must(s.Open(t.Context())).Segments()); n != 3 {
 			t.Errorf("there are %d segments", n)
@@ -123,12 +127,14 @@ func TestLargeRowGroupIsSplit(t *testing.T) {
 
 func TestDeltaEncodedIntegers(t *testing.T) {
 	values, want := numbers(1000, func(i int) int { return i*i*(1-i%3) + i%2<<40 })
-	data := encode([]testColumn{ints("n", values)}, parquet.WithDictionaryDefault(false), parquet.WithEncoding(parquet.Encodings.DeltaBinaryPacked))
+	data := encode([]testColumn{ints("n", values)}, parquet.WithDictionaryDefault(false),
+		parquet.WithEncoding(parquet.Encodings.DeltaBinaryPacked))
 	wantRows(t, sourceOf(save(t, filepath.Join(t.TempDir(), "t.parquet"), data)), want)
 }
 
 func TestBadColumnLeavesOthersReadable(t *testing.T) {
-	path := saveColumns(t, filepath.Join(t.TempDir(), "t.parquet"), testColumn{"nul", arrow.BinaryTypes.String, `["a\u0000"]`}, ints("n", "[7]"))
+	path := saveColumns(t, filepath.Join(t.TempDir(), "t.parquet"),
+		testColumn{"nul", arrow.BinaryTypes.String, `["a\u0000"]`}, ints("n", "[7]"))
 	table := must(sourceOf(path).Open(t.Context()))
 	_, err := scan(t, table, 0)
 	wantError(t, err, pgerr.CharacterNotInRepertoire, `column "nul"`)
@@ -140,7 +146,10 @@ func TestBadColumnLeavesOthersReadable(t *testing.T) {
 // Damage to a value cannot be seen, but no damage may crash the reader or lose rows.
 func TestDamagedFiles(t *testing.T) {
 	values, _ := numbers(40, func(i int) int { return i % 7 })
-	columns := []testColumn{ints("n", values), {"l", arrow.ListOf(arrow.BinaryTypes.String), "[" + strings.Repeat(`["a","b"],null,`, 19) + "[],[]]"}}
+	columns := []testColumn{
+		ints("n", values),
+		{"l", arrow.ListOf(arrow.BinaryTypes.String), "[" + strings.Repeat(`["a","b"],null,`, 19) + "[],[]]"},
+	}
 	random, path := rand.New(rand.NewPCG(1, 2)), filepath.Join(t.TempDir(), "t.parquet")
 	for _, layout := range []string{"dictionary", "plain", "version 2"} {
 		clean, refused := encode(columns, layouts[layout]...), 0

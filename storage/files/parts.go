@@ -16,7 +16,9 @@ import (
 
 // chooseParts returns the files of a table and their format. A file that may hold data is a part or an error,
 // unless a format is wanted and the file's name shows another.
-func (s *source) chooseParts(ctx context.Context, at, root string, entries []objectstore.Entry, wanted *extensions.TableSource) (format *extensions.TableSource, parts []objectstore.Entry, _ error) {
+func (s *source) chooseParts(
+	ctx context.Context, at, root string, entries []objectstore.Entry, wanted *extensions.TableSource,
+) (format *extensions.TableSource, parts []objectstore.Entry, _ error) {
 	var doubtful []objectstore.Entry
 	format, kept := wanted, s.reach.KeptBelow(root)
 	for _, e := range entries {
@@ -24,7 +26,8 @@ func (s *source) chooseParts(ctx context.Context, at, root string, entries []obj
 		own := s.formatOfPart(below)
 		switch lake := s.lakeIn(below); {
 		case s.HasFormat(lake): // such a folder also holds rows that were deleted
-			return nil, nil, fileError(at, pgerr.New(pgerr.WrongObjectType, "it holds a table of the format %s, which must be read by itself with read_%[1]s", lake))
+			return nil, nil, fileError(at, pgerr.New(pgerr.WrongObjectType,
+				"it holds a table of the format %s, which must be read by itself with read_%[1]s", lake))
 		case lake != "":
 			return nil, nil, fileError(at, pgerr.Unsupported("%s", lake))
 		case isHidden(below) || kept != "" && strings.HasPrefix(below, kept):
@@ -38,7 +41,8 @@ func (s *source) chooseParts(ctx context.Context, at, root string, entries []obj
 		case format == nil || format == own:
 			format, parts = own, append(parts, e)
 		case wanted == nil:
-			return nil, nil, pgerr.New(pgerr.WrongObjectType, "%q and %q are parts of one table, but of different formats", parts[0].Path, e.Path).
+			return nil, nil, pgerr.New(pgerr.WrongObjectType, "%q and %q are parts of one table, but of different formats",
+				parts[0].Path, e.Path).
 				WithHint(`Set the option "format" to read only those of one.`)
 		}
 	}
@@ -49,7 +53,9 @@ func (s *source) chooseParts(ctx context.Context, at, root string, entries []obj
 }
 
 // addDoubtful takes in the files whose names do not settle their format, where the others' do.
-func (s *source) addDoubtful(ctx context.Context, format *extensions.TableSource, parts, doubtful []objectstore.Entry, isWanted bool) (*extensions.TableSource, []objectstore.Entry, error) {
+func (s *source) addDoubtful(
+	ctx context.Context, format *extensions.TableSource, parts, doubtful []objectstore.Entry, isWanted bool,
+) (*extensions.TableSource, []objectstore.Entry, error) {
 	data := slices.DeleteFunc(slices.Clone(doubtful), isNotData)
 	if len(parts) == 0 && len(data) == 0 {
 		data = doubtful
@@ -76,7 +82,8 @@ func (s *source) addDoubtful(ctx context.Context, format *extensions.TableSource
 		case refuseOtherFormat(e.Path) != nil:
 			return nil, nil, refuseOtherFormat(e.Path)
 		default:
-			return nil, nil, pgerr.New(pgerr.WrongObjectType, "%q is among the %s files of a table, but is not named as one", e.Path, format.Name).
+			return nil, nil, pgerr.New(pgerr.WrongObjectType,
+				"%q is among the %s files of a table, but is not named as one", e.Path, format.Name).
 				WithHint("Give it their extension to read it. To leave it out, start its name with _ or choose the others with a glob.")
 		}
 	}

@@ -20,20 +20,23 @@ import (
 
 func TestNoDataFileIsPassedOver(t *testing.T) {
 	serve(t,
-		"text/1.csv", "n\n1\n", "text/part-2.txt", "n\n2\n", "text/README.txt", "About\n", "text/chart.png", "x", "text/done", "",
+		"text/1.csv", "n\n1\n", "text/part-2.txt", "n\n2\n", "text/README.txt", "About\n", "text/chart.png", "x",
+		"text/done", "",
 		"logs/app.jsonl", "{\"n\": 1}\n", "logs/app.jsonl.1", "{\"n\": 2}\n", "logs/app.jsonl-20240102.gz", gzipped(`{"n": 4}`),
 		"odd/a.csv", "n\n1\n", "odd/b.dat", "n\n2\n", "packed/a.csv", "n\n1\n", "packed/b.csv.bz2", "x",
 		"beside/a.parquet", one(1), "beside/part-2.txt", "n\n2\n", "keys/k=1/a.csv", "n\n1\n", "keys/k=1/k=2.csv.tmp", "x",
 	).want(
 		"SELECT sum(n) FROM text", "3", "SELECT sum(n) FROM logs", "7", "TABLE keys", "1|1",
-		"TABLE odd", "42809: …b.dat…", "SELECT * FROM read_csv('odd')", "42809: …b.dat…", "SELECT * FROM read_csv('odd/*.dat')", "2",
+		"TABLE odd", "42809: …b.dat…", "SELECT * FROM read_csv('odd')", "42809: …b.dat…",
+		"SELECT * FROM read_csv('odd/*.dat')", "2",
 		"SELECT * FROM read_csv('packed')", "0A000: …b.csv.bz2…", "TABLE beside", "42809: …part-2.txt…",
 	)
 }
 
 func TestOnlyCommittedFilesAreRows(t *testing.T) {
 	batch := func(paths ...string) string {
-		return "v1\n" + `{"action":"add","path":"s3a://old/s/` + strings.Join(paths, "\"}\n"+`{"action":"add","path":"s3a://old/s/`) + `"}`
+		return "v1\n" + `{"action":"add","path":"s3a://old/s/` +
+			strings.Join(paths, "\"}\n"+`{"action":"add","path":"s3a://old/s/`) + `"}`
 	}
 	c := serve(t,
 		"s/k=a b/p.parquet", one(1), "s/k=c/p.parquet", one(2), "s/k=c/q.parquet", one(4), "s/k=c/failed.parquet", "half",
@@ -58,7 +61,8 @@ func TestAPacksUnfinishedFileIsLeftOut(t *testing.T) {
 		if file.Size() == 0 {
 			return nil, extensions.ErrIncomplete
 		}
-		return plan.TableOf([]types.Field{{Name: "n", Type: types.Int8, Typmod: types.NoTypmod}}, vector.Of(types.Int8, file.Size())), nil
+		return plan.TableOf([]types.Field{{Name: "n", Type: types.Int8, Typmod: types.NoTypmod}},
+			vector.Of(types.Int8, file.Size())), nil
 	}
 	t.Chdir(t.TempDir())
 	put(t, "t/a.size", "abc", "t/b.size", "")
@@ -85,7 +89,8 @@ func TestTypesAcrossParts(t *testing.T) {
 }
 
 func TestFileColumn(t *testing.T) {
-	serve(t, "t/a.csv", "n\n1\n", "t/b.csv", "n\n2\n", "p/k=1/a.parquet", one(1), "p/k=2/b.parquet", "damaged", "own.csv", "_file\nx\n").want(
+	serve(t, "t/a.csv", "n\n1\n", "t/b.csv", "n\n2\n", "p/k=1/a.parquet", one(1), "p/k=2/b.parquet", "damaged", "own.csv",
+		"_file\nx\n").want(
 		"SELECT *, right(_file, 7) FROM t", "1|t/a.csv\n2|t/b.csv", columns("t"), "n bigint",
 		"SELECT to_json(t) FROM t JOIN t u USING (n) WHERE u._FILE LIKE '%b.csv'", `{"n":2}`,
 		"SELECT n FROM p WHERE _file LIKE '%a.parquet'", "1", "SELECT _file FROM own", "x",

@@ -21,7 +21,8 @@ func need(t *testing.T, what string, err error) {
 // With TEST_SPARK set, Spark writes and reads too. With PARQUET_TEST_DATA, its files are compared as well.
 func TestPeersFiles(t *testing.T) {
 	python, dir := cmp.Or(os.Getenv("TEST_LAKE_PYTHON"), "python3"), t.TempDir()
-	need(t, "a TEST_LAKE_PYTHON with numpy, pyarrow, duckdb, deltalake and psycopg2", exec.CommandContext(t.Context(), python, "-c", "import numpy, pyarrow.parquet, duckdb, deltalake, psycopg2").Run())
+	need(t, "a TEST_LAKE_PYTHON with numpy, pyarrow, duckdb, deltalake and psycopg2",
+		exec.CommandContext(t.Context(), python, "-c", "import numpy, pyarrow.parquet, duckdb, deltalake, psycopg2").Run())
 	allowed, more := []string{dir}, []string{}
 	if public := os.Getenv("PARQUET_TEST_DATA"); public != "" {
 		allowed, more = append(allowed, public), append(more, public)
@@ -31,7 +32,8 @@ func TestPeersFiles(t *testing.T) {
 	}
 	url := "postgres://postgres@" + start(t, server.Config{AllowedPaths: allowed}).server.Addr().String() + "/postgres"
 	script := exec.CommandContext(t.Context(), python, append([]string{"testdata/peers.py", url, dir}, more...)...)
-	script.Env = append(os.Environ(), "SPARK_LOCAL_IP=127.0.0.1", "SPARK_LOCAL_HOSTNAME=127.0.0.1", "AWS_EC2_METADATA_DISABLED=true")
+	script.Env = append(os.Environ(), "SPARK_LOCAL_IP=127.0.0.1", "SPARK_LOCAL_HOSTNAME=127.0.0.1",
+		"AWS_EC2_METADATA_DISABLED=true")
 	output, err := script.CombinedOutput()
 	if t.Logf("%s", output); err != nil {
 		t.Error(err)

@@ -58,7 +58,8 @@ func (m *queryMaker) condition(depth int) string {
 	case kind == 5:
 		return fmt.Sprintf("%s BETWEEN SYMMETRIC %s AND %s", column, m.constant(column), m.constant(column))
 	case kind == 6:
-		like := m.pick("%год%", "%news/1%", "% %", "%1 %", "%7%ws%1", `%a\_b\%%`, "%a_b%", "05%", "news1%", "%00", "%%", "%1010%")
+		like := m.pick("%год%", "%news/1%", "% %", "%1 %", "%7%ws%1", `%a\_b\%%`, "%a_b%", "05%", "news1%", "%00",
+			"%%", "%1010%")
 		return fmt.Sprintf("%s %s '%s'", m.pick("words", "label"), m.pick("LIKE", "NOT LIKE"), like)
 	case kind == 8 && depth > 0:
 		return "1000 / (id + 1) + id % 700 < " + m.pick("2", "300")
@@ -74,7 +75,8 @@ func (m *queryMaker) query() string {
 	switch m.IntN(5) {
 	case 0, 1: // without a second key, ties show whether the first rows of the table win
 		order := column + m.pick("", " DESC") + m.pick("", " NULLS FIRST", " NULLS LAST") + m.pick("", ", scattered DESC")
-		return fmt.Sprintf("SELECT id, %s FROM t%s ORDER BY %s LIMIT %s", other, m.pick("", where), order, m.pick("1", "7", "90 OFFSET 5"))
+		return fmt.Sprintf("SELECT id, %s FROM t%s ORDER BY %s LIMIT %s", other, m.pick("", where), order,
+			m.pick("1", "7", "90 OFFSET 5"))
 	case 2:
 		calls := m.pick("min(%[1]s)", "max(%[1]s)", "min(%[1]s), max(%[1]s), count(*), count(id)", "count(%[1]s)")
 		return fmt.Sprintf("SELECT "+calls+" FROM t%[2]s", column, m.pick("", "", where))
@@ -84,7 +86,8 @@ func (m *queryMaker) query() string {
 
 func TestPruning(t *testing.T) {
 	python, dir := cmp.Or(os.Getenv("TEST_LAKE_PYTHON"), "python3"), t.TempDir()
-	need(t, "a TEST_LAKE_PYTHON with numpy, pyarrow and duckdb", exec.CommandContext(t.Context(), python, "-c", "import numpy, pyarrow.parquet, duckdb").Run())
+	need(t, "a TEST_LAKE_PYTHON with numpy, pyarrow and duckdb",
+		exec.CommandContext(t.Context(), python, "-c", "import numpy, pyarrow.parquet, duckdb").Run())
 	if output, err := exec.CommandContext(t.Context(), python, "testdata/indexed.py", dir).CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s", err, output)
 	}

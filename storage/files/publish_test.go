@@ -56,7 +56,8 @@ func TestNameChoosesTheFormat(t *testing.T) {
 	}
 	c.want("COPY v TO 'y.orc'", "0A000…", "COPY v TO 'y.csv.bz2'", "0A000…", "COPY v TO 'y.parquet.gz'", "0A000…",
 		"COPY v TO 'y.json' (DELIMITER ';')", "42601…", "COPY v TO 'y.arrow' (COMPRESSION snappy)", "22023…",
-		"COPY v TO 'y' (FORMAT xml)", "22023…", "COPY (SELECT 1 a, 2 a) TO 'y.json'", "42701…", "COPY v FROM 'y.xlsx'", "0A000…",
+		"COPY v TO 'y' (FORMAT xml)", "22023…", "COPY (SELECT 1 a, 2 a) TO 'y.json'", "42701…",
+		"COPY v FROM 'y.xlsx'", "0A000…",
 		"COPY (SELECT 1 / (n - 2) FROM v) TO 'new/failed/y.csv'", "22012…")
 	wantTree(t, "new", "folders/x.xml")
 }
@@ -158,7 +159,8 @@ func TestPartitionBy(t *testing.T) {
 	c.want("COPY v TO 'parquet' (FORMAT parquet, PARTITION_BY (n))", "58P02: …not empty",
 		refused("PARTITION_BY (n)"), "0A000…", refused("FORMAT csv, PARTITION_BY (x)"), "42703…",
 		refused("FORMAT csv, PARTITION_BY (n, n)"), "42701…", refused("FORMAT csv, PARTITION_BY (l)"), "0A000…",
-		"COPY v (n) TO 'deep/no' (FORMAT csv, PARTITION_BY (n))", "22023…", "COPY v TO STDOUT (FORMAT csv, PARTITION_BY (n))", "0A000…",
+		"COPY v (n) TO 'deep/no' (FORMAT csv, PARTITION_BY (n))", "22023…",
+		"COPY v TO STDOUT (FORMAT csv, PARTITION_BY (n))", "0A000…",
 		"COPY (SELECT 1 a, 2 a, 3 b) TO 'deep/no' (FORMAT csv, PARTITION_BY (a))", "42702…",
 		"COPY v TO '../no' (FORMAT csv, PARTITION_BY (n))", "42501…",
 		"COPY (VALUES (1, date '2024-01-01'), (2, 'infinity')) TO 'deep/no' (FORMAT parquet, PARTITION_BY (column1))", "22000…")

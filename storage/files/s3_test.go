@@ -35,7 +35,8 @@ func startSeaweed(t *testing.T) (address, catalog string, _ *minio.Client) {
 	weed, err := exec.LookPath(cmp.Or(os.Getenv("TEST_WEED"), "weed"))
 	need(t, "SeaweedFS, on the PATH or as TEST_WEED", err)
 	t.Chdir(t.TempDir())
-	put(t, "s3.json", `{"identities":[{"name":"test","credentials":[{"accessKey":"test","secretKey":"`+secretKey+`"}],"actions":["Admin","Read","Write","List"]}]}`)
+	put(t, "s3.json", `{"identities":[{"name":"test","credentials":[{"accessKey":"test","secretKey":"`+secretKey+
+		`"}],"actions":["Admin","Read","Write","List"]}]}`)
 	arguments := []string{"server", "-dir=.", "-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-master.volumeSizeLimitMB=256",
 		"-master.telemetry=false", "-volume.max=64", "-s3", "-s3.config=s3.json"}
 	var listeners []net.Listener
@@ -62,7 +63,8 @@ func startSeaweed(t *testing.T) (address, catalog string, _ *minio.Client) {
 	}
 }
 
-// faultyProxy stands before a store. While it is failing, it answers 503, or drops a connection before or in a body, for three requests in five.
+// faultyProxy stands before a store. While it is failing, it answers 503, or drops a connection before or in a body,
+// for three requests in five.
 type faultyProxy struct {
 	failing  atomic.Bool
 	requests atomic.Int64
@@ -161,7 +163,8 @@ func testFilesOnS3(t *testing.T, address string, store *minio.Client) {
 	checkQ6(t, config, proxy, upload)
 
 	t.Setenv("AWS_SECRET_ACCESS_KEY", "wrong-"+secretKey)
-	if _, err := server.Embed(config); err == nil || !strings.Contains(err.Error(), "permission denied") || strings.Contains(err.Error(), secretKey) {
+	if _, err := server.Embed(config); err == nil || !strings.Contains(err.Error(), "permission denied") ||
+		strings.Contains(err.Error(), secretKey) {
 		t.Errorf("a wrong key gave %v", err)
 	}
 }
@@ -173,7 +176,8 @@ func checkQ6(t *testing.T, config server.Config, proxy *faultyProxy, upload func
 	path := os.Getenv("TEST_LINEITEM")
 	if path == "" {
 		path = "lineitem.parquet"
-		start(t, server.Config{AllowedPaths: []string{"."}}).want(`COPY (SELECT i l_orderkey, i % 50 l_quantity, (i / 7.0)::numeric(15,2) l_extendedprice, md5(i::text) l_comment,
+		start(t, server.Config{AllowedPaths: []string{"."}}).
+			want(`COPY (SELECT i l_orderkey, i % 50 l_quantity, (i / 7.0)::numeric(15,2) l_extendedprice, md5(i::text) l_comment,
 			(i % 11 / 100.0)::numeric(15,2) l_discount, i % 9 l_tax, date '1992-01-01' + i % 2500 l_shipdate FROM generate_series(1, 300000) i) TO 'lineitem.parquet'`, "")
 	}
 	data, err := os.ReadFile(path)

@@ -144,7 +144,8 @@ func (t *table) checkGrowth(ctx context.Context, f opened) error {
 		isWider := !identical(settled(both.Type), known.Type) || both.Typmod != known.Typmod || !ok && !f.isText()
 		if isWider && !slices.Contains(t.partitions, place) && !f.wasSampled && f.hasValues(ctx, i) {
 			t.outdated.Store(true)
-			return pgerr.New(pgerr.SerializationFailure, "the column %q was taken for %s, but is %s in %q", field.Name, known.Type, field.Type, f.Path).
+			return pgerr.New(pgerr.SerializationFailure, "the column %q was taken for %s, but is %s in %q", field.Name,
+				known.Type, field.Type, f.Path).
 				WithHint("Run the query again.")
 		}
 	}
@@ -166,7 +167,8 @@ func (b *binding) markDeleted(ctx context.Context, segments []segment) error {
 	}
 	for position := range positions {
 		if position < 0 || position >= total {
-			return fileError(b.part.Path, pgerr.New(pgerr.DataCorrupted, "it has %d rows, but row %d is said to be deleted", total, position))
+			return fileError(b.part.Path,
+				pgerr.New(pgerr.DataCorrupted, "it has %d rows, but row %d is said to be deleted", total, position))
 		}
 		i := sort.Search(len(ends), func(i int) bool { return ends[i] > position })
 		s := &segments[i]

@@ -22,7 +22,8 @@ type statement struct {
 
 type statementKey struct{}
 
-// ForStatement returns the context in which one statement reads files. Their warnings go to warn, which must be safe for concurrent use.
+// ForStatement returns the context in which one statement reads files.
+// Their warnings go to warn, which must be safe for concurrent use.
 func ForStatement(ctx context.Context, warn func(*pgerr.Error)) context.Context {
 	return context.WithValue(cache.ForStatement(ctx), statementKey{}, &statement{warn: warn})
 }

@@ -23,7 +23,8 @@ type table struct {
 	listed
 	fileOptions extensions.Options
 
-	// stored has the whole names by which files know the fields. Partitions are the positions of those that are not in the files.
+	// stored has the whole names by which files know the fields.
+	// Partitions are the positions of those that are not in the files.
 	fields, stored []types.Field
 	partitions     []int
 	parts          []*part
@@ -183,7 +184,8 @@ func (t *table) rowsOf(ctx context.Context, files []opened) (*rows, error) {
 	for _, f := range files {
 		if t.leavesOut(f) {
 			t.outdated.Store(true)
-			r.warnings = append(r.warnings, pgerr.New(pgerr.Warning, "%q is left out, as it seems to be still being written", f.Path))
+			r.warnings = append(r.warnings,
+				pgerr.New(pgerr.Warning, "%q is left out, as it seems to be still being written", f.Path))
 			continue
 		}
 		if f.err != nil {

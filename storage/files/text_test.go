@@ -52,22 +52,36 @@ func TestOneTableSavedInManyWays(t *testing.T) {
 {"id":3,"name":null,"zip":"00501","ordered":"2024-11-02","paid":true}
 `
 	files := map[string]string{
-		"clean.csv": cleanCSV, "capitals.CSV": cleanCSV, "crlf.csv": edited(cleanCSV, "\n", "\r\n"), "cr.csv": edited(cleanCSV, "\n", "\r"),
+		"clean.csv": cleanCSV, "capitals.CSV": cleanCSV, "crlf.csv": edited(cleanCSV, "\n", "\r\n"),
+		"cr.csv":  edited(cleanCSV, "\n", "\r"),
 		"bom.csv": "\uFEFF" + cleanCSV, "unended.csv": strings.TrimSpace(cleanCSV), "dos.csv": cleanCSV + "\x1a",
-		"tabs.tsv": tabs, "utf16.txt": utf16, "pipes.csv": edited(cleanCSV, ", ", ", ", ",", "|"), "semicolons.csv": semicolons, "sep.csv": "sep=;\r\n" + semicolons,
-		"commas.csv": edited(semicolons, ".", ","), "points.csv": edited(semicolons, "1234.", "1.234,", ".", ","), "nbsp.csv": edited(semicolons, "1234.", "1\u00a0234,", ".", ","),
-		"thousands.csv": edited(cleanCSV, "1234.50", `"1,234.50"`), "brackets.csv": edited(cleanCSV, "-20.25", "(20.25)"), "minus.csv": edited(cleanCSV, "-20.25", "−20.25"),
-		"title.csv": "Orders, spring\n\n" + cleanCSV, "close_title.csv": "Orders\n" + cleanCSV, "padded_title.csv": "Orders,,,,,\n,,,,,\n" + cleanCSV,
-		"details.csv": "Exported,2024-12-01\nRows,3\n\n" + cleanCSV, "comment.csv": "# made by a script\n" + cleanCSV, "fence.csv": "```csv\n" + cleanCSV + "```\n",
-		"units.csv": edited(cleanCSV, "paid\n", "paid\n,,,EUR,,\n"), "spaced_unless_quoted.csv": edited(cleanCSV, ", ", ", ", `,"`, `,"`, ",", ", "),
-		"groups.csv": "Who,Who,Who,What,What,What\n" + cleanCSV, "total.csv": cleanCSV + "Total,,,1214.25,,\n",
-		"empty_rows.csv": edited(cleanCSV, "false\n", "false\n\n  \n,,,,,\n") + ",,,,,\n\n", "trailing.csv": edited(cleanCSV, "\n", ",\n"),
-		"spaced.csv": edited(cleanCSV, ", ", ", ", ",", ", "), "header_spaces.csv": edited(cleanCSV, "id,name", "id , name "),
-		"spark.csv": edited(cleanCSV, `""B""`, `\"B\"`), "truths.csv": edited(cleanCSV, "true", "TRUE", "false", "False"),
-		"quoted.csv": `"id","name","zip","amount","ordered","paid"` + "\n" + `"1","Zoë","01234","1234.50","2024-03-04","true"` + "\n" +
-			`"2","Ray, ""B""","99501","-20.25","2024-03-15","false"` + "\n" + `"","","","","",""` + "\n" + `"3","","00501","","2024-11-02","true"`,
-		"day_first.csv": dated("04/03/2024", "15/03/2024", "02/11/2024"), "month_first.csv": dated("3/4/2024", "3/15/2024", "11/2/2024"),
-		"dots.csv": dated("04.03.2024", "15.03.2024", "2.11.2024"), "slashes.csv": dated("2024/03/04", "2024/3/15", "2024/11/02"), "short.csv": dated("3/4/24", "3/15/24", "11/2/24"),
+		"tabs.tsv": tabs, "utf16.txt": utf16, "pipes.csv": edited(cleanCSV, ", ", ", ", ",", "|"),
+		"semicolons.csv": semicolons, "sep.csv": "sep=;\r\n" + semicolons,
+		"commas.csv": edited(semicolons, ".", ","), "points.csv": edited(semicolons, "1234.", "1.234,", ".", ","),
+		"nbsp.csv":      edited(semicolons, "1234.", "1\u00a0234,", ".", ","),
+		"thousands.csv": edited(cleanCSV, "1234.50", `"1,234.50"`), "brackets.csv": edited(cleanCSV, "-20.25", "(20.25)"),
+		"minus.csv": edited(cleanCSV, "-20.25", "−20.25"),
+		"title.csv": "Orders, spring\n\n" + cleanCSV, "close_title.csv": "Orders\n" + cleanCSV,
+		"padded_title.csv": "Orders,,,,,\n,,,,,\n" + cleanCSV,
+		"details.csv":      "Exported,2024-12-01\nRows,3\n\n" + cleanCSV, "comment.csv": "# made by a script\n" + cleanCSV,
+		"fence.csv":                "```csv\n" + cleanCSV + "```\n",
+		"units.csv":                edited(cleanCSV, "paid\n", "paid\n,,,EUR,,\n"),
+		"spaced_unless_quoted.csv": edited(cleanCSV, ", ", ", ", `,"`, `,"`, ",", ", "),
+		"groups.csv":               "Who,Who,Who,What,What,What\n" + cleanCSV, "total.csv": cleanCSV + "Total,,,1214.25,,\n",
+		"empty_rows.csv":    edited(cleanCSV, "false\n", "false\n\n  \n,,,,,\n") + ",,,,,\n\n",
+		"trailing.csv":      edited(cleanCSV, "\n", ",\n"),
+		"spaced.csv":        edited(cleanCSV, ", ", ", ", ",", ", "),
+		"header_spaces.csv": edited(cleanCSV, "id,name", "id , name "),
+		"spark.csv":         edited(cleanCSV, `""B""`, `\"B\"`),
+		"truths.csv":        edited(cleanCSV, "true", "TRUE", "false", "False"),
+		"quoted.csv": `"id","name","zip","amount","ordered","paid"` + "\n" +
+			`"1","Zoë","01234","1234.50","2024-03-04","true"` + "\n" +
+			`"2","Ray, ""B""","99501","-20.25","2024-03-15","false"` + "\n" + `"","","","","",""` + "\n" +
+			`"3","","00501","","2024-11-02","true"`,
+		"day_first.csv":   dated("04/03/2024", "15/03/2024", "02/11/2024"),
+		"month_first.csv": dated("3/4/2024", "3/15/2024", "11/2/2024"),
+		"dots.csv":        dated("04.03.2024", "15.03.2024", "2.11.2024"),
+		"slashes.csv":     dated("2024/03/04", "2024/3/15", "2024/11/02"), "short.csv": dated("3/4/24", "3/15/24", "11/2/24"),
 		"months.csv":  dated("4 Mar 2024", "15-MAR-24", `"November 2, 2024"`),
 		"gzip.csv.gz": gzipped("\uFEFF" + cleanCSV), "zstd.tsv.zst": zstdOf(tabs), "both.csv.gz": gzipped(utf16),
 		"lines.jsonl": lines, "windows.ndjson": "\uFEFF" + edited(lines, "\n", "\r\n\r\n"), "zipped.json.gz": gzipped(lines),
@@ -127,7 +141,8 @@ func TestHeadersAreFound(t *testing.T) {
 
 func TestOptionsSettleDoubtAndLast(t *testing.T) {
 	t.Chdir(t.TempDir())
-	put(t, "d/dates.csv", "id,Due\n1,01/01/2024\n2,03/04/2024\n", "d/sums.csv", "id;sum\n1;1.234\n", "d/latin.csv", "id,name\n1,Zo\xeb \x80\n", "d/odd.csv", "junk\n1:NA\n2:5:\n3\n",
+	put(t, "d/dates.csv", "id,Due\n1,01/01/2024\n2,03/04/2024\n", "d/sums.csv", "id;sum\n1;1.234\n", "d/latin.csv",
+		"id,name\n1,Zo\xeb \x80\n", "d/odd.csv", "junk\n1:NA\n2:5:\n3\n",
 		"d/both.csv", "a,b\n03/04/2024,13/04/2024\n")
 	config := server.Config{Paths: []string{"d"}, DataDir: "data"}
 	c := start(t, config)
@@ -135,12 +150,15 @@ func TestOptionsSettleDoubtAndLast(t *testing.T) {
 		"TABLE dates", `22007: could not read column "Due" of …line 3 has the ambiguous date "03/04/2024": set the option "date_order"…`, "SELECT sum(id) FROM dates", "3",
 		"TABLE sums", `22P02: …column "sum"…"1.234": set the option "decimal_mark"…`, `TABLE "both"`, "2024-04-03|2024-04-13",
 		"TABLE latin", `22021: …latin.csv": line 2 has the byte 0xeb…"encoding"`,
-		"ALTER TABLE dates SET (date_order = dmy); SELECT max(Due) FROM dates", "2024-04-03", "SELECT max(due) FROM read_csv('d/dates.csv', date_order => 'mdy')", "2024-03-04",
+		"ALTER TABLE dates SET (date_order = dmy); SELECT max(Due) FROM dates", "2024-04-03",
+		"SELECT max(due) FROM read_csv('d/dates.csv', date_order => 'mdy')", "2024-03-04",
 		"BEGIN; ALTER TABLE sums SET (decimal_mark = ','); TABLE sums", "1|1234", "ROLLBACK; TABLE sums", "22P02…",
 		"ALTER TABLE latin SET (encoding = 'windows-1252')", "", "TABLE latin", "1|Zoë €",
-		"ALTER TABLE latin SET (encoding = 'klingon')", `22023: invalid value "klingon" for the option "encoding"…`, "ALTER TABLE latin SET (colour = 1)", `22023: unrecognized option "colour"…`,
+		"ALTER TABLE latin SET (encoding = 'klingon')", `22023: invalid value "klingon" for the option "encoding"…`,
+		"ALTER TABLE latin SET (colour = 1)", `22023: unrecognized option "colour"…`,
 		"ALTER TABLE odd SET (skip = 1, delimiter = ':', header = false, null_value = 'NA', pad_rows, columns = 'k, n', types = 'k text, n real'); TABLE odd", "1|∅\n2|5\n3|∅",
-		columns("odd"), "k text, n real", "SELECT * FROM read_csv('d/sums.csv', types => 'id date', decimal_mark => '.')", `22P02: …column "id"…line 2 has "1"…`,
+		columns("odd"), "k text, n real", "SELECT * FROM read_csv('d/sums.csv', types => 'id date', decimal_mark => '.')",
+		`22P02: …column "id"…line 2 has "1"…`,
 	)
 	c.stop()
 	start(t, config).want("TABLE latin", "1|Zoë €", "ALTER TABLE latin RESET (encoding); TABLE latin", "22021…")
@@ -155,11 +173,13 @@ func TestLargeText(t *testing.T) {
 		fmt.Fprintf(&csv, "%d,%[1]d,\"a\r\n7,7,b\r\n7,7,\"\"c\"\"\r\n7,7,d\"\r\n", i)
 		fmt.Fprintf(&lines, "{\"id\": %d, \"late\": %[1]d, \"in\": [\n{\"id\": 7}\n]}\n", i)
 	}
-	c := serve(t, "t.csv", csv.String()+"0,oops,\r\n", "z.csv.gz", gzipped(csv.String()+"0,0.5,\r\n"), "j.jsonl", lines.String()+`{"id": 0, "late": "oops", "new": true}`,
+	c := serve(t, "t.csv", csv.String()+"0,oops,\r\n", "z.csv.gz", gzipped(csv.String()+"0,0.5,\r\n"), "j.jsonl",
+		lines.String()+`{"id": 0, "late": "oops", "new": true}`,
 		"bad.csv", csv.String()+"0,\xff,\r\n", "cut.csv.gz", gzipped(csv.String())[:1000])
 	c.want(
 		"SELECT count(*), sum(id), count(late), max(late), count(DISTINCT note) FROM t", "120001|7200060000|120001|oops|1",
-		"SELECT count(*), sum(late) FROM z", "120001|7200060000.5", "SELECT count(*), sum(id), max(late), count(new) FROM j", "120001|7200060000|oops|1",
+		"SELECT count(*), sum(late) FROM z", "120001|7200060000.5",
+		"SELECT count(*), sum(id), max(late), count(new) FROM j", "120001|7200060000|oops|1",
 		"TABLE bad", "22021: …line 480002 has the byte 0xff…", "TABLE cut", "XX001: …cut.csv.gz\": it is cut short",
 	)
 }
@@ -167,17 +187,24 @@ func TestLargeText(t *testing.T) {
 func TestJSON(t *testing.T) {
 	c := serve(t, "t.jsonl", `{"o": {"x": 1, "tags": ["a"]}, "any": 1, "f": NaN, "at": "2024-01-02T03:04:05Z", "none": null}
 {"o": {"y": [[1.5], []]}, "any": {"k": [1]}, "f": 1e3, "at": null}`,
-		"bad.jsonl", "{\"a\": 1}\n{\"a\": }\n", "cut.jsonl", "{\"a\": 1}\n{\"a\": 2", "open.json", `[{"a": 1},`, "scalars.json", "[1, 2]", "key.jsonl", `{"a": 0, NaN : 1}`,
-		"deep.json", strings.Repeat(`{"a":`, 50)+"1"+strings.Repeat("}", 50), "deeper.json", strings.Repeat(`{"a":`, 20000)+"1"+strings.Repeat("}", 20000))
+		"bad.jsonl", "{\"a\": 1}\n{\"a\": }\n", "cut.jsonl", "{\"a\": 1}\n{\"a\": 2", "open.json", `[{"a": 1},`,
+		"scalars.json", "[1, 2]", "key.jsonl", `{"a": 0, NaN : 1}`,
+		"deep.json", strings.Repeat(`{"a":`, 50)+"1"+strings.Repeat("}", 50), "deeper.json", strings.Repeat(`{"a":`, 20000)+
+			"1"+strings.Repeat("}", 20000))
 	c.want(
-		`SELECT t.o.x, t.o.tags, o->'y', "any", f, at, "none" FROM t`, `1|{a}|∅|1|NaN|2024-01-02 03:04:05+00|∅`+"\n"+`∅|∅|[[1.5], []]|{"k": [1]}|1000|∅|∅`,
-		"TABLE bad", "22P02: …line 2 starts an object that cannot be read…", "TABLE cut", "22032: …line 2…never closed", "TABLE open", "22032: …not closed…",
-		"TABLE key", "22P02: …cannot be read…", "TABLE scalars", "22032: …where an object should start", "SELECT length(a::text) FROM deep", "344", "TABLE deeper", "54001…",
+		`SELECT t.o.x, t.o.tags, o->'y', "any", f, at, "none" FROM t`, `1|{a}|∅|1|NaN|2024-01-02 03:04:05+00|∅`+"\n"+
+			`∅|∅|[[1.5], []]|{"k": [1]}|1000|∅|∅`,
+		"TABLE bad", "22P02: …line 2 starts an object that cannot be read…", "TABLE cut", "22032: …line 2…never closed",
+		"TABLE open", "22032: …not closed…",
+		"TABLE key", "22P02: …cannot be read…", "TABLE scalars", "22032: …where an object should start",
+		"SELECT length(a::text) FROM deep", "344", "TABLE deeper", "54001…",
 	)
 }
 
 func TestArrow(t *testing.T) {
 	file := files.Arrow(true, "n", "[1, null]", "s", `["a", "b"]`)
-	serve(t, "file.arrow", file, "stream.arrows", files.Arrow(false, "n", "[1, null]", "s", `["a", "b"]`), "cut.feather", file[:len(file)-3]).want(
-		"TABLE file", "1|a\n∅|b\n1|a\n∅|b", "SELECT count(*), sum(n), max(s) FROM stream", "4|2|b", "TABLE cut", "XX001: …cut.feather…cut short")
+	serve(t, "file.arrow", file, "stream.arrows", files.Arrow(false, "n", "[1, null]", "s", `["a", "b"]`), "cut.feather",
+		file[:len(file)-3]).want(
+		"TABLE file", "1|a\n∅|b\n1|a\n∅|b", "SELECT count(*), sum(n), max(s) FROM stream", "4|2|b", "TABLE cut",
+		"XX001: …cut.feather…cut short")
 }

@@ -80,7 +80,8 @@ func TestWebPaths(t *testing.T) {
 	}
 	c.want("SELECT obj_description('p'::regclass)", "From "+site+"/open/p.parquet")
 	c.want("TABLE p", "7", from("none.csv"), "58P01…", from("loop.csv"), "58030: …redirected…",
-		from("%2e%2e/private/a.csv"), "42602…", from("..%2fprivate/a.csv"), "42602…", from("%252e%252e/private/a.csv"), "42602…",
+		from("%2e%2e/private/a.csv"), "42602…", from("..%2fprivate/a.csv"), "42602…",
+		from("%252e%252e/private/a.csv"), "42602…",
 		"SELECT * FROM read_delta('"+site+"/open/p.parquet')", "0A000…", "COPY p TO '"+site+"/open/a.csv'", "0A000…",
 		"SELECT * FROM '"+site+"/open-too/a.csv'", "42501…", "SELECT * FROM '"+other+"/open/a.csv'", "42501…",
 		"SELECT * FROM '"+strings.Replace(site, "//", "//ann:hidden@", 1)+"/open/a.csv'", "42602…")

@@ -105,7 +105,9 @@ func identical(a, b *types.Type) bool {
 	if a.Elem != nil {
 		return identical(a.Elem, b.Elem)
 	}
-	return slices.EqualFunc(a.Fields, b.Fields, func(x, y types.Field) bool { return x.Name == y.Name && identical(x.Type, y.Type) })
+	return slices.EqualFunc(a.Fields, b.Fields, func(x, y types.Field) bool {
+		return x.Name == y.Name && identical(x.Type, y.Type)
+	})
 }
 
 // converter sets a row from a value that is not NULL.

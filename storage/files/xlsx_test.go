@@ -61,14 +61,18 @@ func TestWorkbooks(t *testing.T) {
 		{"Orders of the spring"},
 		{},
 		{"id", "name", "zip", "amount", "day", "at", "clock", "paid"},
-		{1, "Ray, \"B\"\nJr", styled{"99501", "@"}, styled{1.234, `0.0 "days"`}, styled{45355, "d/m/yy"}, noon, styled{0.5, "h:mm"}, true},
+		{
+			1, "Ray, \"B\"\nJr", styled{"99501", "@"}, styled{1.234, `0.0 "days"`}, styled{45355, "d/m/yy"}, noon,
+			styled{0.5, "h:mm"}, true,
+		},
 		{2, "NA", styled{"1", "@"}, styled{0.5, "[Red]0%"}, "#N/A", nil, nil, false},
 		{"Total", nil, nil, 1.734},
 		{},
 		{"Source: the shop"},
 	}})
 	numbers := func(n int) [][]any { return [][]any{{"n"}, {n}} }
-	c := serve(t, "report.xlsx", report, "book.xlsx", workbook(t, false, map[string][][]any{"One": numbers(1), "Two more": numbers(2)}),
+	c := serve(t, "report.xlsx", report, "book.xlsx",
+		workbook(t, false, map[string][][]any{"One": numbers(1), "Two more": numbers(2)}),
 		"mac.xlsx", workbook(t, true, map[string][][]any{"S": {{"day"}, {styled{1, "yyyy-mm-dd"}}}}),
 		"unsaved.xlsx", workbook(t, false, map[string][][]any{"S": {{"n"}, {formula("1+1")}}}),
 		"months/1.xlsx", workbook(t, false, map[string][][]any{"Jan": numbers(3)}),
@@ -79,7 +83,8 @@ func TestWorkbooks(t *testing.T) {
 		columns("report"), "id bigint, name text, zip text, amount numeric, day date, at timestamp…, clock time…, paid boolean",
 		`TABLE book_one UNION ALL TABLE "book_two more"`, "1\n2", "TABLE mac", "1904-01-02", "SELECT sum(n) FROM months", "7",
 		"SELECT * FROM read_xlsx('book.xlsx', sheet => 'one', header => false)", "n\n1",
-		"SELECT * FROM read_xlsx('book.xlsx')", `22023: …"sheet"`, "SELECT * FROM read_xlsx('book.xlsx', sheet => 'x')", `22023: …no sheet "x"`,
+		"SELECT * FROM read_xlsx('book.xlsx')", `22023: …"sheet"`, "SELECT * FROM read_xlsx('book.xlsx', sheet => 'x')",
+		`22023: …no sheet "x"`,
 		"ALTER TABLE book_one SET (columns = 'm'); SELECT m FROM book_one", "1",
 		"TABLE unsaved", "0A000: …line 2 has a formula…", "TABLE cut", "XX001: …cut short",
 	)

@@ -48,7 +48,9 @@ func (l local) List(ctx context.Context, folder string, deep bool) ([]Entry, err
 }
 
 // appendFolder is given the targets of the links that led to it, so that a loop of them is seen.
-func (l local) appendFolder(ctx context.Context, entries []Entry, folder string, deep bool, followed []string) ([]Entry, error) {
+func (l local) appendFolder(
+	ctx context.Context, entries []Entry, folder string, deep bool, followed []string,
+) ([]Entry, error) {
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}

@@ -62,7 +62,8 @@ func Normalize(location string) (string, error) {
 	case scheme == "https":
 		return normalizeWeb(location)
 	case scheme != "s3" && scheme != "s3a":
-		return "", pgerr.Unsupported("a URL that starts with %s://", scheme).WithHint("Give a local path, or one that starts with s3:// or https://.")
+		return "", pgerr.Unsupported("a URL that starts with %s://", scheme).
+			WithHint("Give a local path, or one that starts with s3:// or https://.")
 	case path.Clean("/"+rest) == "/":
 		return "", pgerr.New(pgerr.InvalidName, "%q names no bucket", location)
 	}
@@ -97,7 +98,8 @@ func (r *Reach) StoreOf(location string) Store {
 
 // Refusal is the error for a path that is out of reach. It does not tell whether there is such a file.
 func Refusal(location string) *pgerr.Error {
-	return pgerr.New(pgerr.InsufficientPrivilege, "permission denied for %q: it is, or leads, outside the paths that the server may reach", location).
+	return pgerr.New(pgerr.InsufficientPrivilege,
+		"permission denied for %q: it is, or leads, outside the paths that the server may reach", location).
 		WithHint("Start the server with --allow-path.")
 }
 
@@ -143,7 +145,8 @@ func SplitGlob(location string) (folder, pattern string) {
 	return location[:max(slash, 1)], location[slash+1:]
 }
 
-// Match reports whether a pattern names a relative path, or a folder that it is in. A part "**" stands for any number of folders.
+// Match reports whether a pattern names a relative path, or a folder that it is in.
+// A part "**" stands for any number of folders.
 func Match(pattern, relative string) bool {
 	names := strings.Split(relative, "/")
 	// reached[i] is set if the pattern so far can name the first i names.
@@ -175,10 +178,13 @@ func (r *Reach) KeptBelow(root string) string {
 	return ""
 }
 
-// ReachesToWrite is like Reaches, but the name itself must be within reach too: writing replaces a link, and not what it leads to.
+// ReachesToWrite is like Reaches, but the name itself must be within reach too:
+// writing replaces a link, and not what it leads to.
 func (r *Reach) ReachesToWrite(location string) bool {
 	if IsURL(location) {
 		return r.Reaches(location)
 	}
-	return r.Reaches(location) && (r.Reaches(filepath.Dir(location)) || physical(location) == filepath.Join(resolve(filepath.Dir(location)), filepath.Base(location)))
+	return r.Reaches(location) &&
+		(r.Reaches(filepath.Dir(location)) ||
+			physical(location) == filepath.Join(resolve(filepath.Dir(location)), filepath.Base(location)))
 }

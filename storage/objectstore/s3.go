@@ -28,7 +28,10 @@ func newS3(config S3Config, disk *memory.Disk) *s3 {
 
 func objectEntry(location string, object minio.ObjectInfo) Entry {
 	// A listing gives milliseconds, and a header only seconds.
-	return Entry{Path: location, Size: object.Size, Modified: object.LastModified.Truncate(time.Second).UnixNano(), tag: strings.Trim(object.ETag, `"`)}
+	return Entry{
+		Path: location, Size: object.Size, Modified: object.LastModified.Truncate(time.Second).UnixNano(),
+		tag: strings.Trim(object.ETag, `"`),
+	}
 }
 
 // Stat takes a prefix that has objects for a folder.
@@ -106,15 +109,20 @@ func isPartitionName(name string) bool {
 
 func isFolderIn(sorted []Entry, folder string) bool {
 	find := func(location string) int {
-		i, _ := slices.BinarySearchFunc(sorted, location, func(e Entry, location string) int { return strings.Compare(e.Path, location) })
+		i, _ := slices.BinarySearchFunc(sorted, location, func(e Entry, location string) int {
+			return strings.Compare(e.Path, location)
+		})
 		return i
 	}
 	next, below := find(folder)+1, find(folder+"/")
-	return next < len(sorted) && sorted[next].Path == folder || below < len(sorted) && strings.HasPrefix(sorted[below].Path, folder+"/")
+	return next < len(sorted) && sorted[next].Path == folder ||
+		below < len(sorted) && strings.HasPrefix(sorted[below].Path, folder+"/")
 }
 
 func (s *s3) ReadAt(ctx context.Context, file Entry, p []byte, offset int64) error {
-	err := readRanges(ctx, p, offset, func(ctx context.Context, wanted *byteRange) error { return s.readRange(ctx, file, wanted) })
+	err := readRanges(ctx, p, offset, func(ctx context.Context, wanted *byteRange) error {
+		return s.readRange(ctx, file, wanted)
+	})
 	if errors.Is(err, fs.ErrNotExist) {
 		return ErrChanged
 	}

@@ -24,7 +24,8 @@ func (c S3Config) provider() (credentials.Provider, error) {
 	case keys.AccessKeyID != "" && keys.SecretAccessKey != "":
 		return environment, nil
 	case keys.AccessKeyID != "" || keys.SecretAccessKey != "":
-		return nil, pgerr.New(pgerr.InvalidAuthorizationSpecification, "only one of AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY is set")
+		return nil, pgerr.New(pgerr.InvalidAuthorizationSpecification,
+			"only one of AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY is set")
 	}
 	named := os.Getenv("AWS_PROFILE")
 	hasDefault, err := hasDefaultProfile()
@@ -41,7 +42,8 @@ func (c S3Config) provider() (credentials.Provider, error) {
 
 // identityKeys tell a profile that says who the user is from one that only has settings, such as a region.
 var identityKeys = []string{
-	"aws_access_key_id", "aws_secret_access_key", "credential_process", "role_arn", "sso_session", "sso_start_url", "login_session",
+	"aws_access_key_id", "aws_secret_access_key", "credential_process", "role_arn", "sso_session", "sso_start_url",
+	"login_session",
 }
 
 func hasDefaultProfile() (found bool, _ error) {
@@ -76,7 +78,8 @@ func (p *profile) RetrieveWithCredContext(cc *credentials.CredContext) (credenti
 	if err != nil {
 		cause = err.Error()
 	}
-	return credentials.Value{}, pgerr.New(pgerr.InvalidAuthorizationSpecification, "the AWS profile %q cannot be used: %s", p.Profile, cause).
+	return credentials.Value{}, pgerr.New(pgerr.InvalidAuthorizationSpecification, "the AWS profile %q cannot be used: %s",
+		p.Profile, cause).
 		WithHint("Mend the profile, or set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY.")
 }
 

@@ -100,7 +100,8 @@ func TestBucketInAnotherRegion(t *testing.T) {
 
 func TestFolderMarkersAreSkipped(t *testing.T) {
 	wantListing(t, mockS3(t, func(w http.ResponseWriter, _ *http.Request) {
-		listing(w, "t/", "t/2024", "t/empty.csv", "t/k=1.5", "t/k=2/", "t/k=2/data", "t/v.csv", "t/v.csv-data.csv", "t/v.csv/data.csv")
+		listing(w, "t/", "t/2024", "t/empty.csv", "t/k=1.5", "t/k=2/", "t/k=2/data", "t/v.csv", "t/v.csv-data.csv",
+			"t/v.csv/data.csv")
 	}), "empty.csv k=2/data v.csv-data.csv v.csv/data.csv")
 }
 
@@ -176,7 +177,8 @@ func TestUploads(t *testing.T) {
 			return err
 		})
 		u.Lock()
-		got, stored := strings.Join(slices.Sorted(slices.Values(u.requests)), " "), slices.Concat(u.parts[""], u.parts["1"], u.parts["2"])
+		got, stored := strings.Join(slices.Sorted(slices.Values(u.requests)), " "), slices.Concat(u.parts[""], u.parts["1"],
+			u.parts["2"])
 		u.Unlock()
 		if c.status == http.StatusForbidden {
 			if err == nil || !strings.HasPrefix(got, c.requests+" PUT") {
@@ -214,7 +216,8 @@ func TestProfiles(t *testing.T) {
 		_, err := s.List(t.Context(), "s3://lake/t", true)
 		sent, wasAsked := signature.Load().(string)
 		if c.failure == "" && (err != nil || !strings.Contains(sent, c.signer) || c.signer == "" && sent != "") ||
-			c.failure != "" && (wasAsked || !strings.Contains(fmt.Sprint(err), c.failure) || strings.Contains(err.Error(), "hidden")) {
+			c.failure != "" &&
+				(wasAsked || !strings.Contains(fmt.Sprint(err), c.failure) || strings.Contains(err.Error(), "hidden")) {
 			t.Errorf("%+v: got %v, and the request had %q", c, err, sent)
 		}
 	}

@@ -62,7 +62,8 @@ type Store interface {
 // Put writes a file at a path below a folder.
 type Put func(name string, write func(io.Writer) error) error
 
-var errNotEmpty = pgerr.New(pgerr.DuplicateFile, "the folder is not empty").WithHint("Name a new folder, or remove this one first.")
+var errNotEmpty = pgerr.New(pgerr.DuplicateFile, "the folder is not empty").
+	WithHint("Name a new folder, or remove this one first.")
 
 // ErrUncertain is in the chain of an error that does not tell whether a request took effect.
 var ErrUncertain = errors.New("its outcome is unknown")

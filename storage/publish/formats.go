@@ -33,9 +33,18 @@ var formats = []*format{
 	{name: "tsv", extensions: []string{".tsv", ".tab"}, write: writeLines, isText: true, layout: "csv", delimiter: "\t"},
 	{name: "psv", extensions: []string{".psv"}, write: writeLines, isText: true, layout: "csv", delimiter: "|"},
 	{name: "json", extensions: []string{".jsonl", ".ndjson", ".json"}, write: writeJSON, isText: true},
-	{name: "parquet", extensions: parquet.Source.Extensions, write: asRecords(parquet.Write), compressions: parquet.Compressions},
-	{name: "arrow", extensions: []string{".arrow", ".feather", ".ipc"}, write: asRecords(arrowipc.WriteFile), compressions: arrowipc.Compressions},
-	{name: "arrows", extensions: []string{".arrows"}, write: asRecords(arrowipc.WriteStream), compressions: arrowipc.Compressions},
+	{
+		name: "parquet", extensions: parquet.Source.Extensions, write: asRecords(parquet.Write),
+		compressions: parquet.Compressions,
+	},
+	{
+		name: "arrow", extensions: []string{".arrow", ".feather", ".ipc"}, write: asRecords(arrowipc.WriteFile),
+		compressions: arrowipc.Compressions,
+	},
+	{
+		name: "arrows", extensions: []string{".arrows"}, write: asRecords(arrowipc.WriteStream),
+		compressions: arrowipc.Compressions,
+	},
 	{name: "xlsx", extensions: []string{".xlsx"}, write: writeWorkbook},
 }
 
@@ -82,6 +91,7 @@ func formatOf(extension string) (*format, error) {
 
 func asRecords(write func(io.Writer, arrowconv.Output, Rows) error) func(*Output, io.Writer, Rows) error {
 	return func(o *Output, to io.Writer, rows Rows) error {
-		return write(to, arrowconv.Output{Fields: o.written, Compression: o.compression, Budget: o.Budget, Sample: o.sample}, rows)
+		return write(to, arrowconv.Output{Fields: o.written, Compression: o.compression, Budget: o.Budget,
+			Sample: o.sample}, rows)
 	}
 }

@@ -45,7 +45,8 @@ func writeJSON(o *Output, to io.Writer, rows Rows) error {
 	return err
 }
 
-// appendValue is like to_json, but writes NaN and the infinities as Python does. As strings they would spoil their column's type.
+// appendValue is like to_json, but writes NaN and the infinities as Python does.
+// As strings they would spoil their column's type.
 // A list, a map or a struct is written as the jsonb that clients see.
 func appendValue(dst []byte, value vector.Ref, settings *types.Settings) []byte {
 	t := value.Type()

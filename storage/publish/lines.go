@@ -30,7 +30,9 @@ func (o *Output) chooseLayout() (err error) {
 	}
 	if o.Path != "" || isTable {
 		isAlone := len(o.written) == 1
-		o.lines.NeedsQuotes = func(value []byte) bool { return looksMissing(value) || isTable && misleadsReader(value, isAlone) }
+		o.lines.NeedsQuotes = func(value []byte) bool {
+			return looksMissing(value) || isTable && misleadsReader(value, isAlone)
+		}
 	}
 	return o.lines.SetColumns("", o.written, o.AllFields)
 }
@@ -41,7 +43,8 @@ func looksMissing(value []byte) bool {
 	return len(value) <= longest && spelling.IsMissing(string(value))
 }
 
-// misleadsReader reports whether, without quotes, a value could pass for padding, the label of totals, or the fields of another delimiter.
+// misleadsReader reports whether, without quotes, a value could pass for padding, the label of totals,
+// or the fields of another delimiter.
 func misleadsReader(value []byte, isOnlyColumn bool) bool {
 	isPadded := len(bytes.Trim(value, " \t")) < len(value)
 	return isPadded || spelling.IsTotalLabel(string(value)) || isOnlyColumn && bytes.ContainsAny(value, ",;|\t")

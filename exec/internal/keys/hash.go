@@ -176,7 +176,8 @@ func unequal(differ []int32, v, stored *vector.Vector, rows, numbers []int32) []
 	case t.Kind == types.KindInt || t.Kind == types.KindNumeric && fixed && storedFixed && scale == storedScale:
 		a, b := v.Ints(), stored.Ints()
 		for _, row := range rows {
-			if key := numbers[row]; (a[row] != b[key] || hasNulls && (v.IsNull(int(row)) || stored.IsNull(int(key)))) && !same(row, key) {
+			if key := numbers[row]; (a[row] != b[key] || hasNulls && (v.IsNull(int(row)) || stored.IsNull(int(key)))) &&
+				!same(row, key) {
 				differ = append(differ, row)
 			}
 		}
@@ -185,7 +186,8 @@ func unequal(differ []int32, v, stored *vector.Vector, rows, numbers []int32) []
 		for _, row := range rows { // Strings of one dictionary are shared, so that their addresses often tell.
 			key := numbers[row]
 			isShared := len(a[row]) == len(b[key]) && unsafe.StringData(a[row]) == unsafe.StringData(b[key])
-			if (!isShared && a[row] != b[key] || hasNulls && (v.IsNull(int(row)) || stored.IsNull(int(key)))) && !same(row, key) {
+			if (!isShared && a[row] != b[key] || hasNulls && (v.IsNull(int(row)) || stored.IsNull(int(key)))) &&
+				!same(row, key) {
 				differ = append(differ, row)
 			}
 		}

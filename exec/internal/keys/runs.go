@@ -55,7 +55,8 @@ func flagChanges(changed []bool, v *vector.Vector) bool {
 		strings := v.Strings()
 		for row := 1; row < len(changed); row++ {
 			a, b := strings[row-1], strings[row]
-			changed[row] = simd.Bit(changed[row])|simd.Bit(len(a) != len(b))|simd.Bit(unsafe.StringData(a) != unsafe.StringData(b)) != 0
+			changed[row] = simd.Bit(changed[row])|simd.Bit(len(a) != len(b))|simd.Bit(
+				unsafe.StringData(a) != unsafe.StringData(b)) != 0
 		}
 	default:
 		return false

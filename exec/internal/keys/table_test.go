@@ -80,7 +80,8 @@ var (
 		if r.IntN(30) == 0 {
 			return numerics.make(r, ids)
 		}
-		return kindOf(types.Numeric, func(_ *rand.Rand, id int) types.Value { return numeric.New(int64(id)*100, 2) }).make(r, ids)
+		return kindOf(types.Numeric, func(_ *rand.Rand, id int) types.Value { return numeric.New(int64(id)*100, 2) }).
+			make(r, ids)
 	}}
 	// Each batch has a scale of its own, or a scale for each row.
 	numerics = kind{types.Numeric, func(r *rand.Rand, ids []int) *vector.Vector {

@@ -19,7 +19,8 @@ func (c *compiler) call(call *expr.Call, b *block) *register {
 	}
 	r, kernel, args := c.newRegister(), call.Fn.Scalar(call, c.Env), make([]*vector.Vector, len(registers))
 	var memo *dictionaryMemo
-	if len(variables) == 1 && call.Fn.Strict && call.Fn.Op != expr.OpRelabel && call.Fn.Volatility != expr.Volatile && call.Args[variables[0]].Type().Kind == types.KindBytes {
+	if len(variables) == 1 && call.Fn.Strict && call.Fn.Op != expr.OpRelabel && call.Fn.Volatility != expr.Volatile &&
+		call.Args[variables[0]].Type().Kind == types.KindBytes {
 		memo = &dictionaryMemo{call: call, kernel: kernel, variable: variables[0], env: c.Env}
 	}
 	isMetered := vector.IsWide(call.T) && call.Fn.Op != expr.OpRelabel
@@ -113,33 +114,34 @@ func (c *compiler) mapArray(e *expr.Map, b *block) *register {
 	inner.known[c.number(&expr.Column{ID: e.ID})] = elements
 	body, r := c.compile(e.Body, inner), c.newRegister()
 	var flat vector.Flattened
-	b.steps = append(b.steps, step{result: r, name: named("MAP"), args: []*register{array, body}, blocks: []*block{inner}, run: func() {
-		if r.own.Reset(e.T, b.n); !flat.Of(array.value) {
-			mapEachRow(array.value, &r.own, &flat, func() *vector.Vector {
-				elements.value = flat.Values
-				inner.run(len(flat.Owners), flat.Owners)
-				return body.value
-			})
-			return
-		}
-		owners := flat.Owners
-		for row, null := range array.value.Nulls() {
-			if null {
-				passNull(&r.own, row, array.value, row)
+	b.steps = append(b.steps,
+		step{result: r, name: named("MAP"), args: []*register{array, body}, blocks: []*block{inner}, run: func() {
+			if r.own.Reset(e.T, b.n); !flat.Of(array.value) {
+				mapEachRow(array.value, &r.own, &flat, func() *vector.Vector {
+					elements.value = flat.Values
+					inner.run(len(flat.Owners), flat.Owners)
+					return body.value
+				})
+				return
 			}
-		}
-		if len(owners) == 0 {
-			return
-		}
-		elements.value = flat.Values
-		inner.run(len(owners), owners)
-		r.own.SetElements(array.value, body.value)
-		for i, err := range body.value.Marks() {
-			if err != nil {
-				r.own.Mark(int(owners[i]), err)
+			owners := flat.Owners
+			for row, null := range array.value.Nulls() {
+				if null {
+					passNull(&r.own, row, array.value, row)
+				}
 			}
-		}
-	}})
+			if len(owners) == 0 {
+				return
+			}
+			elements.value = flat.Values
+			inner.run(len(owners), owners)
+			r.own.SetElements(array.value, body.value)
+			for i, err := range body.value.Marks() {
+				if err != nil {
+					r.own.Mark(int(owners[i]), err)
+				}
+			}
+		}})
 	return r
 }
 

@@ -183,7 +183,8 @@ func (s *splitter) rows(condition *vector.Vector, rows []int32, out *vector.Vect
 			s.fails[i] = false
 		}
 	}
-	s.taken, s.indexes = simd.Indexes(slices.Grow(s.taken[:0], n), s.holds), simd.Indexes(slices.Grow(s.indexes[:0], n), s.fails)
+	s.taken, s.indexes = simd.Indexes(slices.Grow(s.taken[:0], n),
+		s.holds), simd.Indexes(slices.Grow(s.indexes[:0], n), s.fails)
 	if n == out.Len() {
 		return s.taken, append(rows[:0], s.indexes...)
 	}

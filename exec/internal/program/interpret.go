@@ -15,7 +15,9 @@ type interpreted struct {
 
 // Interpret returns an evaluator that hands each row to the interpreter.
 func Interpret(source Source) Evaluator {
-	return &interpreted{source, expr.Interpreter{Env: source.Env, Subquery: source.Subquery, Row: map[expr.ColumnID]types.Value{}}}
+	return &interpreted{
+		source, expr.Interpreter{Env: source.Env, Subquery: source.Subquery, Row: map[expr.ColumnID]types.Value{}},
+	}
 }
 
 func (p *interpreted) Run(input *vector.Batch) []*vector.Vector {

@@ -27,7 +27,8 @@ var samples = map[*types.Type][]types.Value{
 	types.Int4: {int64(0), int64(1), int64(-1), int64(7), int64(math.MaxInt32), int64(math.MinInt32), nil},
 	types.Text: {"", "1", "12", "-7", "x", "é", nil},
 	types.Numeric: {
-		numeric.New(0, 2), numeric.New(150, 2), numeric.New(-7, 2), numeric.New(math.MaxInt64, 2), numeric.New(3, 0), numeric.NaN(), nil,
+		numeric.New(0, 2), numeric.New(150, 2), numeric.New(-7, 2), numeric.New(math.MaxInt64, 2), numeric.New(3, 0),
+		numeric.NaN(), nil,
 	},
 	types.Int4.Array(): {types.NewArray(), types.NewArray(int64(1), nil, int64(0)), types.NewArray(int64(7)), nil},
 }
@@ -49,7 +50,9 @@ type generator struct {
 func pickOne[T any](g *generator, list []T) T { return list[g.IntN(len(list))] }
 
 func (g *generator) expr(t *types.Type, depth int) expr.Expr {
-	if earlier := slices.DeleteFunc(slices.Clone(g.made), func(e expr.Expr) bool { return e.Type() != t }); len(earlier) > 0 && g.IntN(6) == 0 {
+	if earlier := slices.DeleteFunc(slices.Clone(g.made), func(e expr.Expr) bool {
+		return e.Type() != t
+	}); len(earlier) > 0 && g.IntN(6) == 0 {
 		return pickOne(g, earlier)
 	}
 	if depth == 0 || g.IntN(8) == 0 {
@@ -165,7 +168,8 @@ func TestCompilerAgreesWithInterpreter(t *testing.T) {
 			for i, got := range compiled.Run(b) {
 				for row := range n {
 					if outcome(got, row) != outcome(want[i], row) {
-						t.Fatalf("seed %d, row %d of %d: %s\n   compiled: %s\ninterpreted: %s", seed, row, n, expr.Format(source.Exprs[i]), outcome(got, row), outcome(want[i], row))
+						t.Fatalf("seed %d, row %d of %d: %s\n   compiled: %s\ninterpreted: %s", seed, row, n,
+							expr.Format(source.Exprs[i]), outcome(got, row), outcome(want[i], row))
 					}
 					if got.Err(row) != nil {
 						failures++

@@ -27,14 +27,18 @@ func Inject(x *ext.Extensions) {
 				*n++
 			}
 			return nil
-		}, func(into, from *int64) error { *into += *from; return nil }, func(_ *ext.Context, n *int64) (int64, error) { return *n, nil }).
+		}, func(into, from *int64) error { *into += *from; return nil }, func(_ *ext.Context, n *int64) (int64, error) {
+			return *n, nil
+		}).
 			Doc("The number of true values.").Example("count_if(n > 1)"+Numbers, "3"),
-		ext.Builder("sum", Sum).Signature(types.Any, types.Any).Doc("The sum, which for integers must fit a bigint.").Example("sum(n::bigint) / 5"+Numbers, "2"),
+		ext.Builder("sum", Sum).Signature(types.Any, types.Any).
+			Doc("The sum, which for integers must fit a bigint.").Example("sum(n::bigint) / 5"+Numbers, "2"),
 		packkit.Postgres("listagg", "string_agg", types.Text, types.Text, types.Text).Defaults("").
 			Doc("The texts, joined by a separator.").Example("listagg(k, '-') WITHIN GROUP (ORDER BY n)"+Pairs, "a-a-b"))
 	for i, name := range []string{"min", "max"} {
 		x.InjectFunction(ext.Builder(name, extreme(kernel.MinOrMax(name, 2*i-1))).Signature(types.Any, types.Any).
-			Doc("The "+name+"imum, of structs, booleans and binary strings too.").Example(name+"(b) FROM (VALUES (true)) v(b)", "t"))
+			Doc("The "+name+"imum, of structs, booleans and binary strings too.").
+			Example(name+"(b) FROM (VALUES (true)) v(b)", "t"))
 	}
 	injectStatistics(x)
 }
@@ -50,7 +54,9 @@ func extreme(own *expr.Function) func(expr.Binder, []expr.Expr) (expr.Expr, erro
 }
 
 // OrNull makes a finish that gives NULL for a state that has seen nothing.
-func OrNull[S any](size func(*S) int, build func(*S, *ext.Context) (ext.Built, error)) func(*ext.Context, *S) (ext.Built, error) {
+func OrNull[S any](
+	size func(*S) int, build func(*S, *ext.Context) (ext.Built, error),
+) func(*ext.Context, *S) (ext.Built, error) {
 	return func(c *ext.Context, state *S) (ext.Built, error) {
 		if size(state) == 0 {
 			return ext.Built{}, ext.ErrNull

@@ -18,7 +18,8 @@ func injectStatistics(x *ext.Extensions) {
 		{"stddev_samp", "The standard deviation of a sample.", spread, "2"},
 		{"stddev_pop", "The standard deviation of a population.", "(n) FROM (VALUES (1), (3)) v(n)", "1"},
 	} {
-		x.InjectFunction(packkit.Postgres(f.name, f.name, types.Float8, types.Float8).Doc(f.doc).Example(f.name+f.call, f.result))
+		x.InjectFunction(packkit.Postgres(f.name, f.name, types.Float8, types.Float8).
+			Doc(f.doc).Example(f.name+f.call, f.result))
 	}
 	x.InjectFunction(
 		OfPairs("corr", "The correlation coefficient.", "1"),

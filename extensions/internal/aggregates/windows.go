@@ -20,14 +20,17 @@ func isSet(flag vector.Ref) bool { return !flag.IsNull() && flag.Bool() }
 // InjectWindows adds lag, lead and nth_value. An offset may be negative only if anyOffset says so.
 func InjectWindows(x *ext.Extensions, anyOffset bool) {
 	x.InjectFunction(
-		shifted("lag", -1, anyOffset).Doc("The value some rows earlier, or a default.").Example("lag(n) IGNORE NULLS"+Gaps, "NULL\n10\n10"),
-		shifted("lead", 1, anyOffset).Doc("The value some rows later, or a default.").Example("lead(n, 1, 0) IGNORE NULLS"+Gaps, "30\n30\n0"),
+		shifted("lag", -1, anyOffset).
+			Doc("The value some rows earlier, or a default.").Example("lag(n) IGNORE NULLS"+Gaps, "NULL\n10\n10"),
+		shifted("lead", 1, anyOffset).
+			Doc("The value some rows later, or a default.").Example("lead(n, 1, 0) IGNORE NULLS"+Gaps, "30\n30\n0"),
 		valueWindow("nth_value", func(w expr.Window, nulls *gap) (vector.Ref, error) {
 			n := w.Arg(1, w.Position())
 			if n.IsNull() {
 				return vector.Ref{}, nil
 			} else if n.Int() < 1 {
-				return vector.Ref{}, pgerr.New(pgerr.InvalidArgumentForNthValueFunction, "argument of nth_value must be greater than zero")
+				return vector.Ref{}, pgerr.New(pgerr.InvalidArgumentForNthValueFunction,
+					"argument of nth_value must be greater than zero")
 			}
 			return nthInFrame(w, nulls, int(n.Int()), 0, 1, isSet(w.Arg(2, w.Position()))), nil
 		}, types.AnyCompatible, types.Int8, types.Bool).

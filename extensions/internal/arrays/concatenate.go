@@ -56,7 +56,8 @@ func Prepend(name string) *ext.Function {
 // Concatenate returns array_cat under a name.
 func Concatenate(name string) *ext.Function {
 	t := types.AnyCompatibleArray
-	return ext.Func3(name, concatenate).LoopFor(kernel.JoinLoop).Signature(t, t, t).Doc("Joins two arrays along their first dimension.")
+	return ext.Func3(name, concatenate).LoopFor(kernel.JoinLoop).Signature(t, t, t).
+		Doc("Joins two arrays along their first dimension.")
 }
 
 func addAll(out vector.ArrayBuilder, a Array) {
@@ -132,5 +133,6 @@ func Shape(out vector.ArrayBuilder, dims []types.Dim) error {
 
 // TooManyDims returns the error for an array of n dimensions, which is more than types.MaxDims.
 func TooManyDims(n int) error {
-	return pgerr.New(pgerr.ProgramLimitExceeded, "number of array dimensions (%d) exceeds the maximum allowed (%d)", n, types.MaxDims)
+	return pgerr.New(pgerr.ProgramLimitExceeded, "number of array dimensions (%d) exceeds the maximum allowed (%d)", n,
+		types.MaxDims)
 }

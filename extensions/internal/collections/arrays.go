@@ -15,11 +15,15 @@ import (
 
 func injectArrays(x *ext.Extensions) {
 	x.InjectFunction(
-		ext.Func2("array_position", func(a vector.Array, value vector.Ref) (int64, error) { return int64(find(a, value) + 1), nil }).
-			Signature(types.Int8, List, Element).Doc("Where a value first stands, from 1, or 0.").Example("array_position(ARRAY[7, 8], 9)", "0"),
+		ext.Func2("array_position", func(a vector.Array, value vector.Ref) (int64, error) {
+			return int64(find(a, value) + 1), nil
+		}).
+			Signature(types.Int8, List, Element).
+			Doc("Where a value first stands, from 1, or 0.").Example("array_position(ARRAY[7, 8], 9)", "0"),
 		ext.Func3("array_remove", Remove).Signature(List, List, Element).
 			Doc("The elements that do not equal a value.").Example("array_remove(ARRAY[1, NULL, 2], 1)", "{NULL,2}"),
-		ext.Func2("concat", concat).Signature(List, List).Doc("The elements of each array in turn.").Example("concat(ARRAY[1], ARRAY[2])", "{1,2}"),
+		ext.Func2("concat", concat).Signature(List, List).
+			Doc("The elements of each array in turn.").Example("concat(ARRAY[1], ARRAY[2])", "{1,2}"),
 		rearranging("reverse", slices.Reverse).Doc("The elements, last first.").Example("reverse(ARRAY[1, 2])", "{2,1}"),
 		rearranging("array_sort", func(values []vector.Ref) { slices.SortStableFunc(values, vector.Compare) }).
 			Doc("The elements in order, with NULLs last.").Example("array_sort(ARRAY[2, NULL, 1])", "{1,2,NULL}"),
@@ -27,7 +31,8 @@ func injectArrays(x *ext.Extensions) {
 			rand.Shuffle(len(values), func(i, j int) { values[i], values[j] = values[j], values[i] })
 		}).Volatile().Doc("The elements in a random order.").Example("shuffle(ARRAY[5, 5])", "{5,5}"),
 		ext.Func4("slice", slice).Signature(List, List, types.Int8, types.Int8).
-			Doc("Some elements from a position, which counts from the end if it is negative.").Example("slice(ARRAY[1, 2, 3], -2, 1)", "{2}"))
+			Doc("Some elements from a position, which counts from the end if it is negative.").
+			Example("slice(ARRAY[1, 2, 3], -2, 1)", "{2}"))
 }
 
 func find(a vector.Array, value vector.Ref) int {
@@ -216,7 +221,9 @@ func Join(floatText func(f float64, bits int) string) []*ext.Function {
 	}
 	build := func(b expr.Binder, args []expr.Expr) (_ expr.Expr, err error) {
 		if args[0].Type().Elem != types.Text {
-			if args[0], err = expr.Transform(args[0], func(elem expr.Expr) (expr.Expr, error) { return text(b, elem) }); err != nil {
+			if args[0], err = expr.Transform(args[0], func(elem expr.Expr) (expr.Expr, error) {
+				return text(b, elem)
+			}); err != nil {
 				return nil, err
 			}
 		}
@@ -230,6 +237,7 @@ func Join(floatText func(f float64, bits int) string) []*ext.Function {
 		ext.Builder("array_join", build).Signature(types.Text, List, types.Text).
 			Doc("The elements that are not NULL, with a separator.").Example("array_join(ARRAY[1, NULL, 2], '-')", "1-2"),
 		ext.Builder("array_join", build).Signature(types.Text, List, types.Text, types.Text).
-			Doc("The elements with a separator, and a text for each NULL.").Example("array_join(ARRAY[1, NULL], '-', '?')", "1-?"),
+			Doc("The elements with a separator, and a text for each NULL.").
+			Example("array_join(ARRAY[1, NULL], '-', '?')", "1-?"),
 	}
 }

@@ -57,7 +57,9 @@ func Reduce(b expr.Binder, args []expr.Expr) (expr.Expr, error) {
 	return expr.Once(args[0], func(list expr.Expr) (expr.Expr, error) {
 		result, err := ext.Closure("reduce", step.Start.Type(), []expr.Expr{list, step.Start}, step.Params, step.Body, fold)
 		if err == nil && len(args) > 3 {
-			result, err = expr.Once(result, func(state expr.Expr) (expr.Expr, error) { return args[3].(*expr.Lambda).Apply(state) })
+			result, err = expr.Once(result, func(state expr.Expr) (expr.Expr, error) {
+				return args[3].(*expr.Lambda).Apply(state)
+			})
 		}
 		if err != nil {
 			return nil, err

@@ -16,7 +16,8 @@ func injectLambdas(x *ext.Extensions) {
 		WithLambda("transform", List, func(_ expr.Binder, list expr.Expr, f *expr.Lambda) (expr.Expr, error) {
 			return eachElement(list, f, nil)
 		}).
-			Doc("What a lambda makes of each element, and perhaps of its position from 0.").Example("transform(ARRAY[1, 2], x -> x * 2)", "{2,4}"),
+			Doc("What a lambda makes of each element, and perhaps of its position from 0.").
+			Example("transform(ARRAY[1, 2], x -> x * 2)", "{2,4}"),
 		WithLambda("filter", List, func(_ expr.Binder, list expr.Expr, f *expr.Lambda) (expr.Expr, error) {
 			return keep(list, func(list expr.Expr) (expr.Expr, error) { return eachElement(list, f, condition) })
 		}).Doc("The elements for which a lambda is true.").Example("filter(ARRAY[1, 2], x -> x > 1)", "{2}"),
@@ -24,14 +25,20 @@ func injectLambdas(x *ext.Extensions) {
 			return keep(m, func(m expr.Expr) (expr.Expr, error) { return eachRow(m, f, condition) })
 		}).Doc("The entries for which a lambda is true.").Example("map_filter("+sampleMap+", (k, v) -> v > 1)", `{"b": 2}`),
 		WithLambda("transform_keys", types.AnyMap, func(_ expr.Binder, m expr.Expr, f *expr.Lambda) (expr.Expr, error) {
-			entries, err := eachRow(m, f, func(entry, key expr.Expr) (expr.Expr, error) { return makeEntry(key, kernel.Field(entry, 1)), nil })
+			entries, err := eachRow(m, f, func(entry, key expr.Expr) (expr.Expr, error) {
+				return makeEntry(key, kernel.Field(entry, 1)), nil
+			})
 			if err != nil {
 				return nil, err
 			}
 			return FromEntries(entries)
-		}).Doc("A map with the keys that a lambda gives.").Example("transform_keys("+sampleMap+", (k, v) -> v * 5)", `{"5": 1, "10": 2}`),
-		WithLambda("transform_values", types.AnyMap, func(_ expr.Binder, m expr.Expr, f *expr.Lambda) (expr.Expr, error) { return withValues(m, f) }).
-			Doc("A map with the values that a lambda gives.").Example("transform_values("+sampleMap+", (k, v) -> -v)", `{"a": -1, "b": -2}`),
+		}).Doc("A map with the keys that a lambda gives.").
+			Example("transform_keys("+sampleMap+", (k, v) -> v * 5)", `{"5": 1, "10": 2}`),
+		WithLambda("transform_values", types.AnyMap, func(_ expr.Binder, m expr.Expr, f *expr.Lambda) (expr.Expr, error) {
+			return withValues(m, f)
+		}).
+			Doc("A map with the values that a lambda gives.").
+			Example("transform_values("+sampleMap+", (k, v) -> -v)", `{"a": -1, "b": -2}`),
 		ext.Builder("zip_with", func(_ expr.Binder, args []expr.Expr) (expr.Expr, error) {
 			pairs, err := Zip(args[:2], strconv.Itoa)
 			if err != nil {
@@ -39,16 +46,20 @@ func injectLambdas(x *ext.Extensions) {
 			}
 			return eachRow(pairs, args[2].(*expr.Lambda), nil)
 		}).Signature(types.AnyArray, types.AnyArray, List, types.Lambda).
-			Doc("What a lambda makes of the elements at each position.").Example("zip_with(ARRAY[1, 2], ARRAY[10], (x, y) -> x + y)", "{11,NULL}"),
+			Doc("What a lambda makes of the elements at each position.").
+			Example("zip_with(ARRAY[1, 2], ARRAY[10], (x, y) -> x + y)", "{11,NULL}"),
 		ext.Builder("map_zip_with", mapZipWith).Signature(types.AnyMap, types.Any, types.Any, types.Lambda).
 			Doc("What a lambda makes of each key of two maps, and its two values.").
 			Example("map_zip_with("+sampleMap+", "+sampleMap+", (k, x, y) -> x + y)", `{"a": 2, "b": 4}`),
 		ext.Builder("reduce", Reduce).Signature(types.Any, List, types.Any, types.Lambda, types.Lambda).
-			Doc("Folds the elements into a state, and finishes it.").Example("reduce(ARRAY[1, 2], 0, (s, x) -> s + x, s -> s * 10)", "30"))
+			Doc("Folds the elements into a state, and finishes it.").
+			Example("reduce(ARRAY[1, 2], 0, (s, x) -> s + x, s -> s * 10)", "30"))
 }
 
 // WithLambda makes a function of a list or a map, and a lambda.
-func WithLambda(name string, param *types.Type, build func(b expr.Binder, arg expr.Expr, f *expr.Lambda) (expr.Expr, error)) *ext.Function {
+func WithLambda(
+	name string, param *types.Type, build func(b expr.Binder, arg expr.Expr, f *expr.Lambda) (expr.Expr, error),
+) *ext.Function {
 	return ext.Builder(name, func(b expr.Binder, args []expr.Expr) (expr.Expr, error) {
 		return build(b, args[0], args[1].(*expr.Lambda))
 	}).
@@ -151,7 +162,9 @@ func makeEntry(key, value expr.Expr) expr.Expr {
 
 // withValues builds a map from rows that start with distinct keys.
 func withValues(rows expr.Expr, f *expr.Lambda) (expr.Expr, error) {
-	entries, err := eachRow(rows, f, func(row, value expr.Expr) (expr.Expr, error) { return makeEntry(kernel.Field(row, 0), value), nil })
+	entries, err := eachRow(rows, f, func(row, value expr.Expr) (expr.Expr, error) {
+		return makeEntry(kernel.Field(row, 0), value), nil
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -180,7 +193,8 @@ var zipMaps = ext.Func3("zip_maps", func(c *ext.Context, left, right vector.Arra
 
 func mapZipWith(b expr.Binder, args []expr.Expr) (expr.Expr, error) {
 	if args[0].Type().Nesting != types.Map || args[1].Type().Nesting != types.Map {
-		return nil, pgerr.New(pgerr.DatatypeMismatch, "map_zip_with takes two maps, not %s and %s", args[0].Type(), args[1].Type())
+		return nil, pgerr.New(pgerr.DatatypeMismatch, "map_zip_with takes two maps, not %s and %s", args[0].Type(),
+			args[1].Type())
 	}
 	keys, err := b.Unify(expr.Null(KeyType(args[0])), expr.Null(KeyType(args[1])))
 	for i := 0; i < 2 && err == nil; i++ {

@@ -25,7 +25,8 @@ func injectMaps(x *ext.Extensions) {
 		part("map_keys", 0).Doc("A map's keys.").Example("map_keys("+sampleMap+")", "{a,b}"),
 		part("map_values", 1).Doc("A map's values.").Example("map_values("+sampleMap+")", "{1,2}"),
 		ext.Builder("map_entries", func(_ expr.Binder, args []expr.Expr) (expr.Expr, error) { return Entries(args[0]), nil }).
-			Signature(types.AnyArray, types.AnyMap).Doc("A map's keys and values, as structs.").Example("map_entries("+sampleMap+")[2].key", "b"),
+			Signature(types.AnyArray, types.AnyMap).
+			Doc("A map's keys and values, as structs.").Example("map_entries("+sampleMap+")[2].key", "b"),
 		Lookup("element_at").Example("element_at("+sampleMap+", 'b')", "2"))
 }
 
@@ -86,7 +87,8 @@ var fromEntries = ext.Func2("map_from_entries", func(c *ext.Context, entries vec
 func PairTypes(list expr.Expr) (key, value *types.Type, err error) {
 	fields := list.Type().Elem.Fields
 	if len(fields) != 2 {
-		return nil, nil, pgerr.New(pgerr.DatatypeMismatch, "a map's entries must be rows of two fields, not %s", list.Type().Elem)
+		return nil, nil, pgerr.New(pgerr.DatatypeMismatch, "a map's entries must be rows of two fields, not %s",
+			list.Type().Elem)
 	}
 	return fields[0].Type, fields[1].Type, nil
 }
@@ -123,7 +125,8 @@ var fromArrays = ext.Func3("map", func(c *ext.Context, keys, values vector.Array
 // FromArrays builds a map from its keys and its values.
 func FromArrays(_ expr.Binder, args []expr.Expr) (expr.Expr, error) {
 	if !args[0].Type().IsArray() || !args[1].Type().IsArray() {
-		return nil, pgerr.New(pgerr.DatatypeMismatch, "a map is made of two arrays, not of %s and %s", args[0].Type(), args[1].Type())
+		return nil, pgerr.New(pgerr.DatatypeMismatch, "a map is made of two arrays, not of %s and %s", args[0].Type(),
+			args[1].Type())
 	}
 	return fromArrays.Call(types.MapOf(args[0].Type().Elem, args[1].Type().Elem), args...), nil
 }
@@ -153,7 +156,8 @@ func ConcatMaps(laterWins bool) *ext.Function {
 			}
 		}
 		return Build(c, entries)
-	}).Signature(types.AnyMap, types.AnyMap).Doc("The entries of all the maps.").Example("map_concat(map(), "+sampleMap+")", `{"a": 1, "b": 2}`)
+	}).Signature(types.AnyMap, types.AnyMap).
+		Doc("The entries of all the maps.").Example("map_concat(map(), "+sampleMap+")", `{"a": 1, "b": 2}`)
 }
 
 // Counts counts how often each value comes.

@@ -77,18 +77,23 @@ func Build(c *ext.Context, values []vector.Ref) (ext.Built, error) {
 
 func injectSets(x *ext.Extensions) {
 	x.InjectFunction(
-		ext.Func2("array_distinct", func(c *ext.Context, a vector.Array) (ext.Built, error) { return Build(c, Scratch(c).addAll(a).Values) }).
+		ext.Func2("array_distinct", func(c *ext.Context, a vector.Array) (ext.Built, error) {
+			return Build(c, Scratch(c).addAll(a).Values)
+		}).
 			Signature(List, List).Doc("The elements without repeats.").Example("array_distinct(ARRAY[2, 1, 2])", "{2,1}"),
 		ext.Func3("array_union", func(c *ext.Context, a, b vector.Array) (ext.Built, error) {
 			return Build(c, Scratch(c).addAll(a).addAll(b).Values)
-		}).Signature(List, List, List).Doc("The distinct elements of either array.").Example("array_union(ARRAY[1, 2], ARRAY[2, 3])", "{1,2,3}"),
+		}).Signature(List, List, List).
+			Doc("The distinct elements of either array.").Example("array_union(ARRAY[1, 2], ARRAY[2, 3])", "{1,2,3}"),
 		ext.Func3("array_except", func(c *ext.Context, a, b vector.Array) (ext.Built, error) {
 			index := Scratch(c).addAll(b)
 			excluded := len(index.Values)
 			return Build(c, index.addAll(a).Values[excluded:])
-		}).Signature(List, List, List).Doc("The distinct elements that only the first array has.").Example("array_except(ARRAY[1, 2], ARRAY[2])", "{1}"),
+		}).Signature(List, List, List).
+			Doc("The distinct elements that only the first array has.").Example("array_except(ARRAY[1, 2], ARRAY[2])", "{1}"),
 		ext.Func3("arrays_overlap", overlap).Signature(types.Bool, List, List).
-			Doc("Whether two arrays share an element; NULL if only a NULL could be it.").Example("arrays_overlap(ARRAY[1, 2], ARRAY[2])", "t"))
+			Doc("Whether two arrays share an element; NULL if only a NULL could be it.").
+			Example("arrays_overlap(ARRAY[1, 2], ARRAY[2])", "t"))
 }
 
 // Intersect gives the distinct elements of a that b has too.

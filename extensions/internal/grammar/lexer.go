@@ -217,7 +217,8 @@ func quoted(kind tokenKind, text string, at int, hasEscapes bool) token {
 }
 
 var (
-	codeEscape    = regexp.MustCompile(`^(?:u[dD][89abAB][[:xdigit:]]{2}\\u[[:xdigit:]]{4}|u[[:xdigit:]]{4}|U[[:xdigit:]]{8}|[01][0-7]{2})`)
+	codeEscape = regexp.MustCompile(
+		`^(?:u[dD][89abAB][[:xdigit:]]{2}\\u[[:xdigit:]]{4}|u[[:xdigit:]]{4}|U[[:xdigit:]]{8}|[01][0-7]{2})`)
 	letterEscapes = map[byte]string{
 		'0': "\x00", 'b': "\b", 'n': "\n", 'r': "\r", 't': "\t", 'Z': "\x1a", '%': `\%`, '_': `\_`,
 	}
@@ -251,7 +252,8 @@ func withUnicodeEscapes(t token, text string) token {
 	if clause := ownEscape.FindStringSubmatch(text[t.end:]); clause != nil {
 		mark, t.end = clause[1], t.end+len(clause[0])
 	}
-	escapes := regexp.MustCompile(regexp.QuoteMeta(mark) + `(?:` + regexp.QuoteMeta(mark) + `|\+[[:xdigit:]]{6}|[[:xdigit:]]{4})?`)
+	escapes := regexp.MustCompile(regexp.QuoteMeta(mark) + `(?:` + regexp.QuoteMeta(mark) +
+		`|\+[[:xdigit:]]{6}|[[:xdigit:]]{4})?`)
 	t.text = escapes.ReplaceAllStringFunc(t.text, func(escape string) string {
 		if escape == mark+mark {
 			return mark

@@ -57,7 +57,8 @@ func Over(f *ext.Function, param int, list ...*types.Type) (overloads []*ext.Fun
 
 // Postgres makes a function that means what one of PostgreSQL's does.
 func Postgres(name, target string, result *types.Type, params ...*types.Type) *ext.Function {
-	return ext.Builder(name, func(b expr.Binder, args []expr.Expr) (expr.Expr, error) { return b.Call(target, args...) }).Signature(result, params...)
+	return ext.Builder(name, func(b expr.Binder, args []expr.Expr) (expr.Expr, error) { return b.Call(target, args...) }).
+		Signature(result, params...)
 }
 
 // Variadic gives a function that ends in [ext.Rest] its types.

@@ -40,7 +40,8 @@ func Random(name string) *ext.Function {
 
 // InjectMath adds the mathematics that both engines agree on.
 func InjectMath(x *ext.Extensions) {
-	packkit.Define(x, "The absolute value.", "abs(-4)", "4", packkit.Over(packkit.Postgres("abs", "abs", nil, nil), 0, Numbers...)...)
+	packkit.Define(x, "The absolute value.", "abs(-4)", "4",
+		packkit.Over(packkit.Postgres("abs", "abs", nil, nil), 0, Numbers...)...)
 	packkit.Define(x, "The inverse cosine.", "acos(2)", "NaN", Float("acos", libm.Acos))
 	packkit.Define(x, "The inverse sine.", "asin(0)", "0", Float("asin", libm.Asin))
 	packkit.Define(x, "The inverse tangent.", "atan(0)", "0", Float("atan", libm.Atan))
@@ -54,8 +55,10 @@ func InjectMath(x *ext.Extensions) {
 	packkit.Define(x, "The cube root.", "cbrt(-27)", "-3", Float("cbrt", math.Cbrt))
 	packkit.Define(x, "The square root, or NaN.", "sqrt(-1)", "NaN", Float("sqrt", math.Sqrt))
 	packkit.Define(x, "Euler's number to a power.", "exp(0)", "1", Float("exp", libm.Exp))
-	packkit.Define(x, "Radians as degrees.", "degrees(pi())", "180", Float("degrees", func(f float64) float64 { return f * (180 / math.Pi) }))
-	packkit.Define(x, "Degrees as radians.", "radians(180)", "3.141592653589793", Float("radians", func(f float64) float64 { return f * (math.Pi / 180) }))
+	packkit.Define(x, "Radians as degrees.", "degrees(pi())", "180",
+		Float("degrees", func(f float64) float64 { return f * (180 / math.Pi) }))
+	packkit.Define(x, "Degrees as radians.", "radians(180)", "3.141592653589793",
+		Float("radians", func(f float64) float64 { return f * (math.Pi / 180) }))
 	packkit.Define(x, "Euler's number.", "e()", "2.718281828459045", Constant("e", math.E))
 	packkit.Define(x, "A circle's circumference over its diameter.", "pi()", "3.141592653589793", Constant("pi", math.Pi))
 	packkit.Define(x, "A number to a power.", "power(2, 10)", "1024", Float2("power", power)).Alias("pow")

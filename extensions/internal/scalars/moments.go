@@ -15,9 +15,12 @@ import (
 // InjectClock adds the functions that tell the time and the zone.
 func InjectClock(x *ext.Extensions) {
 	packkit.Define(x, "The time at which the statement began.", "now() = now()", "t",
-		ext.Func1("now", func(c *ext.Context) (types.TimestampTZValue, error) { return c.StatementTime(), nil }).Stable().Infallible())
+		ext.Func1("now", func(c *ext.Context) (types.TimestampTZValue, error) { return c.StatementTime(), nil }).Stable().
+			Infallible())
 	packkit.Define(x, "The session's time zone.", "current_timezone()", "UTC",
-		ext.Func1("current_timezone", func(c *ext.Context) (string, error) { return javatime.ZoneName(c.Settings().Zone), nil }).Stable().Infallible())
+		ext.Func1("current_timezone", func(c *ext.Context) (string, error) {
+			return javatime.ZoneName(c.Settings().Zone), nil
+		}).Stable().Infallible())
 }
 
 // MomentOf reads a date, a time or a timestamp as the clocks of a zone show it.
@@ -59,7 +62,8 @@ func Held(m javatime.Moment, t *types.Type) (int64, error) {
 	return int64(instant), err
 }
 
-// AddUnits moves a moment, by elapsed time below a day and by the calendar from there, and returns it as a vector holds the type t.
+// AddUnits moves a moment, by elapsed time below a day and by the calendar from there,
+// and returns it as a vector holds the type t.
 func AddUnits(m javatime.Moment, t *types.Type, unit datetime.Unit, n int64) (int64, error) {
 	switch {
 	case t == types.Time:

@@ -10,7 +10,9 @@ import (
 )
 
 // Printf formats the arguments, which describe tells the types and texts of.
-func Printf(c *ext.Context, format string, args ext.Rest, describe func(*ext.Context, vector.Ref) (javaformat.Argument, error)) (string, error) {
+func Printf(
+	c *ext.Context, format string, args ext.Rest, describe func(*ext.Context, vector.Ref) (javaformat.Argument, error),
+) (string, error) {
 	compiled, err := ext.Prepare(c, format, javaformat.CompilePrintf)
 	if err != nil {
 		return "", err

@@ -18,8 +18,10 @@ import (
 func InjectStrings(x *ext.Extensions) {
 	packkit.Define(x, "Joins strings. Any NULL makes the result NULL.", "concat('to', 'day')", "today",
 		packkit.Over(packkit.Variadic(ext.Func2("concat", concat), nil, nil), 0, types.Text, types.Bytea)...)
-	packkit.Define(x, "A string backwards.", "reverse('añb')", "bña", packkit.Postgres("reverse", "reverse", types.Text, types.Text))
-	packkit.Define(x, "Replaces characters by those at the same place in a second list, or drops them.", "translate('a-b_c', '-_', '+')", "a+bc",
+	packkit.Define(x, "A string backwards.", "reverse('añb')", "bña",
+		packkit.Postgres("reverse", "reverse", types.Text, types.Text))
+	packkit.Define(x, "Replaces characters by those at the same place in a second list, or drops them.",
+		"translate('a-b_c', '-_', '+')", "a+bc",
 		packkit.Postgres("translate", "translate", types.Text, types.Text, types.Text, types.Text))
 	injectURLCoding(x)
 }
@@ -130,7 +132,8 @@ func ValidText(c *ext.Context, data, replacement string) (string, error) {
 		if r != utf8.RuneError || size > 1 {
 			out = append(out, data[:size]...)
 		} else {
-			for out = append(out, replacement...); size < min(len(data), bits.LeadingZeros8(^data[0])) && !utf8.RuneStart(data[size]); {
+			for out = append(out, replacement...); size < min(len(data), bits.LeadingZeros8(^data[0])) &&
+				!utf8.RuneStart(data[size]); {
 				size++
 			}
 		}
@@ -208,7 +211,8 @@ func EditDistance(c *ext.Context, a, b string, costs EditCosts) (int64, error) {
 	}
 	n := len(s.target)
 	if n*utf8.RuneCountInString(a) > mostCells {
-		return 0, pgerr.New(pgerr.ProgramLimitExceeded, "the texts are too long for an edit distance: the product of their lengths is above %d", mostCells)
+		return 0, pgerr.New(pgerr.ProgramLimitExceeded,
+			"the texts are too long for an edit distance: the product of their lengths is above %d", mostCells)
 	}
 	for i := range s.rows {
 		s.rows[i] = slices.Grow(s.rows[i][:0], n+1)[:n+1]

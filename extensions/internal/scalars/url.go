@@ -13,8 +13,10 @@ var formEscapes = strings.NewReplacer("%2A", "*", "~", "%7E")
 
 func injectURLCoding(x *ext.Extensions) {
 	packkit.Define(x, "Escapes text for a URL's query, with + for a space.", "url_encode('a b&c')", "a+b%26c",
-		ext.Func1("url_encode", func(s string) (string, error) { return formEscapes.Replace(url.QueryEscape(s)), nil }).Infallible())
-	packkit.Define(x, "Reads the escapes of a URL's query.", "url_decode('a+b%26c')", "a b&c", ext.Func2("url_decode", DecodeURL))
+		ext.Func1("url_encode", func(s string) (string, error) { return formEscapes.Replace(url.QueryEscape(s)), nil }).
+			Infallible())
+	packkit.Define(x, "Reads the escapes of a URL's query.", "url_decode('a+b%26c')", "a b&c",
+		ext.Func2("url_decode", DecodeURL))
 }
 
 // DecodeURL reads percent escapes, and + as a space.

@@ -19,7 +19,8 @@ func FieldName(given string, position int) string {
 func InjectCommon(x *ext.Extensions) {
 	x.InjectParserHook(NestedTypes)
 	x.InjectParserHook(onCalls(tryCast, "try_cast"))
-	x.InjectParserHook(onCalls(nullTreatment, "lag", "lead", "first_value", "last_value", "nth_value", "first", "last", "any_value"))
+	x.InjectParserHook(onCalls(nullTreatment, "lag", "lead", "first_value", "last_value", "nth_value", "first", "last",
+		"any_value"))
 	x.InjectParserHook(onCalls(withinGroup, "listagg", "string_agg"))
 }
 

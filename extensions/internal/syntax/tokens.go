@@ -41,7 +41,8 @@ func (q *query) word(i int) string {
 }
 
 func (q *query) is(i int, words ...string) bool {
-	return i >= 0 && i < len(q.tokens) && slices.ContainsFunc(words, func(w string) bool { return strings.EqualFold(w, q.tokens[i].Text) })
+	return i >= 0 && i < len(q.tokens) &&
+		slices.ContainsFunc(words, func(w string) bool { return strings.EqualFold(w, q.tokens[i].Text) })
 }
 
 // isName reports whether a token is an identifier or a keyword.

@@ -30,7 +30,8 @@ func (p *Column[V]) AppendEncoded(dst []byte, vectors Vectors[V]) []byte {
 	case p.Plain != nil:
 		return vectors.AppendEncoded(binary.AppendVarint(dst, formPlain), p.Plain)
 	case p.Ints == nil:
-		return AppendSlice(AppendSlice(binary.AppendVarint(dst, formText), p.Offsets), unsafe.Slice(unsafe.StringData(p.Text), len(p.Text)))
+		return AppendSlice(AppendSlice(binary.AppendVarint(dst, formText), p.Offsets),
+			unsafe.Slice(unsafe.StringData(p.Text), len(p.Text)))
 	case p.Dictionary != nil:
 		dst = vectors.AppendEncoded(binary.AppendVarint(dst, formDictionary), p.Dictionary)
 	default:

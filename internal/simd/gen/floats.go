@@ -26,7 +26,9 @@ func floatLoops() {
 	comparison("equalFloats", "float64", func(a, b vector) vector {
 		return apply(fixed(avo.VPOR), compare(equalOrdered, a, b), both(compare(unordered, a, a), compare(unordered, b, b)))
 	})
-	comparison("lessFloats", "float64", func(a, b vector) vector { return both(compare(lessOrUnordered, a, b), compare(ordered, a, a)) })
+	comparison("lessFloats", "float64", func(a, b vector) vector {
+		return both(compare(lessOrUnordered, a, b), compare(ordered, a, a))
+	})
 	floatArithmetic("addFloats", avo.VADDPD, false)
 	floatArithmetic("subtractFloats", avo.VSUBPD, false)
 	floatArithmetic("multiplyFloats", avo.VMULPD, true)

@@ -8,7 +8,9 @@ import (
 
 // The table of letters is only a short cut, whatever contractions and options a locale has.
 func TestAlphabetGivesTheKeysOfTheAlgorithm(t *testing.T) {
-	pieces := []string{"a", "A", "c", "h", "d", "z", "s", "l", "·", "n", "y", "é", "ô", "å", "ß", "ő", "æ", "1", "0", " ", "-", "\u0301", "я"}
+	pieces := []string{
+		"a", "A", "c", "h", "d", "z", "s", "l", "·", "n", "y", "é", "ô", "å", "ß", "ő", "æ", "1", "0", " ", "-", "\u0301", "я",
+	}
 	for _, locale := range []string{"und", "cs", "hu", "da", "fr-CA", "de-u-co-phonebk", "en-u-kn-true", "und-u-ks-level1", "und-u-ka-shifted"} {
 		order, random, short := New(locale, false), rand.New(rand.NewPCG(1, 2)), 0
 		w := order.workers.New().(*worker)

@@ -36,7 +36,8 @@ func TestZonesAgreeWithPackageTime(t *testing.T) {
 			t.Fatal(err)
 		}
 		for range 5000 {
-			instant := TimestampTZ(DateOf(1800+r.IntN(1200), 1, 1+r.IntN(365))*MicrosPerDay) + TimestampTZ(r.Int64N(MicrosPerDay))
+			instant := TimestampTZ(DateOf(1800+r.IntN(1200), 1, 1+r.IntN(365))*MicrosPerDay) +
+				TimestampTZ(r.Int64N(MicrosPerDay))
 			abbrev, offset := instant.GoTime().In(location).Zone()
 			if got := z.RuleAt(instant); got.Offset != offset || got.Abbrev != abbrev {
 				t.Fatalf("%s at %v: got %+v, want %s %d", name, instant.GoTime(), got, abbrev, offset)

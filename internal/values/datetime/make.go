@@ -13,7 +13,8 @@ func MakeDate(year, month, day int) (Date, error) {
 		astronomical++
 	}
 	if year == 0 || month < 1 || month > 12 || day < 1 || day > DaysInMonth(astronomical, month) {
-		return 0, pgerr.New(pgerr.DatetimeFieldOverflow, "date field value out of range: %d-%02d-%02d", astronomical, month, day)
+		return 0, pgerr.New(pgerr.DatetimeFieldOverflow, "date field value out of range: %d-%02d-%02d", astronomical,
+			month, day)
 	}
 	if d := DateOf(astronomical, month, day); d.InRange() {
 		return d, nil

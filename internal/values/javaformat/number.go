@@ -85,7 +85,9 @@ type Decimal struct {
 func Grouped(decimals int) Decimal {
 	const mostDecimals = 340
 	decimals = min(decimals, mostDecimals)
-	return Decimal{negative: [2]string{"-"}, wholeDigits: 1, groupSize: 3, fewestDecimals: decimals, mostDecimals: decimals, multiplier: 1}
+	return Decimal{
+		negative: [2]string{"-"}, wholeDigits: 1, groupSize: 3, fewestDecimals: decimals, mostDecimals: decimals, multiplier: 1,
+	}
 }
 
 // splitAffixes returns the digits of a pattern and the text around them.
@@ -118,11 +120,13 @@ func CompileDecimal(pattern string) (Decimal, error) {
 	whole, decimals, hasPoint := strings.Cut(digits, ".")
 	if strings.Contains(digits, "E") {
 		return Decimal{}, pgerr.Unsupported("an exponent in a number pattern")
-	} else if strings.Trim(strings.TrimLeft(whole, "#,"), "0,") != "" || strings.HasSuffix(whole, ",") || strings.TrimLeft(strings.TrimLeft(decimals, "0"), "#") != "" {
+	} else if strings.Trim(strings.TrimLeft(whole, "#,"), "0,") != "" || strings.HasSuffix(whole, ",") ||
+		strings.TrimLeft(strings.TrimLeft(decimals, "0"), "#") != "" {
 		return Decimal{}, pgerr.New(pgerr.InvalidParameterValue, `the number pattern "%s" is malformed`, pattern)
 	}
 	d := Decimal{positive: affixes, negative: [2]string{"-" + affixes[0], affixes[1]}, wholeDigits: strings.Count(whole, "0"),
-		fewestDecimals: strings.Count(decimals, "0"), mostDecimals: len(decimals), endsInPoint: hasPoint && decimals == "", multiplier: 1}
+		fewestDecimals: strings.Count(decimals, "0"), mostDecimals: len(decimals), endsInPoint: hasPoint &&
+			decimals == "", multiplier: 1}
 	if hasPoint && !strings.Contains(digits, "0") && whole != "" {
 		d.wholeDigits = 1
 	} else if hasPoint && !strings.Contains(digits, "0") {

@@ -135,9 +135,11 @@ func (p Picture) Parse(s string) (numeric.Numeric, error) {
 		ok, negative = ok && skip(">"), !negative
 	}
 	if !ok || rest != "" || whole+decimals == "" || len(decimals) > len(p.decimals) || !p.fitsGroups(whole) {
-		return numeric.Numeric{}, pgerr.New(pgerr.InvalidTextRepresentation, `"%s" does not match the number format "%s"`, s, p.source)
+		return numeric.Numeric{}, pgerr.New(pgerr.InvalidTextRepresentation, `"%s" does not match the number format "%s"`,
+			s, p.source)
 	}
-	n, err := numeric.Parse("0" + strings.ReplaceAll(whole, ",", "") + "." + decimals + strings.Repeat("0", len(p.decimals)-len(decimals)))
+	n, err := numeric.Parse("0" + strings.ReplaceAll(whole, ",", "") + "." + decimals +
+		strings.Repeat("0", len(p.decimals)-len(decimals)))
 	if negative {
 		n = n.Neg()
 	}

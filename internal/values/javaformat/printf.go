@@ -44,8 +44,10 @@ var specifierSyntax = regexp.MustCompile(`^%(?:(\d{1,6})\$)?([-#+ 0,(<]*)(\d{1,6
 var allowedFlags = map[byte]string{'b': "-<.", 's': "-<.", 'c': "-<", 'd': "-+ 0,(<", 'o': "-#0<", 'x': "-#0<",
 	'e': "-#+ 0(<.", 'f': "-#+ 0,(<.", 'g': "-+ 0,(<.", 't': "-<", '%': "-", 'n': ""}
 
-var timeConversions = map[byte]string{'H': "HH", 'I': "hh", 'k': "H", 'l': "h", 'M': "mm", 'S': "ss", 'L': "SSS", 'N': "SSSSSSSSS",
-	'p': "a", 'z': "Z", 'Z': "z", 'B': "MMMM", 'b': "MMM", 'h': "MMM", 'A': "EEEE", 'a': "EEE", 'Y': "yyyy", 'y': "yy", 'j': "DDD",
+var timeConversions = map[byte]string{'H': "HH", 'I': "hh", 'k': "H", 'l': "h", 'M': "mm", 'S': "ss", 'L': "SSS",
+	'N': "SSSSSSSSS",
+	'p': "a", 'z': "Z", 'Z': "z", 'B': "MMMM", 'b': "MMM", 'h': "MMM", 'A': "EEEE", 'a': "EEE", 'Y': "yyyy", 'y': "yy",
+	'j': "DDD",
 	'm': "MM", 'd': "dd", 'e': "d", 'R': "HH:mm", 'T': "HH:mm:ss", 'r': "hh:mm:ss a", 'D': "MM/dd/yy", 'F': "yyyy-MM-dd",
 	'c': "EEE MMM dd HH:mm:ss z yyyy"}
 
@@ -85,7 +87,9 @@ func newSpecifier(m []string) (s specifier, err error) {
 		n, _ := strconv.Atoi(cmp.Or(digits, "-1")) // the syntax allows only digits
 		return n
 	}
-	s = specifier{source: m[0], argument: number(m[1]) - 1, flags: m[2], width: number(m[3]), precision: number(m[4]), verb: m[5][0]}
+	s = specifier{
+		source: m[0], argument: number(m[1]) - 1, flags: m[2], width: number(m[3]), precision: number(m[4]), verb: m[5][0],
+	}
 	if s.upper = strings.Contains("BSCXEGTAH", m[5][:1]); s.upper {
 		s.verb += 'a' - 'A'
 	}

@@ -122,9 +122,11 @@ func (re *Regexp) search(ctx context.Context, s string, from int, yield func(Mat
 			yield(Match{}, context.Cause(ctx))
 			return
 		case err != nil:
-			yield(Match{}, pgerr.New(pgerr.ProgramLimitExceeded, "a regular expression searched one value for more than %s", re.engine.MatchTimeout))
+			yield(Match{}, pgerr.New(pgerr.ProgramLimitExceeded, "a regular expression searched one value for more than %s",
+				re.engine.MatchTimeout))
 			return
-		case found == nil || !yield(Match{re.offsets[found.Index], re.offsets[found.Index+found.Length], s, re.offsets, found}, nil):
+		case found == nil ||
+			!yield(Match{re.offsets[found.Index], re.offsets[found.Index+found.Length], s, re.offsets, found}, nil):
 			return
 		}
 		at = found.Index + max(found.Length, 1)
@@ -159,7 +161,8 @@ func (re *Regexp) expand(room text.Room, dst []byte, replacement string, m Match
 		} else {
 			var group int
 			if group, rest = re.cutGroup(rest); group < 0 {
-				return nil, pgerr.New(pgerr.InvalidParameterValue, `the replacement "%s" ends in a backslash, or has a $ that names no group`, replacement)
+				return nil, pgerr.New(pgerr.InvalidParameterValue,
+					`the replacement "%s" ends in a backslash, or has a $ that names no group`, replacement)
 			}
 			part, _ = m.Group(group)
 		}

@@ -275,13 +275,17 @@ var sets = map[string][2]string{
 	"d": {`0-9`, `\p{Nd}`}, "w": {`0-9A-Za-z_`, `\p{L}\p{M}\p{Nd}\p{Pc}`}, "s": {`\t-\r `, `\t-\r\u0085\p{Z}`},
 	"h": {`\t\u180e\p{Zs}`, `\t\u180e\p{Zs}`}, "v": {`\n-\r\u0085\u2028\u2029`, `\n-\r\u0085\u2028\u2029`},
 	"Digit": {`0-9`, `\p{Nd}`}, "Space": {`\t-\r `, `\t-\r\u0085\p{Z}`}, "Blank": {`\t `, `\t\p{Zs}`},
-	"Lower": {`a-z`, `\p{Ll}`}, "Upper": {`A-Z`, `\p{Lu}`}, "Alpha": {`A-Za-z`, `\p{L}\p{Nl}`}, "Alnum": {`0-9A-Za-z`, `\p{L}\p{Nl}\p{Nd}`},
-	"Punct": {`!-/:-@\x5b-\x60{-~`, `\p{P}`}, "Graph": {`!-~`, `\p{L}\p{M}\p{N}\p{P}\p{S}`}, "Print": {` -~`, `\p{L}\p{M}\p{N}\p{P}\p{S}\p{Zs}`},
+	"Lower": {`a-z`, `\p{Ll}`}, "Upper": {`A-Z`, `\p{Lu}`}, "Alpha": {`A-Za-z`, `\p{L}\p{Nl}`},
+	"Alnum": {`0-9A-Za-z`, `\p{L}\p{Nl}\p{Nd}`},
+	"Punct": {`!-/:-@\x5b-\x60{-~`, `\p{P}`}, "Graph": {`!-~`, `\p{L}\p{M}\p{N}\p{P}\p{S}`},
+	"Print": {` -~`, `\p{L}\p{M}\p{N}\p{P}\p{S}\p{Zs}`},
 	"Cntrl": {`\x00-\x1f\x7f`, `\p{Cc}`}, "XDigit": {`0-9A-Fa-f`, `0-9A-Fa-f`}, "ASCII": {`\x00-\x7f`, `\x00-\x7f`},
 }
 
-var properties = map[string]string{"Alphabetic": "Alpha", "Letter": "L", "Lowercase": "Ll", "Uppercase": "Lu", "Punctuation": "P",
-	"Whitespace": "Space", "White_Space": "Space", "javaLowerCase": "Ll", "javaUpperCase": "Lu", "javaLetter": "L", "javaDigit": "Nd"}
+var properties = map[string]string{"Alphabetic": "Alpha", "Letter": "L", "Lowercase": "Ll", "Uppercase": "Lu",
+	"Punctuation": "P",
+	"Whitespace":  "Space", "White_Space": "Space", "javaLowerCase": "Ll", "javaUpperCase": "Lu", "javaLetter": "L",
+	"javaDigit": "Nd"}
 
 // namedSet reads what follows a backslash, if it names a set, and returns its members as a class lists them.
 func (t *translator) namedSet() (members string, negated bool) {

@@ -99,7 +99,8 @@ func ReadSparkTimestamp(text string, set *datetime.Settings) (Moment, error) {
 	timeOnly := s.skip("T") || s.run() <= 2 && strings.HasPrefix(string(s[s.run():]), ":")
 	ok := timeOnly || s.sparkDate(&r)
 	if ok && (timeOnly || r.has[day] && (s.skip(" ") || s.skip("T"))) {
-		ok = s.field(&r, hour, 1, 2) && (!s.skip(":") || s.field(&r, minute, 1, 2) && (!s.skip(":") || s.field(&r, second, 1, 2)))
+		ok = s.field(&r, hour, 1, 2) &&
+			(!s.skip(":") || s.field(&r, minute, 1, 2) && (!s.skip(":") || s.field(&r, second, 1, 2)))
 		if ok && r.has[second] && s.skip(".") {
 			r.values[fraction], _ = s.nanos(len(s))
 		}

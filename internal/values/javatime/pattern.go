@@ -155,7 +155,9 @@ func jodaElement(letter byte, n int, beforeNumber bool) (element, bool) {
 	case 'S':
 		return digits(fraction, n, n), true
 	case 'G', 'a', 'E', 'z':
-		return element{field: map[byte]field{'G': era, 'a': meridiem, 'E': weekdayName, 'z': zoneAbbreviation}[letter], width: n}, true
+		return element{
+			field: map[byte]field{'G': era, 'a': meridiem, 'E': weekdayName, 'z': zoneAbbreviation}[letter], width: n,
+		}, true
 	case 'Z':
 		if n >= 3 {
 			return element{field: zoneID}, true

@@ -17,7 +17,8 @@ func (s *scanner) skip(prefix string) bool {
 }
 
 func (s *scanner) skipFolded(prefix string) bool {
-	if len(*s) < len(prefix) || !strings.EqualFold(string((*s)[:len(prefix)]), prefix) || len(prefix) == 1 && prefix[0] >= 0x80 && (*s)[0] != prefix[0] {
+	if len(*s) < len(prefix) || !strings.EqualFold(string((*s)[:len(prefix)]), prefix) ||
+		len(prefix) == 1 && prefix[0] >= 0x80 && (*s)[0] != prefix[0] {
 		return false
 	}
 	*s = (*s)[len(prefix):]
@@ -130,7 +131,8 @@ func (r *reading) or(f field, otherwise int) int {
 func (p *Pattern) CheckReadable() error {
 	for _, e := range p.elements {
 		if f := e.field; p.strict && (f == weekdayName || f == dayOfAlignedWeek || f == quarter || f == quarterName) {
-			return pgerr.New(pgerr.InvalidDatetimeFormat, `the pattern "%s" cannot be read by: E, F, Q and q are only for writing`, p.source)
+			return pgerr.New(pgerr.InvalidDatetimeFormat,
+				`the pattern "%s" cannot be read by: E, F, Q and q are only for writing`, p.source)
 		}
 	}
 	return nil

@@ -104,8 +104,10 @@ func (p *Pattern) appendFraction(dst []byte, micro, width int) []byte {
 var (
 	shortEras, longEras         = []string{"BC", "AD"}, []string{"Before Christ", "Anno Domini"}
 	meridiems                   = []string{"AM", "PM"}
-	shortQuarters, longQuarters = []string{"Q1", "Q2", "Q3", "Q4"}, []string{"1st quarter", "2nd quarter", "3rd quarter", "4th quarter"}
-	shortMonths, shortDays      = abbreviated(datetime.MonthNames[:]), abbreviated(datetime.DayNames[:])
+	shortQuarters, longQuarters = []string{"Q1", "Q2", "Q3", "Q4"}, []string{
+		"1st quarter", "2nd quarter", "3rd quarter", "4th quarter",
+	}
+	shortMonths, shortDays = abbreviated(datetime.MonthNames[:]), abbreviated(datetime.DayNames[:])
 )
 
 func abbreviated(names []string) (short []string) {

@@ -36,7 +36,8 @@ func Parse(s string) (u URI, ok bool) {
 	}
 	s, u.Fragment = cut(s, "#")
 	if i := strings.IndexAny(s, ":/?"); i >= 0 && s[i] == ':' {
-		if u.Scheme, s = (Part{s[:i], true}), s[i+1:]; i == 0 || !only(u.Scheme.Text[:1], letters) || !only(u.Scheme.Text, letters+digits+"+-.") {
+		if u.Scheme, s = (Part{s[:i], true}), s[i+1:]; i == 0 || !only(u.Scheme.Text[:1], letters) ||
+			!only(u.Scheme.Text, letters+digits+"+-.") {
 			return u, false
 		}
 		if !strings.HasPrefix(s, "/") {

@@ -163,7 +163,8 @@ func (e Edit) apply(v Value, level int) (Value, error) {
 	step := *e.Path[level]
 	i, isIndex := jsontext.PathIndex(step)
 	if v.Kind() == KindArray && !isIndex {
-		return "", pgerr.New(pgerr.InvalidTextRepresentation, `path element at position %d is not an integer: "%s"`, level+1, step)
+		return "", pgerr.New(pgerr.InvalidTextRepresentation, `path element at position %d is not an integer: "%s"`,
+			level+1, step)
 	}
 	child, found := v.Step(step)
 	if level+1 < len(e.Path) {

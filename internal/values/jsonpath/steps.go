@@ -283,7 +283,8 @@ func (e *evaluator) sign(n *node, it item, out sink) error {
 		case !x.is(jsonb.KindNumber) && out == nil && n.next == nil:
 			continue
 		case !x.is(jsonb.KindNumber):
-			return pgerr.New(pgerr.SQLJSONNumberNotFound, "operand of unary jsonpath operator %s is not a numeric value", n.name)
+			return pgerr.New(pgerr.SQLJSONNumberNotFound,
+				"operand of unary jsonpath operator %s is not a numeric value", n.name)
 		case n.name == "-":
 			x = numberItem(x.Number().Neg())
 		}
@@ -295,7 +296,8 @@ func (e *evaluator) sign(n *node, it item, out sink) error {
 }
 
 var arithmetic = map[string]func(a, b numeric.Numeric) (numeric.Numeric, error){
-	"+": numeric.Numeric.Add, "-": numeric.Numeric.Sub, "*": numeric.Numeric.Mul, "/": numeric.Numeric.Div, "%": numeric.Numeric.Mod,
+	"+": numeric.Numeric.Add, "-": numeric.Numeric.Sub, "*": numeric.Numeric.Mul, "/": numeric.Numeric.Div,
+	"%": numeric.Numeric.Mod,
 }
 
 func (e *evaluator) arithmetic(n *node, it item, out sink) error {

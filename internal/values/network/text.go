@@ -41,7 +41,8 @@ func Parse(text string, isCIDR bool) (netip.Prefix, error) {
 	case !p.IsValid():
 		return p, number.SyntaxError("inet", text)
 	case isCIDR && p != p.Masked():
-		return p, pgerr.New(pgerr.InvalidTextRepresentation, `invalid cidr value: "%s"`, text).WithDetail("Value has bits set to right of mask.")
+		return p, pgerr.New(pgerr.InvalidTextRepresentation, `invalid cidr value: "%s"`, text).
+			WithDetail("Value has bits set to right of mask.")
 	}
 	return p, nil
 }

@@ -44,12 +44,14 @@ func ParseFloat(s string, bits int) (float64, error) {
 		}
 	}
 	if err != nil || f == 0 && strings.Trim(mantissa, "0.") != "" {
-		return 0, pgerr.New(pgerr.NumericValueOutOfRange, `"%s" is out of range for type %s`, strings.Clone(text), floatName(bits))
+		return 0, pgerr.New(pgerr.NumericValueOutOfRange, `"%s" is out of range for type %s`, strings.Clone(text),
+			floatName(bits))
 	}
 	return f, nil
 }
 
-var leadingFloat = regexp.MustCompile(`^[+-]?(0[xX]([[:xdigit:]]+\.?[[:xdigit:]]*|\.[[:xdigit:]]+)([pP][+-]?\d+)?|(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?)`)
+var leadingFloat = regexp.MustCompile(
+	`^[+-]?(0[xX]([[:xdigit:]]+\.?[[:xdigit:]]*|\.[[:xdigit:]]+)([pP][+-]?\d+)?|(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?)`)
 
 // malformedFloat checks the range of the number that the text starts with, which PostgreSQL does before it looks at the rest.
 func malformedFloat(s string, bits int) error {

@@ -33,7 +33,9 @@ type item struct {
 }
 
 // keywords has longer ones before their prefixes.
-var keywords = []string{"9", "0", ",", ".", "B", "C", "D", "EEEE", "FM", "G", "L", "MI", "PL", "PR", "RN", "SG", "SP", "S", "TH", "V"}
+var keywords = []string{
+	"9", "0", ",", ".", "B", "C", "D", "EEEE", "FM", "G", "L", "MI", "PL", "PR", "RN", "SG", "SP", "S", "TH", "V",
+}
 
 // Parse reads a template.
 func Parse(text string) (*Template, error) {

@@ -150,7 +150,9 @@ func (l *Like) matchFolded(s string) (bool, error) {
 		return l.matchLiterals(s), nil
 	}
 	if l.floating > FewUnderscores && len(s)*l.floating > mostLikeSteps {
-		return false, pgerr.New(pgerr.ProgramLimitExceeded, "the text's length times the underscores between two percent signs of a LIKE pattern is above the limit of %d", mostLikeSteps)
+		return false, pgerr.New(pgerr.ProgramLimitExceeded,
+			"the text's length times the underscores between two percent signs of a LIKE pattern is above the limit of %d",
+			mostLikeSteps)
 	}
 	matched := l.matchSegments(s)
 	if matched && l.dangling {

@@ -45,7 +45,9 @@ func (p *parser) backrefNumber() int {
 }
 
 var (
-	charEscapes  = map[rune]rune{'a': '\a', 'b': '\b', 'B': '\\', 'e': 0x1b, 'f': '\f', 'n': '\n', 'r': '\r', 't': '\t', 'v': '\v'}
+	charEscapes = map[rune]rune{
+		'a': '\a', 'b': '\b', 'B': '\\', 'e': 0x1b, 'f': '\f', 'n': '\n', 'r': '\r', 't': '\t', 'v': '\v',
+	}
 	classEscapes = map[rune]string{'d': "digit", 's': "space", 'w': "word"}
 )
 

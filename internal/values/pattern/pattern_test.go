@@ -100,7 +100,8 @@ func TestOversizedPatternsAreRefused(t *testing.T) {
 func TestStraightPatternsMatchAsTheAutomataDo(t *testing.T) {
 	r, straight := rand.New(rand.NewPCG(3, 3)), 0
 	for range 30_000 {
-		source := randomText(r, 1+r.IntN(6), "a", "b", "é", "[^a]", "[ab]", ".", `\d`, "*", "+", "?", "{2}", "{0}", "{1,2}", "(a*)", "(b+)", "([^/]+)", "/", "^", "$", "()",
+		source := randomText(r, 1+r.IntN(6), "a", "b", "é", "[^a]", "[ab]", ".", `\d`, "*", "+", "?", "{2}", "{0}", "{1,2}",
+			"(a*)", "(b+)", "([^/]+)", "/", "^", "$", "()",
 			"(?:ab)?", "(?:a|ab)", "(a|ab|)", "(b?)", "(?:b/)?", "((a)|b)", "(?:a(b))?", "|", ".*")
 		re, err := Compile(source, 0)
 		if err != nil || re.straight == nil {

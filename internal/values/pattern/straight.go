@@ -201,7 +201,8 @@ func follow(steps []run, text string, begin int, groups []int) (at int, ok bool)
 	for i := 0; i < len(steps) && ok; i++ {
 		switch step := &steps[i]; {
 		case step.literal != "":
-			ok = at < len(text) && text[at] == step.literal[0] && (len(step.literal) == 1 || strings.HasPrefix(text[at:], step.literal))
+			ok = at < len(text) && text[at] == step.literal[0] &&
+				(len(step.literal) == 1 || strings.HasPrefix(text[at:], step.literal))
 			if ok {
 				at += len(step.literal)
 			}

@@ -97,10 +97,13 @@ func (e *Encoding) AppendConverted(dst []byte, data string, to *Encoding) ([]byt
 		return e.AppendDecoded(dst, data)
 	case e.table == nil:
 		return to.AppendEncoded(dst, data)
-	case slices.ContainsFunc(families, func(f []string) bool { return slices.Contains(f, e.name) && slices.Contains(f, to.name) }):
+	case slices.ContainsFunc(families, func(f []string) bool {
+		return slices.Contains(f, e.name) && slices.Contains(f, to.name)
+	}):
 		return dst, pgerr.Unsupported(`converting from "%s" to "%s" other than by way of UTF8`, e.name, to.name)
 	}
-	return dst, pgerr.New(pgerr.UndefinedFunction, `default conversion function for encoding "%s" to "%s" does not exist`, e.name, to.name)
+	return dst, pgerr.New(pgerr.UndefinedFunction, `default conversion function for encoding "%s" to "%s" does not exist`,
+		e.name, to.name)
 }
 
 // AppendDecoded appends the text that data encodes.

@@ -27,7 +27,8 @@ func Length(s string) int {
 		return utf8.RuneCountInString(s)
 	}
 	if last := len(s) - 8; last < 48 { // without a loop, whose end the processor would have to guess
-		all := wordAt(s, 0) | wordAt(s, min(8, last)) | wordAt(s, min(16, last)) | wordAt(s, min(24, last)) | wordAt(s, min(32, last))
+		all := wordAt(s, 0) | wordAt(s, min(8, last)) | wordAt(s, min(16, last)) | wordAt(s, min(24, last)) | wordAt(s,
+			min(32, last))
 		if (all|wordAt(s, min(40, last))|wordAt(s, last))&highBits == 0 {
 			return len(s)
 		}

@@ -258,7 +258,8 @@ func (r *reader) readNumber(it *item, delimited bool) (int, error) {
 		return 0, nil
 	}
 	if digits == "" {
-		return 0, badFormat(`invalid value "%s" for "%s"`, strings.ToValidUTF8(cell, ""), it.text).WithDetail("Value must be an integer.")
+		return 0, badFormat(`invalid value "%s" for "%s"`, strings.ToValidUTF8(cell, ""), it.text).
+			WithDetail("Value must be an integer.")
 	}
 	n, err := strconv.ParseInt(digits, 10, 32)
 	if err != nil {

@@ -143,7 +143,8 @@ func wantWhole(t *testing.T, left *disk) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	connect(t, e).want("SELECT count(*), sum(n), sum(length(s)), (SELECT count(*) FROM notes) FROM shop.wide", "2700|4051500|270000|2")
+	connect(t, e).want("SELECT count(*), sum(n), sum(length(s)), (SELECT count(*) FROM notes) FROM shop.wide",
+		"2700|4051500|270000|2")
 	_ = e.Close()
 }
 

@@ -172,7 +172,8 @@ func violations(c *catalog.Catalog, table *catalog.Object) (queries []string) {
 		if k.IsKey() {
 			count("(SELECT count(*) FROM %s o WHERE o.%s = t.%[2]s) > 1", name(table), own)
 		} else if parent := c.Object(k.Parent); k.Kind == catalog.ForeignKey {
-			count("t.%s IS NOT NULL AND NOT EXISTS (SELECT FROM %s o WHERE o.%s = t.%[1]s)", own, name(parent), column(parent, k.ParentColumns))
+			count("t.%s IS NOT NULL AND NOT EXISTS (SELECT FROM %s o WHERE o.%s = t.%[1]s)", own, name(parent),
+				column(parent, k.ParentColumns))
 		}
 	}
 	return queries
@@ -204,7 +205,8 @@ func TestConstraintsHoldInAnyHistory(t *testing.T) {
 	for seed := *historySeed; seed < *historySeed+*histories; seed++ {
 		h := &schedule{t: t, engine: e, actors: actors, given: map[string]bool{}, altering: map[*actor]bool{}}
 		h.log = []string{fmt.Sprint("seed ", seed)}
-		if _, err := actors[0].try("DROP SCHEMA IF EXISTS s, public CASCADE; CREATE SCHEMA public;" + historySetup); err != nil {
+		if _, err := actors[0].try("DROP SCHEMA IF EXISTS s, public CASCADE; CREATE SCHEMA public;" +
+			historySetup); err != nil {
 			h.fail("setting up: %v", err)
 		}
 		h.play(rand.New(rand.NewPCG(seed, 0)))

@@ -43,7 +43,8 @@ func TestTransfersKeepTheirTotal(t *testing.T) {
 			for finished.Load() < writers && !t.Failed() {
 				reader.want("SELECT sum(balance), count(*), sum(moves) % 2 FROM accounts", "1000|10|0")
 				reader.want("BEGIN ISOLATION LEVEL "+level, "")
-				first, second := reader.text("SELECT sum(balance) FROM bank0"), reader.text("SELECT 1000 - sum(balance) FROM bank1")
+				first, second := reader.text("SELECT sum(balance) FROM bank0"), reader.text(
+					"SELECT 1000 - sum(balance) FROM bank1")
 				if reader.want("COMMIT", ""); first != second && level != levels[0] {
 					t.Errorf("one snapshot has %s and %s", first, second)
 				}
@@ -57,7 +58,8 @@ func TestTransfersKeepTheirTotal(t *testing.T) {
 // transfer reports whether it committed.
 func transfer(u *user, level string, r *rand.Rand) bool {
 	move := func(amount int) string {
-		return fmt.Sprintf("UPDATE bank%d SET balance = balance + %d, moves = moves + 1 WHERE id = %d", r.IntN(2), amount, r.IntN(5))
+		return fmt.Sprintf("UPDATE bank%d SET balance = balance + %d, moves = moves + 1 WHERE id = %d", r.IntN(2), amount,
+			r.IntN(5))
 	}
 	amount := r.IntN(50)
 	for _, sql := range []string{"BEGIN ISOLATION LEVEL " + level, move(-amount), move(amount), "COMMIT"} {
@@ -118,7 +120,8 @@ func TestADeadlockFailsOneOfTheTwo(t *testing.T) {
 	a.want("BEGIN; UPDATE x SET n = n + 1", "")
 	b.want("BEGIN; UPDATE y SET n = n + 1", "")
 	go func() { outcome <- a.text("UPDATE y SET n = n + 1; COMMIT") }()
-	if got := []string{b.text("UPDATE x SET n = n + 1; COMMIT"), <-outcome}; !slices.Contains(got, "") || !slices.Contains(got, "40P01") {
+	if got := []string{b.text("UPDATE x SET n = n + 1; COMMIT"), <-outcome}; !slices.Contains(got, "") ||
+		!slices.Contains(got, "40P01") {
 		t.Errorf("the two ended with %q", got)
 	}
 	connect(t, e).want("SELECT * FROM x, y", "2|2")

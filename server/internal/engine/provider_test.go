@@ -109,7 +109,8 @@ func TestProvidersTableIsQueriedAndChanged(t *testing.T) {
 	s, e := openShop(t)
 	u := connect(t, e)
 	u.want(allStock, "bolt=2 nail=10")
-	u.want("SELECT data_type FROM information_schema.columns WHERE table_name = 'stock' ORDER BY ordinal_position", "text\ninteger")
+	u.want("SELECT data_type FROM information_schema.columns WHERE table_name = 'stock' ORDER BY ordinal_position",
+		"text\ninteger")
 	u.want("INSERT INTO shop.stock VALUES ('nut', '7') RETURNING count + 1", "8")
 	u.want("UPDATE shop.stock SET count = count * 2 WHERE item <> 'nail'", "")
 	u.want("DELETE FROM shop.stock WHERE count = 10 RETURNING item", "nail")

@@ -208,7 +208,8 @@ func (b *batching) statement(statement plparser.Statement) {
 
 func (b *batching) block(s *plparser.Block) {
 	for _, d := range s.Declarations {
-		if b.line, b.current[d.Target.Slot] = d.Line, nil; b.fields[d.Target.Slot].Type != types.AnyRecord || d.Value.Node != nil {
+		if b.line, b.current[d.Target.Slot] = d.Line, nil; b.fields[d.Target.Slot].Type != types.AnyRecord ||
+			d.Value.Node != nil {
 			b.assign(d)
 		}
 	}

@@ -30,7 +30,8 @@ func (m *machine) asElementChange(t task, f *formula, inputs []*expr.Column) *el
 	}
 	isAppend := len(call.Args) == 2 && (call.Fn.Name == "array_append" || call.Fn.Name == "||") && call.Fn.Remark == "" &&
 		call.T.IsArray() && types.Same(call.Args[1].Type(), call.T.Elem)
-	if !isAppend && (!kernel.IsWithElement(call) || len(call.Args) != 3) || !call.T.IsArray() || call.T.Nesting != types.NotNested {
+	if !isAppend && (!kernel.IsWithElement(call) || len(call.Args) != 3) || !call.T.IsArray() ||
+		call.T.Nesting != types.NotNested {
 		return nil
 	}
 	place := slices.IndexFunc(f.inputs, func(c *expr.Column) bool { return expr.Expr(c) == call.Args[0] })

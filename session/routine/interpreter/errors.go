@@ -144,7 +144,9 @@ func (m *machine) raise(r *plparser.Raise, rows []int32) []int32 {
 	}
 	for _, option := range r.Options {
 		problems := map[int]error{}
-		rows = m.texts(option.Value, rows, func(row int32, text *string) { problems[int(row)] = made[row].set(option.Name, text) })
+		rows = m.texts(option.Value, rows, func(row int32, text *string) {
+			problems[int(row)] = made[row].set(option.Name, text)
+		})
 		rows = m.failWhere(rows, func(row int) error { return problems[row] })
 	}
 	if r.Level == "exception" {
@@ -165,7 +167,8 @@ func (m *machine) raiseAgain(rows []int32) []int32 {
 		if err := m.handling[row]; err != nil {
 			m.throw(rows[i:i+1], err)
 		} else {
-			m.fail(rows[i:i+1], pgerr.New(pgerr.NoActiveHandler, "RAISE without parameters cannot be used outside an exception handler"))
+			m.fail(rows[i:i+1],
+				pgerr.New(pgerr.NoActiveHandler, "RAISE without parameters cannot be used outside an exception handler"))
 		}
 	}
 	return rows[:0]

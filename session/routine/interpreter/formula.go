@@ -61,7 +61,9 @@ func fieldNamed(t *types.Type, name string) int {
 	if i := slices.IndexFunc(t.Fields, func(f types.Field) bool { return f.Name == name }); i >= 0 {
 		return i
 	}
-	return slices.IndexFunc(t.Fields, func(f types.Field) bool { return f.Origin.Table != 0 && strings.ToLower(f.Name) == name })
+	return slices.IndexFunc(t.Fields, func(f types.Field) bool {
+		return f.Origin.Table != 0 && strings.ToLower(f.Name) == name
+	})
 }
 
 // holds reports that the variables still have the same types.

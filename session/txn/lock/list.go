@@ -40,7 +40,9 @@ func (m *Manager) List() (list []Listed) {
 		}
 	}
 	for _, r := range m.line {
-		waiting := Listed{Process: r.owner.Process, Transaction: r.owner.Number(), Object: r.tag.OID, Mode: r.mode, Since: r.since}
+		waiting := Listed{
+			Process: r.owner.Process, Transaction: r.owner.Number(), Object: r.tag.OID, Mode: r.mode, Since: r.since,
+		}
 		waiting.Advisory = r.advisory
 		for _, blocker := range r.blockers() {
 			if !slices.Contains(waiting.Blockers, blocker.Process) {

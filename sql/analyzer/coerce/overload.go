@@ -91,7 +91,8 @@ func (r Rules) Choose(overloads []*expr.Function, call CallShape) []Candidate {
 		candidates = r.assumeOneType(candidates, args)
 	}
 	// A variadic overload gives way to a plain one with the same parameters.
-	if len(candidates) == 2 && slices.Equal(candidates[0].Params, candidates[1].Params) && candidates[0].Fn.Variadic != candidates[1].Fn.Variadic {
+	if len(candidates) == 2 && slices.Equal(candidates[0].Params, candidates[1].Params) &&
+		candidates[0].Fn.Variadic != candidates[1].Fn.Variadic {
 		return slices.DeleteFunc(candidates, func(c Candidate) bool { return c.Fn.Variadic })
 	}
 	return candidates
@@ -125,7 +126,9 @@ func (r Rules) acceptedByDialect(overloads []*expr.Function, call CallShape) (ca
 			candidates = append(candidates, c)
 		}
 	}
-	return keepBest(candidates, call.Types, func(param, arg *types.Type) bool { return isExactly(param, arg) || param.Preferred })
+	return keepBest(candidates, call.Types, func(param, arg *types.Type) bool {
+		return isExactly(param, arg) || param.Preferred
+	})
 }
 
 func (r Rules) accepts(params, args []*types.Type) bool {
@@ -186,7 +189,9 @@ func guessUnknowns(candidates []Candidate, args []*types.Type) []Candidate {
 			}
 		}
 		preferred := has(func(t *types.Type) bool { return t.Category == category && t.Preferred })
-		kept = slices.DeleteFunc(kept, func(c Candidate) bool { return c.Params[i].Category != category || preferred && !c.Params[i].Preferred })
+		kept = slices.DeleteFunc(kept, func(c Candidate) bool {
+			return c.Params[i].Category != category || preferred && !c.Params[i].Preferred
+		})
 	}
 	if len(kept) == 0 {
 		return candidates
@@ -201,7 +206,9 @@ func (r Rules) assumeOneType(candidates []Candidate, args []*types.Type) []Candi
 		return candidates
 	}
 	assumed := slices.Repeat(known[:1], len(args))
-	if kept := slices.DeleteFunc(slices.Clone(candidates), func(c Candidate) bool { return !r.accepts(c.Params, assumed) }); len(kept) == 1 {
+	if kept := slices.DeleteFunc(slices.Clone(candidates), func(c Candidate) bool {
+		return !r.accepts(c.Params, assumed)
+	}); len(kept) == 1 {
 		return kept
 	}
 	return candidates

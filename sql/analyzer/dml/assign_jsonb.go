@@ -45,17 +45,18 @@ func (a partAssignment) withPath(document expr.Expr, path []*pg.Node, value expr
 	return setPath.Call(document.Type(), append([]expr.Expr{orElse(document, empty), orElse(part, "null")}, steps...)...), nil
 }
 
-var setPath = extensions.Func3("assign_path", func(document, part types.JSONBValue, steps extensions.Rest) (types.JSONBValue, error) {
-	path := make([]string, steps.Len())
-	for i := range path {
-		if steps.At(i).IsNull() {
-			return "", pgerr.New(pgerr.NullValueNotAllowed, "jsonb subscript in assignment must not be null")
+var setPath = extensions.Func3("assign_path",
+	func(document, part types.JSONBValue, steps extensions.Rest) (types.JSONBValue, error) {
+		path := make([]string, steps.Len())
+		for i := range path {
+			if steps.At(i).IsNull() {
+				return "", pgerr.New(pgerr.NullValueNotAllowed, "jsonb subscript in assignment must not be null")
+			}
+			path[i] = steps.At(i).Bytes()
 		}
-		path[i] = steps.At(i).Bytes()
-	}
-	changed, err := assignedAt(jsonb.Value(document), path, 0, jsonb.Value(part))
-	return types.JSONBValue(changed), err
-})
+		changed, err := assignedAt(jsonb.Value(document), path, 0, jsonb.Value(part))
+		return types.JSONBValue(changed), err
+	})
 
 // assignedAt makes what is missing on the way, where v is empty, and fills the gaps in arrays with nulls.
 func assignedAt(v jsonb.Value, path []string, level int, part jsonb.Value) (jsonb.Value, error) {

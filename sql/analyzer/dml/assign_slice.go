@@ -41,33 +41,34 @@ func (a partAssignment) withSlice(array expr.Expr, of types.Field, path []*pg.No
 
 type nullableArray = extensions.Nullable[*types.ArrayValue]
 
-var setSlice = extensions.Func3("assign_slice", func(given, source nullableArray, bounds extensions.Rest) (*types.ArrayValue, error) {
-	array := cmp.Or(given.Value, &types.ArrayValue{})
-	slice, err := sliceOf(array.Dims, bounds)
-	if err != nil || source.Value == nil {
-		return array, err
-	}
-	if elementsIn(slice) > len(source.Value.Elems) {
-		return nil, badSubscript("source array too small")
-	}
-	switch len(array.Dims) {
-	case 0:
-		return &types.ArrayValue{Dims: slice, Elems: source.Value.Elems[:elementsIn(slice)]}, nil
-	case 1:
-		if array, err = widened(array, slice[0]); err != nil {
-			return nil, err
+var setSlice = extensions.Func3("assign_slice",
+	func(given, source nullableArray, bounds extensions.Rest) (*types.ArrayValue, error) {
+		array := cmp.Or(given.Value, &types.ArrayValue{})
+		slice, err := sliceOf(array.Dims, bounds)
+		if err != nil || source.Value == nil {
+			return array, err
 		}
-	}
-	for i := range elementsIn(slice) {
-		offset, stride, rest := 0, 1, i
-		for d, dim := range slices.Backward(slice) {
-			offset += stride * (int(dim.Lower-array.Dims[d].Lower) + rest%int(dim.Len))
-			stride, rest = stride*int(array.Dims[d].Len), rest/int(dim.Len)
+		if elementsIn(slice) > len(source.Value.Elems) {
+			return nil, badSubscript("source array too small")
 		}
-		array.Elems[offset] = source.Value.Elems[i]
-	}
-	return array, nil
-})
+		switch len(array.Dims) {
+		case 0:
+			return &types.ArrayValue{Dims: slice, Elems: source.Value.Elems[:elementsIn(slice)]}, nil
+		case 1:
+			if array, err = widened(array, slice[0]); err != nil {
+				return nil, err
+			}
+		}
+		for i := range elementsIn(slice) {
+			offset, stride, rest := 0, 1, i
+			for d, dim := range slices.Backward(slice) {
+				offset += stride * (int(dim.Lower-array.Dims[d].Lower) + rest%int(dim.Len))
+				stride, rest = stride*int(array.Dims[d].Len), rest/int(dim.Len)
+			}
+			array.Elems[offset] = source.Value.Elems[i]
+		}
+		return array, nil
+	})
 
 const mostElements = 1 << 27
 

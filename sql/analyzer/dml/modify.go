@@ -298,7 +298,8 @@ func (t *Target) changeable(c change) (keys [][]int) {
 		return c.row[i] != c.old[i] || t.columns[i].Generated
 	}
 	for _, key := range t.Table.Constraints() {
-		if (key.IsKey() || key.Kind == catalog.ForeignKey) && c.keeps != expr.False && slices.ContainsFunc(key.Columns, isAssigned) {
+		if (key.IsKey() || key.Kind == catalog.ForeignKey) && c.keeps != expr.False &&
+			slices.ContainsFunc(key.Columns, isAssigned) {
 			keys = append(keys, key.Columns)
 		}
 	}

@@ -181,7 +181,8 @@ func (t *Target) unlessRedundant(f catalog.Firing, oldRow, newRow []expr.Expr) e
 		if t.columns[i].Generated { // it follows from the others
 			continue
 		}
-		same = append(same, kernel.NotDistinct(kernel.CastViaText(oldRow[i], types.Text), kernel.CastViaText(newRow[i], types.Text)))
+		same = append(same,
+			kernel.NotDistinct(kernel.CastViaText(oldRow[i], types.Text), kernel.CastViaText(newRow[i], types.Text)))
 		if kernel.CheckComparable(t.Fields[i].Type) == nil { // a float's text may be rounded
 			same = append(same, kernel.NotDistinct(oldRow[i], newRow[i]))
 		}

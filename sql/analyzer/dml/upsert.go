@@ -239,7 +239,8 @@ func (t *Target) orNothing(c change, keys []catalog.Constraint) (change, error) 
 		for i, term := range terms {
 			terms[i] = onlyWhere(counts, term)
 		}
-		isFirst := kernel.Compare(expr.OpEqual, numbered(append(terms, counts), order), &expr.Const{T: number.T, Value: int64(1)})
+		isFirst := kernel.Compare(expr.OpEqual, numbered(append(terms, counts), order),
+			&expr.Const{T: number.T, Value: int64(1)})
 		c.input = plan.Where(c.input, expr.Or(isFirst, kernel.Not(counts)))
 	}
 	c.input = &plan.Sort{Input: c.input, Keys: order}

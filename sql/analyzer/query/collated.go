@@ -187,7 +187,8 @@ func (a *Analyzer) checkSearchable(fn *expr.Function, args []expr.Expr) error {
 	return nil
 }
 
-// recasing returns upper, lower or initcap as ICU has it for a locale, where one letter may become two. It is nil for any other.
+// recasing returns upper, lower or initcap as ICU has it for a locale, where one letter may become two.
+// It is nil for any other.
 func recasing(name, locale string) *expr.Function {
 	recase := collation.Recasing(name, locale)
 	if recase == nil {

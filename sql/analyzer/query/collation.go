@@ -155,7 +155,8 @@ func (a *Analyzer) FindCollation(parts []string) (catalog.Collation, error) {
 	case mayBeBuiltIn && exists:
 		return builtIn, nil
 	}
-	return builtIn, pgerr.New(pgerr.UndefinedObject, `collation "%s" for encoding "UTF8" does not exist`, strings.Join(parts, "."))
+	return builtIn, pgerr.New(pgerr.UndefinedObject, `collation "%s" for encoding "UTF8" does not exist`,
+		strings.Join(parts, "."))
 }
 
 // DeclaredCollation returns that of a new column, or "" for its type's.
@@ -251,7 +252,8 @@ func CollationFor(e expr.Expr) (string, error) {
 // fieldOf gives a field the collation that its row's type declares.
 func (a *Analyzer) fieldOf(row expr.Expr, i int) expr.Expr {
 	field := kernel.Field(row, i)
-	if o := a.Catalog.Object(catalog.OID(row.Type().OID - 1)); o != nil && i < len(o.Columns()) && o.Columns()[i].Collation != "" {
+	if o := a.Catalog.Object(catalog.OID(row.Type().OID - 1)); o != nil && i < len(o.Columns()) &&
+		o.Columns()[i].Collation != "" {
 		return AsColumn(o.Columns()[i], field)
 	}
 	return field

@@ -324,7 +324,8 @@ func (q *SelectQuery) planGrouping() error {
 
 func sortKeys(input *plan.Extension, items []sortItem) (keys []plan.SortKey) {
 	for _, item := range items {
-		keys = append(keys, plan.SortKey{Column: input.Column(kernel.Collate(item.value, item.Ordered)), Direction: item.Direction})
+		keys = append(keys,
+			plan.SortKey{Column: input.Column(kernel.Collate(item.value, item.Ordered)), Direction: item.Direction})
 	}
 	return keys
 }

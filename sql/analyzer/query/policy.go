@@ -106,7 +106,8 @@ func (a *Analyzer) storedPolicy(table *catalog.Object, text *catalog.Text, row [
 		return nil, err
 	}
 	if a.IsInside(table) && syntax.NodesOf[*pg.SubLink](n) != nil {
-		return nil, pgerr.New(pgerr.InvalidObjectDefinition, `infinite recursion detected in policy for relation "%s"`, table.Name)
+		return nil, pgerr.New(pgerr.InvalidObjectDefinition, `infinite recursion detected in policy for relation "%s"`,
+			table.Name)
 	}
 	inner, err := a.enter(table, text, a.Privileges)
 	if err != nil {

@@ -79,7 +79,8 @@ func (a *Analyzer) Block(n *pg.DoStmt) (command.Command, error) {
 	case detail.Text == nil:
 		return nil, syntax.Error("no inline code specified")
 	case detail.Language != "plpgsql":
-		return nil, pgerr.New(pgerr.FeatureNotSupported, `language "%s" does not support inline code execution`, detail.Language)
+		return nil, pgerr.New(pgerr.FeatureNotSupported, `language "%s" does not support inline code execution`,
+			detail.Language)
 	}
 	call, err := a.Language(&catalog.Object{Kind: catalog.Procedure, Name: "inline_code_block", Detail: detail}, nil)
 	if err != nil {

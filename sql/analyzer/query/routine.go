@@ -252,7 +252,8 @@ func (a *Analyzer) byDomains(name []string, c coerce.Candidate, args []expr.Expr
 
 // noteOperator records where an operator that was made with SQL is used, if that is what has just been chosen.
 func (a *Analyzer) noteOperator(symbol []string, location int32) {
-	if r := a.Recording; r != nil && a.RoutineObjects[r.lastChosen] != nil && a.RoutineObjects[r.lastChosen].Kind == catalog.Operator {
+	if r := a.Recording; r != nil && a.RoutineObjects[r.lastChosen] != nil &&
+		a.RoutineObjects[r.lastChosen].Kind == catalog.Operator {
 		use := &r.Text.Uses[r.useOf(catalog.Operators, strings.Join(symbol, "."), a.RoutineObjects[r.lastChosen])]
 		use.Calls = append(slices.Clip(use.Calls), location-r.start)
 	}

@@ -508,7 +508,8 @@ func (q *SelectQuery) arrange(input plan.Node, targets []expr.Expr, n *pg.Select
 	}
 	var items []sortItem
 	for _, key := range q.order {
-		items = append(items, sortItem{Comparison: q.comparisons[key.target], value: targets[key.target], Direction: key.Direction})
+		items = append(items,
+			sortItem{Comparison: q.comparisons[key.target], value: targets[key.target], Direction: key.Direction})
 	}
 	keyed := plan.Extend(input)
 	keys, unique := sortKeys(keyed, items), keyed.Columns(equated)

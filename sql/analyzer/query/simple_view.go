@@ -29,7 +29,8 @@ type SimpleView struct {
 // SimpleView returns why a view cannot be written, if it cannot.
 func (a *Analyzer) SimpleView(view *catalog.Object) (_ *SimpleView, obstacle string, _ error) {
 	if a.IsInside(view) {
-		return nil, "", pgerr.New(pgerr.InvalidObjectDefinition, `infinite recursion detected in rules for relation "%s"`, view.Name)
+		return nil, "", pgerr.New(pgerr.InvalidObjectDefinition, `infinite recursion detected in rules for relation "%s"`,
+			view.Name)
 	}
 	n, err := a.ViewQuery(view)
 	if err != nil {

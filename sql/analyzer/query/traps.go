@@ -47,7 +47,8 @@ func (a *Analyzer) checkJoinTrap(n *pg.JoinExpr, left source) error {
 func (a *Analyzer) checkSubscriptTrap(path []*pg.Node) error {
 	for _, n := range path {
 		index := n.GetAIndices()
-		if zero := index.Uidx.GetAConst().GetIval(); zero != nil && zero.Ival == 0 && !index.IsSlice && a.traps().Dialect != "" {
+		if zero := index.Uidx.GetAConst().GetIval(); zero != nil && zero.Ival == 0 && !index.IsSlice &&
+			a.traps().Dialect != "" {
 			return trap(a.traps().Dialect, "the subscript [0]", "count from 1")
 		}
 	}

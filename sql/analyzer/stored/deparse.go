@@ -101,13 +101,15 @@ func (d Deparser) View(ctx command.Context, view *catalog.Object) string {
 	a := query.New(ctx, parser.Statement{})
 	a = a.Under(view.Text(), a.Privileges.InView(view).WithoutRunning())
 	r, err := a.Subquery(nil, tree)
-	if s.update(tree); err == nil && !slices.EqualFunc(r.Fields, view.Columns(), func(f query.Field, c catalog.Column) bool { return f.Name == c.Name }) {
+	if s.update(tree); err == nil &&
+		!slices.EqualFunc(r.Fields, view.Columns(), func(f query.Field, c catalog.Column) bool { return f.Name == c.Name }) {
 		alias := &pg.Alias{Aliasname: view.Name}
 		for _, c := range view.Columns() {
 			alias.Colnames = append(alias.Colnames, pg.MakeStrNode(c.Name))
 		}
 		star := pg.MakeResTargetNodeWithVal(pg.MakeColumnRefNode([]*pg.Node{pg.MakeAStarNode()}, -1), -1)
-		tree = syntax.SelectOf([]*pg.Node{star}, &pg.Node{Node: &pg.Node_RangeSubselect{RangeSubselect: &pg.RangeSubselect{Subquery: tree, Alias: alias}}})
+		tree = syntax.SelectOf([]*pg.Node{star},
+			&pg.Node{Node: &pg.Node_RangeSubselect{RangeSubselect: &pg.RangeSubselect{Subquery: tree, Alias: alias}}})
 	}
 	return syntax.Deparse(tree)
 }
@@ -180,7 +182,8 @@ func (d Deparser) Index(index *catalog.Object) IndexShape {
 		elem := node.GetIndexElem()
 		column, descending := s.ownColumn(elem.Name), elem.Ordering == pg.SortByDir_SORTBY_DESC
 		e := IndexElement{column.ID, text.QuoteIdent(column.Name), descending,
-			elem.NullsOrdering == pg.SortByNulls_SORTBY_NULLS_FIRST || descending && elem.NullsOrdering != pg.SortByNulls_SORTBY_NULLS_LAST,
+			elem.NullsOrdering == pg.SortByNulls_SORTBY_NULLS_FIRST ||
+				descending && elem.NullsOrdering != pg.SortByNulls_SORTBY_NULLS_LAST,
 			s.elementClauses(elem, n.AccessMethod)}
 		if elem.Expr != nil {
 			if e.SQL = s.expression(elem.Expr); s.Parenthesizes && isOperation(elem.Expr) {

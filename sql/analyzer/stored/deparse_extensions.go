@@ -37,7 +37,8 @@ func (s deparser) memberAt(location int32, written []*pg.Node) []*pg.Node {
 		if use.Class == catalog.Extension.Class() && slices.Contains(use.Calls, location) && !isGrammars {
 			return syntax.StringNodes(s.memberName(use.Name, name))
 		}
-		if o := s.Catalog.Object(use.OID); use.Class == catalog.Operators && o != nil && slices.Contains(use.Calls, location) && !isGrammars {
+		if o := s.Catalog.Object(use.OID); use.Class == catalog.Operators && o != nil &&
+			slices.Contains(use.Calls, location) && !isGrammars {
 			return syntax.StringNodes(s.Name(o))
 		}
 	}

@@ -26,7 +26,9 @@ func (s deparser) update(root *pg.Node) *pg.Node {
 			s.node(n, written)
 		}
 		for _, query := range slices.Backward(syntax.NodesOf[*pg.SelectStmt](root)) {
-			targets, _ := lists.Map(query.TargetList, func(target *pg.Node) ([]*pg.Node, error) { return s.spelledOut(target), nil })
+			targets, _ := lists.Map(query.TargetList, func(target *pg.Node) ([]*pg.Node, error) {
+				return s.spelledOut(target), nil
+			})
 			query.TargetList = slices.Concat(targets...)
 		}
 		for _, name := range syntax.NodesOf[*pg.TypeName](root) {
@@ -139,14 +141,16 @@ func (s deparser) cast(n *pg.Node, to *types.Type) {
 	if o := s.Catalog.Object(catalog.OID(to.OID - 1)); o != nil {
 		name.Names = syntax.StringNodes(s.Name(o))
 	}
-	n.Node = &pg.Node_TypeCast{TypeCast: &pg.TypeCast{Arg: &pg.Node{Node: n.Node}, TypeName: name, Location: syntax.LocationOf(n)}}
+	n.Node = &pg.Node_TypeCast{TypeCast: &pg.TypeCast{Arg: &pg.Node{Node: n.Node}, TypeName: name,
+		Location: syntax.LocationOf(n)}}
 }
 
 // call names a function as it is called now. Its arguments get casts if a later overload might else take them.
 func (s deparser) call(n *pg.FuncCall) {
 	s.sequenceArgument(n)
 	i := slices.IndexFunc(s.text.Uses, func(u catalog.Use) bool {
-		return u.Class == catalog.Routines && u.Name == strings.Join(syntax.Names(n.Funcname), ".") && (u.Calls == nil || slices.Contains(u.Calls, n.Location))
+		return u.Class == catalog.Routines && u.Name == strings.Join(syntax.Names(n.Funcname), ".") &&
+			(u.Calls == nil || slices.Contains(u.Calls, n.Location))
 	})
 	if i < 0 {
 		s.renameFields(n.Funcname, n.Location) // f(x) may be (x).f
@@ -159,7 +163,8 @@ func (s deparser) call(n *pg.FuncCall) {
 	isLater := func(other *catalog.Object) bool { return other.OID > o.OID }
 	if !o.Signature().Variadic && slices.ContainsFunc(s.Catalog.Overloads(catalog.Routines, o.Name, o.Schema), isLater) {
 		for i, arg := range n.Args[:min(len(n.Args), len(o.Signature().Params))] {
-			if f, err := s.Field(o.Signature().Params[i].Type); err == nil && !f.Type.IsPseudo() && arg.GetNamedArgExpr() == nil {
+			if f, err := s.Field(o.Signature().Params[i].Type); err == nil && !f.Type.IsPseudo() &&
+				arg.GetNamedArgExpr() == nil {
 				s.cast(arg, f.Type)
 			}
 		}
@@ -182,7 +187,9 @@ func (s deparser) renameFields(path []*pg.Node, location int32) {
 	uses := s.fieldsAt(location)
 	for _, step := range path {
 		for _, use := range uses {
-			if i := slices.IndexFunc(use.Columns, func(c catalog.UsedColumn) bool { return c.Name == step.GetString_().GetSval() }); i >= 0 {
+			if i := slices.IndexFunc(use.Columns, func(c catalog.UsedColumn) bool {
+				return c.Name == step.GetString_().GetSval()
+			}); i >= 0 {
 				owner := s.Catalog.Object(use.OID)
 				step.GetString_().Sval = owner.Column(use.Columns[i].ID).Name
 				break
@@ -207,8 +214,10 @@ func (s deparser) spelledOut(target *pg.Node) (targets []*pg.Node) {
 		return []*pg.Node{target}
 	}
 	for _, column := range known {
-		path := append(slices.Clone(star.Indirection[:len(star.Indirection)-1]), column.GetResTarget().Val.GetColumnRef().Fields...)
-		column.GetResTarget().Val = &pg.Node{Node: &pg.Node_AIndirection{AIndirection: &pg.A_Indirection{Arg: star.Arg, Indirection: path}}}
+		path := append(slices.Clone(star.Indirection[:len(star.Indirection)-1]),
+			column.GetResTarget().Val.GetColumnRef().Fields...)
+		column.GetResTarget().
+			Val = &pg.Node{Node: &pg.Node_AIndirection{AIndirection: &pg.A_Indirection{Arg: star.Arg, Indirection: path}}}
 	}
 	return known
 }
@@ -237,12 +246,15 @@ func (s deparser) function(n *pg.Node) {
 		return
 	}
 	if from.Ordinality {
-		targets = append(targets, pg.MakeResTargetNodeWithVal(pg.MakeColumnRefNode(syntax.StringNodes([]string{"ordinality"}), syntax.Anywhere), syntax.Anywhere))
+		targets = append(targets,
+			pg.MakeResTargetNodeWithVal(pg.MakeColumnRefNode(syntax.StringNodes([]string{"ordinality"}), syntax.Anywhere),
+				syntax.Anywhere))
 	}
 	name := query.WrittenName(call)
 	alias := cmp.Or(from.Alias, &pg.Alias{Aliasname: name})
 	from.Alias, from.Lateral = nil, false
-	n.Node = &pg.Node_RangeSubselect{RangeSubselect: &pg.RangeSubselect{Subquery: syntax.SelectOf(targets, &pg.Node{Node: n.Node}), Alias: alias, Lateral: true}}
+	n.Node = &pg.Node_RangeSubselect{RangeSubselect: &pg.RangeSubselect{Subquery: syntax.SelectOf(targets,
+		&pg.Node{Node: n.Node}), Alias: alias, Lateral: true}}
 }
 
 // knownColumns returns a select list of the columns that a text uses, under the names that it has for them.
@@ -259,13 +271,17 @@ func knownColumns(o *catalog.Object, use catalog.Use) (targets []*pg.Node, chang
 
 // sequenceArgument follows the name in nextval('name') and its like.
 func (s deparser) sequenceArgument(call *pg.FuncCall) {
-	if call.Args == nil || !slices.Contains([]string{"nextval", "currval", "setval"}, syntax.Names(call.Funcname)[len(call.Funcname)-1]) {
+	if call.Args == nil ||
+		!slices.Contains([]string{"nextval", "currval", "setval"}, syntax.Names(call.Funcname)[len(call.Funcname)-1]) {
 		return
 	}
 	literal := cmp.Or(call.Args[0].GetTypeCast().GetArg(), call.Args[0])
 	parts, _ := parser.SplitName(literal.GetAConst().GetSval().GetSval())
 	if o, _ := s.bound(parts, catalog.Relations); o != nil {
-		cast := &pg.TypeCast{Arg: pg.MakeAConstStrNode(s.quotedName(o), -1), TypeName: &pg.TypeName{Names: syntax.StringNodes([]string{"regclass"}), Typemod: -1, Location: syntax.Anywhere}}
+		cast := &pg.TypeCast{
+			Arg:      pg.MakeAConstStrNode(s.quotedName(o), -1),
+			TypeName: &pg.TypeName{Names: syntax.StringNodes([]string{"regclass"}), Typemod: -1, Location: syntax.Anywhere},
+		}
 		call.Args[0] = &pg.Node{Node: &pg.Node_TypeCast{TypeCast: cast}}
 	}
 }
@@ -273,7 +289,9 @@ func (s deparser) sequenceArgument(call *pg.FuncCall) {
 // ownColumn returns the column of the text's own table that had a name.
 func (s deparser) ownColumn(name string) (c catalog.Column) {
 	for _, use := range s.text.Uses {
-		if i := slices.IndexFunc(use.Columns, func(c catalog.UsedColumn) bool { return c.Name == name }); use.Class == catalog.OwnColumns && i >= 0 && s.table != nil {
+		if i := slices.IndexFunc(use.Columns, func(c catalog.UsedColumn) bool {
+			return c.Name == name
+		}); use.Class == catalog.OwnColumns && i >= 0 && s.table != nil {
 			return s.table.Columns()[s.table.ColumnWith(use.Columns[i].ID)]
 		}
 	}
@@ -296,7 +314,9 @@ func (s deparser) policyColumn(ref *pg.ColumnRef, use catalog.Use) {
 }
 
 func (s deparser) column(ref *pg.ColumnRef) {
-	if i := slices.IndexFunc(s.text.Uses, func(u catalog.Use) bool { return u.Class == catalog.OwnColumns && u.Calls != nil }); i >= 0 {
+	if i := slices.IndexFunc(s.text.Uses, func(u catalog.Use) bool {
+		return u.Class == catalog.OwnColumns && u.Calls != nil
+	}); i >= 0 {
 		s.policyColumn(ref, s.text.Uses[i])
 	} else if s.table != nil && s.text.Use(catalog.OwnColumns, "", s.table.OID) != nil { // a trigger's OLD or NEW
 		if path := syntax.Names(ref.Fields); len(path) > 1 && s.ownColumn(path[1]).ID != 0 {
@@ -339,7 +359,8 @@ func (s deparser) relation(n *pg.Node, written writtenNames) {
 	if written.everyColumn && len(use.Columns) > 0 && len(use.Columns) < len(o.Columns()) {
 		targets, _ := knownColumns(o, use)
 		table.Alias = nil
-		n.Node = &pg.Node_RangeSubselect{RangeSubselect: &pg.RangeSubselect{Subquery: syntax.SelectOf(targets, &pg.Node{Node: n.Node}), Alias: alias}}
+		n.Node = &pg.Node_RangeSubselect{RangeSubselect: &pg.RangeSubselect{Subquery: syntax.SelectOf(targets,
+			&pg.Node{Node: n.Node}), Alias: alias}}
 	} else if aliases := columnAliases(o, use, syntax.Names(alias.Colnames), written); aliases != nil {
 		table.Alias = &pg.Alias{Aliasname: alias.Aliasname, Colnames: syntax.StringNodes(aliases)}
 	}

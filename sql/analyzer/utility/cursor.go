@@ -12,7 +12,8 @@ import (
 func Declare(a *query.Analyzer, n *pg.DeclareCursorStmt) (_ command.Command, err error) {
 	const binary, scroll, noScroll, hold = 0x1, 0x2, 0x4, 0x20
 	d := &command.Declare{
-		Name: n.Portalname, Hold: n.Options&hold != 0, Binary: n.Options&binary != 0, Scroll: n.Options&scroll != 0, NoScroll: n.Options&noScroll != 0,
+		Name: n.Portalname, Hold: n.Options&hold != 0, Binary: n.Options&binary != 0, Scroll: n.Options&scroll != 0,
+		NoScroll: n.Options&noScroll != 0,
 	}
 	if d.Scroll && d.NoScroll {
 		return nil, pgerr.New(pgerr.InvalidCursorDefinition, "cannot specify both SCROLL and NO SCROLL")
@@ -30,7 +31,9 @@ func Declare(a *query.Analyzer, n *pg.DeclareCursorStmt) (_ command.Command, err
 }
 
 func Fetch(n *pg.FetchStmt) *command.Fetch {
-	f := &command.Fetch{Name: n.Portalname, Count: n.HowMany, Move: n.Ismove, Absolute: n.Direction == pg.FetchDirection_FETCH_ABSOLUTE}
+	f := &command.Fetch{
+		Name: n.Portalname, Count: n.HowMany, Move: n.Ismove, Absolute: n.Direction == pg.FetchDirection_FETCH_ABSOLUTE,
+	}
 	f.Single = f.Absolute || n.Direction == pg.FetchDirection_FETCH_RELATIVE || f.Count == 0
 	if n.Direction == pg.FetchDirection_FETCH_BACKWARD {
 		f.Count = -f.Count

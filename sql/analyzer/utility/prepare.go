@@ -40,7 +40,8 @@ func ExecuteArguments(a *query.Analyzer, n *pg.ExecuteStmt, params []*types.Type
 			return nil, err
 		}
 		if a.FindCast(e.Type(), t, extensions.Assignment) == nil {
-			return nil, pgerr.New(pgerr.DatatypeMismatch, "parameter $%d of type %s cannot be coerced to the expected type %s", i+1, e.Type(), t)
+			return nil, pgerr.New(pgerr.DatatypeMismatch,
+				"parameter $%d of type %s cannot be coerced to the expected type %s", i+1, e.Type(), t)
 		}
 		if args[i], err = a.Coerce(e, t, extensions.Assignment); err != nil {
 			return nil, err

@@ -44,7 +44,8 @@ func Set(a *query.Analyzer, n *pg.VariableSetStmt) (command.Command, error) {
 
 func transactionModes(options []*pg.Node, prefix string) (modes []command.Assignment) {
 	for _, option := range options {
-		modes = append(modes, command.Assignment{Name: prefix + option.GetDefElem().Defname, Values: []string{syntax.OptionText(option.GetDefElem())}})
+		modes = append(modes, command.Assignment{Name: prefix + option.GetDefElem().Defname,
+			Values: []string{syntax.OptionText(option.GetDefElem())}})
 	}
 	return modes
 }

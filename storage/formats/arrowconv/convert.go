@@ -28,9 +28,12 @@ var scalarTypes = map[arrow.Type]*types.Type{
 	arrow.INT8: types.Int2, arrow.INT16: types.Int2, arrow.INT32: types.Int4, arrow.INT64: types.Int8,
 	arrow.UINT8: types.Int2, arrow.UINT16: types.Int4, arrow.UINT32: types.Int8, arrow.UINT64: types.Numeric,
 	arrow.FLOAT16: types.Float4, arrow.FLOAT32: types.Float4, arrow.FLOAT64: types.Float8,
-	arrow.BINARY: types.Bytea, arrow.LARGE_BINARY: types.Bytea, arrow.BINARY_VIEW: types.Bytea, arrow.FIXED_SIZE_BINARY: types.Bytea,
-	arrow.DATE32: types.Date, arrow.DATE64: types.Date, arrow.TIME32: types.Time, arrow.TIME64: types.Time, arrow.TIMESTAMP: types.Timestamp,
-	arrow.DURATION: types.Interval, arrow.INTERVAL_MONTHS: types.Interval, arrow.INTERVAL_DAY_TIME: types.Interval, arrow.INTERVAL_MONTH_DAY_NANO: types.Interval,
+	arrow.BINARY: types.Bytea, arrow.LARGE_BINARY: types.Bytea, arrow.BINARY_VIEW: types.Bytea,
+	arrow.FIXED_SIZE_BINARY: types.Bytea,
+	arrow.DATE32:            types.Date, arrow.DATE64: types.Date, arrow.TIME32: types.Time, arrow.TIME64: types.Time,
+	arrow.TIMESTAMP: types.Timestamp,
+	arrow.DURATION:  types.Interval, arrow.INTERVAL_MONTHS: types.Interval, arrow.INTERVAL_DAY_TIME: types.Interval,
+	arrow.INTERVAL_MONTH_DAY_NANO: types.Interval,
 }
 
 // Converter turns the types and the arrays of one parse of a schema into SQL's.

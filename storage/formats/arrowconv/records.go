@@ -55,7 +55,9 @@ type recorder struct {
 }
 
 // WriteRecords gives the rows that are pushed to the writer that start returns, and closes that.
-func (o Output) WriteRecords(rows func(push func(*vector.Batch) error) error, start func(*arrow.Schema) (RecordWriter, error)) error {
+func (o Output) WriteRecords(
+	rows func(push func(*vector.Batch) error) error, start func(*arrow.Schema) (RecordWriter, error),
+) error {
 	r := &recorder{Output: o, start: start}
 	r.reset()
 	defer r.reset()
@@ -155,7 +157,8 @@ func (o Output) storedField(f types.Field, first *vector.Vector, isWhole bool) a
 		field.Type = arrow.BinaryTypes.String
 	case t == types.UUID && !o.ForParquet:
 		field.Type = &arrow.FixedSizeBinaryType{ByteWidth: 16}
-		field.Metadata = arrow.NewMetadata([]string{"ARROW:extension:name", "ARROW:extension:metadata"}, []string{"arrow.uuid", ""})
+		field.Metadata = arrow.NewMetadata([]string{"ARROW:extension:name", "ARROW:extension:metadata"},
+			[]string{"arrow.uuid", ""})
 	case t == types.Numeric && f.Typmod == types.NoTypmod:
 		field.Type = decimalFor(first, isWhole)
 	case t.Nesting == types.Map:

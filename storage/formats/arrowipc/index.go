@@ -30,7 +30,8 @@ type message struct {
 
 const magic, continuation = "ARROW1", math.MaxUint32
 
-var errCutShort = errors.Join(pgerr.New(pgerr.DataCorrupted, "it is not an Arrow file, or it is cut short"), extensions.ErrCutShort)
+var errCutShort = errors.Join(pgerr.New(pgerr.DataCorrupted, "it is not an Arrow file, or it is cut short"),
+	extensions.ErrCutShort)
 
 // object is a table of FlatBuffers, whose fields are numbered from 0.
 type object struct{ flatbuffers.Table }
@@ -190,7 +191,8 @@ func checkLengths(batch object, bytes int64) error {
 		longest = max(longest, batch.GetInt64(nodes+flatbuffers.UOffsetT(i*nodeSize)))
 	}
 	if longest > max(alwaysAllowed, mostPerByte*bytes) {
-		return pgerr.New(pgerr.ProgramLimitExceeded, "a batch of %d bytes claims %d values, which is more than %d for each byte", bytes, longest, mostPerByte)
+		return pgerr.New(pgerr.ProgramLimitExceeded,
+			"a batch of %d bytes claims %d values, which is more than %d for each byte", bytes, longest, mostPerByte)
 	}
 	return nil
 }

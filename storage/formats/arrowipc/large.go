@@ -45,7 +45,8 @@ func (b *batch) divide(ctx context.Context, fields []arrow.Field) error {
 	share, disk := arrowconv.ShareOf(b.file)
 	isRemote := strings.Contains(b.file.Path(), "://")
 	isSmall := b.size < leastCompressed || isRemote && b.size < share/16
-	if isSmall || disk == nil || b.rows < 2 || slices.ContainsFunc(fields, func(f arrow.Field) bool { return !canSlice(f.Type) }) {
+	if isSmall || disk == nil || b.rows < 2 ||
+		slices.ContainsFunc(fields, func(f arrow.Field) bool { return !canSlice(f.Type) }) {
 		return nil
 	}
 	framed, err := readAt(b.file.Reader(ctx), b.offset, b.headerSize)

@@ -234,7 +234,8 @@ func (p *part) keptPlaces(isEmpty func(place int) bool) (places []int, _ error) 
 	}
 	stated := p.statedNames()
 	if stated != nil && (len(stated) < width || len(stated) > p.rowWidth()) {
-		return nil, pgerr.New(pgerr.InvalidParameterValue, `it has %d columns, and the option "columns" names %d`, width, len(stated))
+		return nil, pgerr.New(pgerr.InvalidParameterValue, `it has %d columns, and the option "columns" names %d`, width,
+			len(stated))
 	}
 	for place := range max(width, len(stated)) {
 		if !p.isGrid || !isVoid(place) || stated != nil && stated[place] != "" {

@@ -96,7 +96,8 @@ func readFoot(ctx context.Context, b *body, options extensions.Options) (f foot,
 	isInQuotes := func(l line) bool { return b.quote != 0 && strings.Count(text[l.start:], string(b.quote))%2 == 1 }
 	for i, l := range slices.Backward(s.lines) {
 		isAsWide := len(l.fields) >= b.leastWidth
-		if l.isTotal() && (i == 0 || !l.quotesMoreThan(s.lines[i-1], b.quote)) && start+int64(l.start) > b.start && !isOn(options, "keep_totals") && !isInQuotes(l) {
+		if l.isTotal() && (i == 0 || !l.quotesMoreThan(s.lines[i-1], b.quote)) && start+int64(l.start) > b.start &&
+			!isOn(options, "keep_totals") && !isInQuotes(l) {
 			f.totals, f.totalsStart = l.values, start+int64(l.start)
 			break
 		}

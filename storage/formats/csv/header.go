@@ -47,7 +47,8 @@ func (s *sample) look(row int) look {
 			} else {
 				names++
 			}
-		case theirs == spelling.None || some(func(l line) bool { return l.families[i] == own && isTyped(own) || isDigits(l.values[i]) }):
+		case theirs == spelling.None ||
+			some(func(l line) bool { return l.families[i] == own && isTyped(own) || isDigits(l.values[i]) }):
 			values++
 		}
 	}
@@ -202,7 +203,8 @@ func (s *sample) hasUnits() bool {
 		return false
 	}
 	below, units := s.rowsBelow(0), s.lines[1]
-	if units.filled == len(units.values) && !slices.ContainsFunc(units.values, func(value string) bool { return value != "-" }) {
+	if units.filled == len(units.values) &&
+		!slices.ContainsFunc(units.values, func(value string) bool { return value != "-" }) {
 		return false // a row of missing values
 	}
 	for i, value := range units.values {
@@ -224,7 +226,8 @@ func decideHeaders(parts []*part) error {
 	}
 	header, data, both := find(likeHeader), find(likeData), find(likeBoth)
 	// Files that all start with the same row have it as their header, if it can be one.
-	isRepeated := len(parts) > 1 && !slices.ContainsFunc(parts, func(p *part) bool { return !slices.Equal(p.first, parts[0].first) })
+	isRepeated := len(parts) > 1 &&
+		!slices.ContainsFunc(parts, func(p *part) bool { return !slices.Equal(p.first, parts[0].first) })
 	if isRepeated {
 		header = cmp.Or(header, both, find(likeText))
 	}

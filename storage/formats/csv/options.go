@@ -132,21 +132,26 @@ func isOn(options extensions.Options, name string) bool {
 }
 
 var typeNames = map[string]*types.Type{
-	"text": types.Text, "varchar": types.Text, "boolean": types.Bool, "bool": types.Bool, "smallint": types.Int2, "integer": types.Int4, "int": types.Int4,
-	"bigint": types.Int8, "numeric": types.Numeric, "real": types.Float4, "double precision": types.Float8, "float8": types.Float8,
-	"date": types.Date, "time": types.Time, "timestamp": types.Timestamp, "timestamptz": types.TimestampTZ, "interval": types.Interval,
-	"uuid": types.UUID, "json": types.JSON, "jsonb": types.JSONB, "bytea": types.Bytea,
+	"text": types.Text, "varchar": types.Text, "boolean": types.Bool, "bool": types.Bool, "smallint": types.Int2,
+	"integer": types.Int4, "int": types.Int4,
+	"bigint": types.Int8, "numeric": types.Numeric, "real": types.Float4, "double precision": types.Float8,
+	"float8": types.Float8,
+	"date":   types.Date, "time": types.Time, "timestamp": types.Timestamp, "timestamptz": types.TimestampTZ,
+	"interval": types.Interval,
+	"uuid":     types.UUID, "json": types.JSON, "jsonb": types.JSONB, "bytea": types.Bytea,
 }
 
 var namedType = regexp.MustCompile(`(?is)^\s*(?:"?(.+?)"?\s+)??(double precision|\w+)\s*$`)
 
-// statedTypes reads the likes of "zip text, total numeric". A type without a name is that of all other columns, and has the key "".
+// statedTypes reads the likes of "zip text, total numeric".
+// A type without a name is that of all other columns, and has the key "".
 func statedTypes(list string) (map[string]*types.Type, error) {
 	stated := map[string]*types.Type{}
 	for item := range strings.SplitSeq(list, ",") {
 		m := namedType.FindStringSubmatch(item)
 		if m == nil || typeNames[strings.ToLower(m[2])] == nil {
-			return nil, fmt.Errorf("%q is not like \"name text\": the types are text, boolean, the numbers, the dates and times, uuid, jsonb and bytea", strings.TrimSpace(item))
+			return nil, fmt.Errorf(
+				"%q is not like \"name text\": the types are text, boolean, the numbers, the dates and times, uuid, jsonb and bytea", strings.TrimSpace(item))
 		}
 		stated[strings.ToLower(m[1])] = typeNames[strings.ToLower(m[2])]
 	}

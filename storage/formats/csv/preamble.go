@@ -80,7 +80,8 @@ func (s *sample) preamble(isStated bool) int {
 		return 0
 	}
 	for next := first + 1; next < len(top); next++ {
-		isAbove := next == first+1 && !isStated && s.lines[first].namesGroups() || s.lines[next].afterBlank && s.areDetails(first, next)
+		isAbove := next == first+1 && !isStated && s.lines[first].namesGroups() ||
+			s.lines[next].afterBlank && s.areDetails(first, next)
 		if isAbove && s.lines[next].filled >= fullest && s.isPlainHeader(next) {
 			return next
 		}
@@ -100,7 +101,8 @@ func (s *sample) isTitle(row int, isStated bool) bool {
 			return l.filled == 1 || next.afterBlank
 		}
 		// A longer line over rows of text may be a header with too few names.
-		return !s.namesRows(row) && (look == likeHeader || next.afterBlank || l.filled == 1 && look != likeData && !s.hasEmptyEnds(row+1))
+		return !s.namesRows(row) &&
+			(look == likeHeader || next.afterBlank || l.filled == 1 && look != likeData && !s.hasEmptyEnds(row+1))
 	}
 	if l.values[0] == "" && l.values[len(l.values)-1] != "" && !s.isGrid { // pandas does not name its index
 		return false
@@ -146,7 +148,8 @@ func (s *sample) areDetails(from, to int) bool {
 		return l.filled < s.usualWidth || isTyped(familyIn(below, 0)) || l.families[1] != familyIn(below, 1)
 	}
 	switch {
-	case s.usualWidth > 3 || len(details) > mostDetails || slices.ContainsFunc(details, func(l line) bool { return !isPair(l) }):
+	case s.usualWidth > 3 || len(details) > mostDetails ||
+		slices.ContainsFunc(details, func(l line) bool { return !isPair(l) }):
 		return false
 	case strings.HasSuffix(details[0].values[0], ":"):
 		return true

@@ -59,7 +59,8 @@ func (r *rows) at(bound int) string {
 	return r.text[start : end-1]
 }
 
-// specials flags which of 64 bytes may be a delimiter, a quote or a line's end. It takes each of the first two in all bytes of a word.
+// specials flags which of 64 bytes may be a delimiter, a quote or a line's end.
+// It takes each of the first two in all bytes of a word.
 func specials(block *[64]byte, delimiters, quotes uint64) (mask uint64) {
 	const ones, highs, toByte = 0x0101010101010101, 0x8080808080808080, 0x0002040810204081
 	for i := 0; i < len(block); i += 8 {
@@ -221,15 +222,17 @@ func (r *rows) endRow(bounds []uint32, row int) ([]uint32, error) {
 	case isRemark(r.text[start:end]), fields == 1 && r.text[start] == '#':
 		return bounds[:row], nil
 	default:
-		if r.doubtsQuotes && strings.IndexByte(r.text[start:end], r.quote) >= 0 && strings.Count(r.text[start:end], "\t")+1 == r.width {
+		if r.doubtsQuotes && strings.IndexByte(r.text[start:end], r.quote) >= 0 &&
+			strings.Count(r.text[start:end], "\t")+1 == r.width {
 			return bounds, quoteFault(int(start), "has quotes that join fields")
 		}
 		hint := `A field with the delimiter in it must be quoted. The options "delimiter", "skip" and "header" say where the table is, and "on_error" skips bad lines.`
 		if fields < r.width {
 			hint = `Set the option "pad_rows" to read the missing fields as NULL.`
 		}
-		return bounds, &textfile.Fault{At: int(start), Err: pgerr.New(pgerr.BadCopyFileFormat, "has %d fields where the table has %d", fields, r.width).
-			WithDetail("It starts with %.80q.", strings.ToValidUTF8(r.text[start:end], "?")).WithHint("%s", hint)}
+		return bounds, &textfile.Fault{At: int(start),
+			Err: pgerr.New(pgerr.BadCopyFileFormat, "has %d fields where the table has %d", fields, r.width).
+				WithDetail("It starts with %.80q.", strings.ToValidUTF8(r.text[start:end], "?")).WithHint("%s", hint)}
 	}
 	return bounds, nil
 }
@@ -282,7 +285,8 @@ func (d *dialect) textOf(field string) (text string, isNull bool) {
 
 // valueOf returns a field of any other column.
 func (d *dialect) valueOf(field string) string {
-	if field != "" && (field[0] <= ' ' || field[0] == d.quote || field[len(field)-1] <= ' ' || field[0]|field[len(field)-1] >= 0x80) {
+	if field != "" && (field[0] <= ' ' || field[0] == d.quote || field[len(field)-1] <= ' ' ||
+		field[0]|field[len(field)-1] >= 0x80) {
 		field, _ = d.unquote(field)
 		field = strings.TrimSpace(field)
 	}

@@ -143,7 +143,10 @@ func doubtAbout(reading *spelling.Reading, value string) *pgerr.Error {
 		return nil
 	}
 	if reading.Doubt == spelling.Dates {
-		return pgerr.New(pgerr.InvalidDatetimeFormat, `has the ambiguous date %q: set the option "date_order" to 'dmy', 'mdy' or 'ymd'`, value).WithHint(hint, "date_order", "dmy")
+		return pgerr.New(pgerr.InvalidDatetimeFormat,
+			`has the ambiguous date %q: set the option "date_order" to 'dmy', 'mdy' or 'ymd'`, value).
+			WithHint(hint, "date_order", "dmy")
 	}
-	return pgerr.New(pgerr.InvalidTextRepresentation, `has the ambiguous number %q: set the option "decimal_mark" to '.' or ','`, value).WithHint(hint, "decimal_mark", ",")
+	return pgerr.New(pgerr.InvalidTextRepresentation,
+		`has the ambiguous number %q: set the option "decimal_mark" to '.' or ','`, value).WithHint(hint, "decimal_mark", ",")
 }

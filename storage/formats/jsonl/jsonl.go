@@ -91,7 +91,10 @@ func (validate surveyor) scan(text string, limit int, atEnd bool) (next int, fou
 	next, found.brackets, err = eachRecord(text, limit, atEnd, func(at int, record string) error {
 		object, err := validate.read(record)
 		if err != nil {
-			return &textfile.Fault{At: at, Err: pgerr.New(pgerr.From(err).Code, "starts an object that cannot be read: %s", err).WithDetail("%s", pgerr.From(err).Detail)}
+			return &textfile.Fault{
+				At: at, Err: pgerr.New(pgerr.From(err).Code, "starts an object that cannot be read: %s", err).
+					WithDetail("%s", pgerr.From(err).Detail),
+			}
 		}
 		found.rows++
 		found.row.add(object, 0)
@@ -134,7 +137,9 @@ func eachRecord(text string, limit int, atEnd bool, visit func(at int, record st
 			if length = objectLength(rest); length < 0 && !atEnd {
 				return next, 0, textfile.ErrShort
 			} else if length < 0 {
-				return next, 0, &textfile.Fault{At: next, Err: pgerr.New(pgerr.InvalidJSONText, "starts an object that is never closed")}
+				return next, 0, &textfile.Fault{
+					At: next, Err: pgerr.New(pgerr.InvalidJSONText, "starts an object that is never closed"),
+				}
 			} else if err := visit(next, rest[:length]); err != nil {
 				// An object that was cut short runs into the one on the next line.
 				own, _, _ := strings.Cut(rest[:length], "\n{")
@@ -146,7 +151,10 @@ func eachRecord(text string, limit int, atEnd bool, visit func(at int, record st
 		case strings.HasPrefix(rest, "//") || strings.HasPrefix(rest, "```"):
 			length = textfile.LineEnd(rest)
 		default:
-			return next, 0, &textfile.Fault{At: next, Err: pgerr.New(pgerr.InvalidJSONText, "has %.20q where an object should start", strings.TrimSpace(rest[:textfile.LineEnd(rest)]))}
+			return next, 0, &textfile.Fault{
+				At: next, Err: pgerr.New(pgerr.InvalidJSONText, "has %.20q where an object should start",
+					strings.TrimSpace(rest[:textfile.LineEnd(rest)])),
+			}
 		}
 		next += length
 	}
@@ -260,23 +268,24 @@ func (s *segment) split(columns *[][]cell, text string) error {
 }
 
 func (s *segment) cached(ctx context.Context, column int, as *shape) (*vector.Packed, error) {
-	packed, err := s.text.File.Cached(ctx, key{s.records.Span, s.row.members[column].name, as.Reading}, func() (packed []*vector.Packed, err error) {
-		err = workspaces.Use(ctx, s.text, s.records, s.split, func(columns *[][]cell) error {
-			v, cells := vector.New(as.Type, s.rows), (*columns)[column]
-			for row := range s.rows {
-				value := jsontext.Value("null")
-				for ; len(cells) > 0 && cells[0].row == row; cells = cells[1:] { // the last of a repeated key counts
-					value = cells[0].value
+	packed, err := s.text.File.Cached(ctx, key{s.records.Span, s.row.members[column].name, as.Reading},
+		func() (packed []*vector.Packed, err error) {
+			err = workspaces.Use(ctx, s.text, s.records, s.split, func(columns *[][]cell) error {
+				v, cells := vector.New(as.Type, s.rows), (*columns)[column]
+				for row := range s.rows {
+					value := jsontext.Value("null")
+					for ; len(cells) > 0 && cells[0].row == row; cells = cells[1:] { // the last of a repeated key counts
+						value = cells[0].value
+					}
+					if err := as.set(v, row, value); err != nil {
+						return err
+					}
 				}
-				if err := as.set(v, row, value); err != nil {
-					return err
-				}
-			}
-			packed = append(packed, vector.Pack(v))
-			return nil
+				packed = append(packed, vector.Pack(v))
+				return nil
+			})
+			return packed, err
 		})
-		return packed, err
-	})
 	if err != nil {
 		return nil, err
 	}

@@ -24,7 +24,8 @@ type values struct {
 }
 
 func (c *leaf) holdsStrings() bool {
-	return c.physical == parquet.Types.ByteArray || c.physical == parquet.Types.FixedLenByteArray || c.physical == parquet.Types.Int96
+	return c.physical == parquet.Types.ByteArray || c.physical == parquet.Types.FixedLenByteArray ||
+		c.physical == parquet.Types.Int96
 }
 
 func (v *values) len() int { return len(v.ints) + len(v.strings) }
@@ -111,9 +112,11 @@ func unpack[T integer](out []T, data []byte, width int) {
 	}
 	mask, i, bit := uint64(1)<<width-1, 0, 0
 	// Eight numbers take whole bytes, and if they are narrow two loads hold them.
-	for at, w := 0, uint(width)&15; width <= 14 && i+8 <= len(out) && at+16 <= len(data); i, at, bit = i+8, at+width, bit+8*width {
+	for at, w := 0, uint(width)&15; width <= 14 && i+8 <= len(out) &&
+		at+16 <= len(data); i, at, bit = i+8, at+width, bit+8*width {
 		eight := out[i : i+8 : i+8]
-		low, high := binary.LittleEndian.Uint64(data[at:at+8]), binary.LittleEndian.Uint64(data[at+width/2:at+width/2+8])>>(4*w&4)
+		low, high := binary.LittleEndian.Uint64(data[at:at+8]), binary.LittleEndian.Uint64(data[at+width/2:at+width/2+
+			8])>>(4*w&4)
 		eight[0], eight[1], eight[2], eight[3] = T(low&mask), T(low>>w&mask), T(low>>(2*w)&mask), T(low>>(3*w&63)&mask)
 		eight[4], eight[5], eight[6], eight[7] = T(high&mask), T(high>>w&mask), T(high>>(2*w)&mask), T(high>>(3*w&63)&mask)
 	}

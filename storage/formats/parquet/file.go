@@ -59,7 +59,9 @@ func open(ctx context.Context, file extensions.File, options extensions.Options)
 }
 
 // OpenFields is like Source's Open, but a column that is named in wanted, and is a struct, has only the fields listed there.
-func OpenFields(ctx context.Context, file extensions.File, options extensions.Options, wanted map[string][]string) (_ plan.Table, err error) {
+func OpenFields(
+	ctx context.Context, file extensions.File, options extensions.Options, wanted map[string][]string,
+) (_ plan.Table, err error) {
 	defer recoverDamage(&err)
 	footer, err := readFooter(file.Reader(ctx))
 	if err != nil {
@@ -99,7 +101,8 @@ func (f *table) checkGroups(footer *metadata.FileMetaData) error {
 		}
 		agreeing := 0
 		for _, c := range f.columns {
-			if chunk := group.Columns[c.leaf.index].MetaData; chunk != nil && c.leaf.canHaveRows(chunk.NumValues, group.NumRows) {
+			if chunk := group.Columns[c.leaf.index].MetaData; chunk != nil &&
+				c.leaf.canHaveRows(chunk.NumValues, group.NumRows) {
 				agreeing++
 			} else {
 				doubt = damaged("a row group claims %d rows, and its column %q does not", group.NumRows, c.Name)
@@ -142,7 +145,8 @@ func (f *table) wholeChunk(group int, c *leaf) (extent, error) {
 	case !knownCodec:
 		return extent{}, pgerr.Unsupported("the compression %s", compress.Compression(chunk.codec))
 	case chunk.values > math.MaxInt32:
-		return extent{}, pgerr.New(pgerr.ProgramLimitExceeded, "a row group has more than %d values of one column", math.MaxInt32)
+		return extent{}, pgerr.New(pgerr.ProgramLimitExceeded, "a row group has more than %d values of one column",
+			math.MaxInt32)
 	}
 	start, size := chunk.dataOffset, chunk.storedSize
 	if offset := chunk.dictionaryOffset; offset > 0 && (offset < start || start == 0) {

@@ -20,7 +20,8 @@ const deepestSchema = 128
 
 var (
 	errEncrypted = pgerr.Unsupported("encrypted Parquet")
-	errNoFooter  = errors.Join(pgerr.New(pgerr.DataCorrupted, "it is not a Parquet file, or it is cut short"), extensions.ErrCutShort)
+	errNoFooter  = errors.Join(pgerr.New(pgerr.DataCorrupted, "it is not a Parquet file, or it is cut short"),
+		extensions.ErrCutShort)
 )
 
 func readFooter(r *io.SectionReader) (*metadata.FileMetaData, error) {

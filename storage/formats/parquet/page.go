@@ -44,7 +44,8 @@ func readPageHeader(data []byte) (h pageHeader, err error) {
 	}
 	h = pageHeader{
 		kind: outer[1].value, size: outer[2].value, storedSize: outer[3].value, headerSize: len(data) - transport.Len(),
-		checksum: uint32(outer[4].value), hasChecksum: outer[4].isSet, values: inner[1].value, encoding: parquet.Encoding(inner[2].value),
+		checksum: uint32(outer[4].value), hasChecksum: outer[4].isSet, values: inner[1].value,
+		encoding:           parquet.Encoding(inner[2].value),
 		definitionEncoding: parquet.Encoding(inner[3].value), repetitionEncoding: parquet.Encoding(inner[4].value),
 	}
 	if h.kind == dataPageV2 {
@@ -124,7 +125,9 @@ func (whole extent) listPages(r io.ReaderAt) (*pageList, error) {
 			return nil, err
 		}
 		end := at + int64(h.headerSize+h.storedSize)
-		page := extent{pages: byteRange{at, end}, firstRow: rows, values: h.values, size: int64(h.size), isCoded: isCoded(h.encoding)}
+		page := extent{
+			pages: byteRange{at, end}, firstRow: rows, values: h.values, size: int64(h.size), isCoded: isCoded(h.encoding),
+		}
 		switch {
 		case end > whole.pages.end || h.isData() && h.values > whole.values-rows:
 			return nil, damaged("a column chunk's pages do not agree with the footer")

@@ -222,7 +222,8 @@ func (d *describer) value(s schema.Node, within list, level uint8) *node {
 // element follows the format's rules for lists of two and of three levels.
 func (d *describer) element(outer *schema.GroupNode, inner list) *node {
 	middle, isGroup := outer.Field(0).(*schema.GroupNode)
-	if !isGroup || middle.NumFields() != 1 || isRepeated(middle.Field(0)) || middle.Name() == "array" || middle.Name() == outer.Name()+"_tuple" {
+	if !isGroup || middle.NumFields() != 1 || isRepeated(middle.Field(0)) || middle.Name() == "array" ||
+		middle.Name() == outer.Name()+"_tuple" {
 		if d.mapping != nil {
 			_, d.mapping = d.mapping.forElement("").find("")
 		}
@@ -257,7 +258,10 @@ func mapOf(parts []*node, within list, level uint8) *node {
 
 func (d *describer) primitive(s schema.Node, within list, level uint8) *node {
 	descriptor := d.schema.Column(d.leaves)
-	c := &leaf{index: d.leaves, physical: descriptor.PhysicalType(), conversion: conversionOf(descriptor), valueLevel: level, depth: within.depth}
+	c := &leaf{
+		index: d.leaves, physical: descriptor.PhysicalType(), conversion: conversionOf(descriptor), valueLevel: level,
+		depth: within.depth,
+	}
 	d.leaves++
 	c.logical = descriptor.LogicalType()
 	c.fault = d.faults[d.places[s]]

@@ -80,7 +80,8 @@ func (d *describer) hash(
 	if _, err := essence.WriteTo(h, nil); err != nil {
 		return [sha256.Size]byte{}, err
 	}
-	_, _ = fmt.Fprintf(h, "%v %v %v %#v %v %v %q", d.byID, d.binaryAsText, d.hasVariants, d.calendar, d.hasNewType, d.faults, wanted)
+	_, _ = fmt.Fprintf(h, "%v %v %v %#v %v %v %q", d.byID, d.binaryAsText, d.hasVariants, d.calendar, d.hasNewType,
+		d.faults, wanted)
 	_, _ = fmt.Fprintf(h, "%q", mapping)
 	for _, order := range footer.ColumnOrders {
 		_, _ = fmt.Fprint(h, order.IsSetTYPE_ORDER())

@@ -81,7 +81,8 @@ func TestAStoredChunkKeepsEveryValue(t *testing.T) {
 		packed.Read(&got, 0, packed.Len())
 		for row := range want.Len() {
 			if a, b := appendMember(nil, got.At(row)), appendMember(nil, want.At(row)); string(a) != string(b) {
-				t.Fatalf("seed %d, %s as %+v: row %d is %v, want %v", seed, typ, chunk, row, got.At(row).Value(), want.At(row).Value())
+				t.Fatalf("seed %d, %s as %+v: row %d is %v, want %v", seed, typ, chunk, row, got.At(row).Value(),
+					want.At(row).Value())
 			}
 		}
 	}

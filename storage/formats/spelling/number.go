@@ -215,7 +215,8 @@ func appendWhole(dst []byte, text string, mark byte) (_ []byte, rest string, gro
 	dst, rest = append(dst, text[:end]...), text[end:]
 	for i := 0; i < len(groupMarks) && group == 0 && end >= 1 && end <= 3; i++ {
 		between := groupMarks[i]
-		for between[0] != mark && (mark != 0 || between != ".") && strings.HasPrefix(rest, between) && digitsAt(rest, len(between)) == len(between)+3 {
+		for between[0] != mark && (mark != 0 || between != ".") && strings.HasPrefix(rest, between) &&
+			digitsAt(rest, len(between)) == len(between)+3 {
 			dst, rest, group = append(dst, rest[len(between):][:3]...), rest[len(between)+3:], between[0]
 		}
 	}

@@ -71,7 +71,8 @@ func remember[T any](h *history, key scanKey, chunks []Chunk[T]) {
 	h.scans[key] = s
 }
 
-// follow takes over what is known of the version before. If the file is being appended to, the text ends at its last whole line.
+// follow takes over what is known of the version before.
+// If the file is being appended to, the text ends at its last whole line.
 func (t *Text) follow(ctx context.Context, file extensions.GrowingFile) error {
 	h, age := t.history, max(file.Age(), 0)
 	h.size = t.End

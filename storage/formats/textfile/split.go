@@ -244,14 +244,22 @@ func scanChecked[T any](scan Scanner[T], text string, limit int, atEnd bool) (ne
 func Check(text string) error {
 	const hint = `Name the file's encoding, as in ALTER TABLE t SET (encoding = '%s') or read_csv(path, encoding => '%[1]s').`
 	if at := strings.IndexByte(text, 0); at >= 0 {
-		return &Fault{at, pgerr.New(pgerr.CharacterNotInRepertoire, `has a NUL byte, which text cannot hold; if the file is UTF-16, set the option "encoding"`).WithHint(hint, "utf-16le")}
+		return &Fault{
+			at, pgerr.New(pgerr.CharacterNotInRepertoire,
+				`has a NUL byte, which text cannot hold; if the file is UTF-16, set the option "encoding"`).
+				WithHint(hint, "utf-16le"),
+		}
 	}
 	if utf8.ValidString(text) {
 		return nil
 	}
 	for at, r := range text {
 		if r == utf8.RuneError && !strings.HasPrefix(text[at:], string(utf8.RuneError)) {
-			return &Fault{at, pgerr.New(pgerr.CharacterNotInRepertoire, `has the byte 0x%02x, which is not valid UTF-8: set the option "encoding"`, text[at]).WithHint(hint, "windows-1252")}
+			return &Fault{
+				at, pgerr.New(pgerr.CharacterNotInRepertoire,
+					`has the byte 0x%02x, which is not valid UTF-8: set the option "encoding"`, text[at]).
+					WithHint(hint, "windows-1252"),
+			}
 		}
 	}
 	return nil

@@ -39,7 +39,8 @@ func findEncoding(name string) (encoding.Encoding, error) {
 	if name == "" {
 		return nil, nil
 	}
-	found, err := htmlindex.Get(postgresNames.ReplaceAllString(strings.ReplaceAll(strings.ToLower(name), "latin-", "latin"), "windows-$1"))
+	found, err := htmlindex.Get(postgresNames.ReplaceAllString(strings.ReplaceAll(strings.ToLower(name), "latin-", "latin"),
+		"windows-$1"))
 	if err != nil || found == encoding.Replacement {
 		return nil, errors.New("give a name such as utf-8, windows-1252, iso-8859-2, shift_jis or utf-16le")
 	} else if found == unicode.UTF8 {
@@ -254,7 +255,8 @@ type lineCounter struct {
 func (c *lineCounter) lineAt(ctx context.Context, offset int64) (_ int64, err error) {
 	for c.counted < offset {
 		if c.block == "" {
-			if c.block, err = c.buffer.Load(ctx, c.text, c.counted, min(c.counted+chunkBytes, max(c.text.End, offset))); err != nil {
+			if c.block, err = c.buffer.Load(ctx, c.text, c.counted, min(c.counted+
+				chunkBytes, max(c.text.End, offset))); err != nil {
 				return 0, err
 			}
 		}

@@ -45,7 +45,8 @@ func openArchive(ctx context.Context, file extensions.File) (*archive, error) {
 	}
 	parts, err := zip.NewReader(file.Reader(ctx), file.Size())
 	if errors.Is(err, zip.ErrFormat) {
-		return nil, errors.Join(pgerr.New(pgerr.DataCorrupted, "it is not an Excel workbook, or it is cut short"), extensions.ErrCutShort)
+		return nil, errors.Join(pgerr.New(pgerr.DataCorrupted, "it is not an Excel workbook, or it is cut short"),
+			extensions.ErrCutShort)
 	} else if err != nil {
 		return nil, damage(err)
 	}

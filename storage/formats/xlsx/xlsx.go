@@ -99,7 +99,9 @@ func (a *archive) choose(options extensions.Options) (sheet, error) {
 }
 
 // spool writes a sheet's grid to temporary space, and returns it with the length of its longest row.
-func (a *archive) spool(ctx context.Context, file extensions.File, s sheet, options extensions.Options) (_ *textfile.Text, width int, err error) {
+func (a *archive) spool(
+	ctx context.Context, file extensions.File, s sheet, options extensions.Options,
+) (_ *textfile.Text, width int, err error) {
 	const mostUnpacked = 1 << 30
 	unpacked := a.unpackedSize()
 	if unpacked > mostUnpacked {

@@ -17,12 +17,15 @@ import (
 
 func main() {
 	config := difftest.Config{Found: func(f difftest.Finding) { fmt.Println(f) }}
-	flag.StringVar(&config.PostgresURL, "postgres", os.Getenv("TEST_POSTGRES_URL"), "URL of a PostgreSQL 16 with the locale C.UTF-8, by default TEST_POSTGRES_URL")
+	flag.StringVar(&config.PostgresURL, "postgres", os.Getenv("TEST_POSTGRES_URL"),
+		"URL of a PostgreSQL 16 with the locale C.UTF-8, by default TEST_POSTGRES_URL")
 	flag.StringVar(&config.SparkURL, "spark", "", "URL of a Spark Connect server on this machine, for -against spark")
 	flag.Uint64Var(&config.Seed, "seed", rand.Uint64N(1e9), "decides the tables and queries; a fresh one by default")
 	flag.IntVar(&config.First, "first", 0, "number of the first query")
-	flag.IntVar(&config.Count, "count", 10000, "how many queries to make; a call with a row that fails is run both with it and without")
-	flag.StringVar(&config.Only, "only", "", `"relational", "calls", "writes", "triggers", "functions", or text in the signatures to call`)
+	flag.IntVar(&config.Count, "count", 10000,
+		"how many queries to make; a call with a row that fails is run both with it and without")
+	flag.StringVar(&config.Only, "only", "",
+		`"relational", "calls", "writes", "triggers", "functions", or text in the signatures to call`)
 	flag.BoolVar(&config.Extensions, "extensions", false, "call the functions of PostgreSQL's extensions, and no others")
 	against := flag.String("against", strings.Join(difftest.Comparisons, ","), "which comparisons to make")
 	tables := flag.Bool("tables", false, "print the SQL that makes the tables of query -first, and stop")
