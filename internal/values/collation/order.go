@@ -5,7 +5,6 @@ import (
 	"slices"
 	"sync"
 	"unicode"
-	"unicode/utf8"
 
 	"golang.org/x/text/collate"
 	"golang.org/x/text/language"
@@ -48,10 +47,11 @@ func New(locale string, breaksTies bool) *Order {
 
 // AppendKey appends bytes that compare as the text does, and that are never a prefix of another text's.
 func (o *Order) AppendKey(dst []byte, s string) []byte {
-	dst, isDone := o.alphabet().appendKey(dst, s)
+	alphabet := o.alphabet()
+	dst, isDone := alphabet.appendKey(dst, s)
 	if !isDone {
 		w := o.workers.Get().(*worker)
-		dst = append(dst, w.key(s)...)
+		dst = alphabet.codes.appendKey(dst, w.key(s))
 		o.workers.Put(w)
 	}
 	if dst = append(dst, 0, 0); o.onlyCase {
@@ -80,6 +80,7 @@ const latinEnd = 0x180
 
 // alphabet has the weights of those characters, which give a text's key several times as fast as the whole algorithm.
 type alphabet struct {
+	codes   codes
 	letters [latinEnd]letter
 	// levels counts those that the collation has.
 	levels int
@@ -95,30 +96,19 @@ type letter struct {
 }
 
 // A letter with more weights than this takes the whole algorithm.
-const weightBytes = 8
-
-var levelEnd = []byte{0, 0}
-
-// levelsOf splits a key. The weights of the first two levels have two bytes each.
-func levelsOf(key []byte) (levels [][]byte) {
-	for end := 0; len(levels) < 2 && end+2 <= len(key); end += 2 {
-		if bytes.Equal(key[end:end+2], levelEnd) {
-			levels, key, end = append(levels, bytes.Clone(key[:end])), key[end+2:], -2
-		}
-	}
-	return append(levels, bytes.Clone(key))
-}
+const weightBytes = 4
 
 func newAlphabet(w *worker) *alphabet {
-	a := &alphabet{levels: len(levelsOf(w.key("a")))}
+	a := &alphabet{codes: newCodes(w)}
 	agrees := func(s string) bool {
 		key, isDone := a.appendKey(nil, s)
-		return isDone && bytes.Equal(key, w.key(s))
+		return isDone && bytes.Equal(key, a.codes.appendKey(nil, w.key(s)))
 	}
 	for r := rune(' '); r < latinEnd; r++ {
 		l := &a.letters[r]
 		for level, weights := range levelsOf(w.key(string(r))) {
-			l.lengths[level] = uint8(copy(l.weights[level][:], weights))
+			l.lengths[level] = uint8(copy(l.weights[level][:], a.codes.appendLevel(nil, level, weights)))
+			a.levels = level + 1
 		}
 		l.isKnown = true
 	}
@@ -135,32 +125,28 @@ func newAlphabet(w *worker) *alphabet {
 
 // appendKey leaves dst as it is for a text that needs the whole algorithm.
 func (a *alphabet) appendKey(dst []byte, s string) (_ []byte, isDone bool) {
-	var few [64]*letter
-	letters, last := few[:0], rune(0)
-	for i := 0; i < len(s); i++ {
-		r := rune(s[i])
-		if r >= utf8.RuneSelf {
-			var size int
-			r, size = utf8.DecodeRuneInString(s[i:])
-			i += size - 1
-		}
+	// Each level is written in a room of its own, in one pass, and then they are moved together.
+	start, room := len(dst), weightBytes*len(s)+1
+	key := slices.Grow(dst, 3*room)[:start+3*room]
+	first, second, third := start, start+room, start+2*room
+	last := rune(0)
+	for _, r := range s {
 		if r >= latinEnd || !a.letters[r].isKnown || a.joins[last][r] {
 			return dst, false
 		}
-		letters, last = append(letters, &a.letters[r]), r
+		l := &a.letters[r]
+		*(*[weightBytes]byte)(key[first:]) = l.weights[0]
+		*(*[weightBytes]byte)(key[second:]) = l.weights[1]
+		*(*[weightBytes]byte)(key[third:]) = l.weights[2]
+		first, second, third = first+int(l.lengths[0]), second+int(l.lengths[1]), third+int(l.lengths[2])
+		last = r
 	}
-	for level := range a.levels {
-		if level > 0 {
-			dst = append(dst, 0, 0)
-		}
-		end := len(dst)
-		dst = slices.Grow(dst, weightBytes*len(letters))
-		dst = dst[:cap(dst)]
-		for _, l := range letters {
-			*(*[weightBytes]byte)(dst[end:]) = l.weights[level]
-			end += int(l.lengths[level])
-		}
-		dst = dst[:end]
+	dst = key[:first]
+	if a.levels > 1 {
+		dst = append(append(dst, 0), key[start+room:second]...)
+	}
+	if a.levels > 2 {
+		dst = append(append(dst, 0), key[start+2*room:third]...)
 	}
 	return dst, true
 }
