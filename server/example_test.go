@@ -56,8 +56,9 @@ func Example_tableFunction() {
 
 func ExampleEmbed() {
 	ctx := context.Background()
-	srv, err := server.Embed(server.Config{Paths: []string{"../examples/shop"}, Packs: []ext.Pack{postgres.Pack},
-		DefaultPacks: "postgres"})
+	srv, err := server.Embed(server.Config{
+		Paths: []string{"../examples/shop"}, Packs: []ext.Pack{postgres.Pack}, DefaultPacks: "postgres",
+	})
 	check(err)
 	defer func() { check(srv.Shutdown(ctx)) }()
 	session, err := srv.Open(nil)

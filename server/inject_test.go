@@ -86,10 +86,10 @@ func TestInjectedSyntaxAndRules(t *testing.T) {
 			if _, limits := n.(*plan.Limit); !limits || !slices.Equal(plan.Types(n.Columns()), []*types.Type{types.Int4}) {
 				return n, false
 			}
-			return &plan.External{Name: "elsewhere", Out: n.Columns(),
-				Run: func(_ expr.Env, push func(*vector.Batch) error) error {
-					return push(&vector.Batch{Len: 1, Columns: []*vector.Vector{vector.Of(types.Int4, int64(99))}})
-				}}, true
+			compute := func(_ expr.Env, push func(*vector.Batch) error) error {
+				return push(&vector.Batch{Len: 1, Columns: []*vector.Vector{vector.Of(types.Int4, int64(99))}})
+			}
+			return &plan.External{Name: "elsewhere", Out: n.Columns(), Run: compute}, true
 		})
 	})
 	want(t, s,

@@ -5,9 +5,11 @@ package postgres
 import (
 	"cmp"
 	"math"
+	"slices"
 
 	ext "github.com/pgsparkd/pgsparkd/extensions"
-	"github.com/pgsparkd/pgsparkd/sql/expr"
+	"github.com/pgsparkd/pgsparkd/internal/values/number"
+	"github.com/pgsparkd/pgsparkd/internal/values/numeric"
 	"github.com/pgsparkd/pgsparkd/sql/pgerr"
 	"github.com/pgsparkd/pgsparkd/sql/types"
 	"github.com/pgsparkd/pgsparkd/vector"
@@ -23,35 +25,23 @@ func injectTransitions(x *ext.Extensions) {
 			extreme(prefix+"larger", 1).Signature(t, t, t).Doc("The greater of two values."),
 			extreme(prefix+"smaller", -1).Signature(t, t, t).Doc("The lesser of two values."))
 	}
+	spread, total := types.Float8.Array(), types.Int8.Array()
 	steps := []*ext.Function{
 		ext.Func2("booland_statefunc", func(a, b bool) (bool, error) { return a && b, nil }),
 		ext.Func2("boolor_statefunc", func(a, b bool) (bool, error) { return a || b, nil }),
-		ext.Func2("float8_accum", addToSpread).Example("float8_accum('{1,2,0}', 4)", "{2,6,2}"),
-		ext.Func2("float8_combine", combineSpreads),
-		ext.Func1("float8_avg", func(state []float64) (float64, error) {
-			if err := checkSpreads(state); err != nil || state[0] == 0 {
-				return 0, cmp.Or(err, ext.ErrNull)
-			}
-			return state[1] / state[0], nil
-		}),
 		ext.Func1("int8inc", func(n int64) (int64, error) { return addChecked(n, 1) }),
 		ext.Func2("int4_sum", addIfAny),
-		ext.Func2("int4_avg_accum", func(state []int64, n int32) ([]int64, error) {
-			if len(state) != 2 {
-				return nil, errCountAndSum
-			}
-			return []int64{state[0] + 1, state[1] + int64(n)}, nil
-		}),
-		ext.Builder("int8_avg", func(b expr.Binder, args []expr.Expr) (expr.Expr, error) {
-			return b.SQL("$1[2]::numeric / nullif($1[1], 0)", args...)
-		}).Signature(types.Numeric, types.Int8.Array()),
+		ext.Func2("int4_avg_accum", addToTotal).Signature(total, total, types.Int4),
+		ext.Func1("int8_avg", meanOfTotal).Signature(types.Numeric, total),
+		ext.Func2("float8_accum", addToSpread).Signature(spread, spread, types.Float8).
+			Example("float8_accum('{1,2,0}', 4)", "{2,6,2}"),
+		ext.Func2("float8_combine", combineSpreads).Signature(spread, spread, spread),
+		ext.Func1("float8_avg", meanOfSpread).Signature(types.Float8, spread),
 	}
 	for _, f := range steps {
 		x.InjectFunction(f.Doc("A step of one of PostgreSQL's aggregates."))
 	}
 }
-
-var errCountAndSum = pgerr.New(pgerr.InternalError, "expected an int8 array of 2 elements")
 
 func extreme(name string, sign int) *ext.Function {
 	return ext.Func2(name, func(a, b vector.Ref) (vector.Ref, error) {
@@ -81,38 +71,85 @@ func addIfAny(sum ext.Nullable[int64], n ext.Nullable[int32]) (int64, error) {
 	return 0, ext.ErrNull
 }
 
-// checkSpreads vets states that are a count, a sum, and the sum of the squared distances from the mean.
-func checkSpreads(states ...[]float64) error {
-	for _, state := range states {
-		if len(state) != 3 {
-			return pgerr.New(pgerr.InternalError, "expected a float8 array of 3 elements")
+// stateOf returns the numbers of a state, which must have so many.
+func stateOf[T any](a *types.ArrayValue, size int) (state []T, _ error) {
+	for _, elem := range a.Elems {
+		if n, ok := elem.(T); ok {
+			state = append(state, n)
 		}
 	}
-	return nil
+	if len(a.Dims) != 1 || len(a.Elems) != size || len(state) != size {
+		return nil, pgerr.New(pgerr.InternalError, "the state must be an array of %d numbers", size)
+	}
+	return state, nil
 }
 
-func addToSpread(state []float64, value float64) ([]float64, error) {
-	if err := checkSpreads(state); err != nil {
+// A total is a count and a sum.
+
+func addToTotal(a *types.ArrayValue, n int32) (*types.ArrayValue, error) {
+	total, err := stateOf[int64](a, 2)
+	if err != nil {
 		return nil, err
 	}
-	count, sum, squares := state[0]+1, state[1]+value, state[2]
-	if distance := value*count - sum; state[0] > 0 {
-		squares += distance * distance / (count * state[0])
-	} else if math.IsNaN(distance) {
-		squares = distance
-	}
-	return []float64{count, sum, squares}, nil
+	return &types.ArrayValue{Dims: a.Dims, Elems: []types.Value{total[0] + 1, total[1] + int64(n)}}, nil
 }
 
-func combineSpreads(a, b []float64) ([]float64, error) {
-	switch err := checkSpreads(a, b); {
-	case err != nil:
+func meanOfTotal(a *types.ArrayValue) (none types.NumericValue, _ error) {
+	total, err := stateOf[int64](a, 2)
+	if err != nil || total[0] == 0 {
+		return none, cmp.Or(err, ext.ErrNull)
+	}
+	return numeric.FromInt64(total[1]).Div(numeric.FromInt64(total[0]))
+}
+
+// A spread is a count, a sum, and the sum of the squared distances from the mean.
+
+func addToSpread(a *types.ArrayValue, value float64) (*types.ArrayValue, error) {
+	spread, err := stateOf[float64](a, 3)
+	if err != nil {
 		return nil, err
+	}
+	count, sum, squares := spread[0]+1, spread[1]+value, spread[2]
+	if distance := value*count - sum; spread[0] > 0 {
+		squares += distance * distance / (count * spread[0])
+		if isInfinite(sum, squares) && !isInfinite(spread[1], value) {
+			return nil, number.ErrFloatOverflow
+		} else if isInfinite(sum, squares) {
+			squares = math.NaN()
+		}
+	} else if math.IsNaN(value) || isInfinite(value) {
+		squares = math.NaN()
+	}
+	return types.NewArray(count, sum, squares), nil
+}
+
+func combineSpreads(first, second *types.ArrayValue) (*types.ArrayValue, error) {
+	a, err := stateOf[float64](first, 3)
+	b, otherErr := stateOf[float64](second, 3)
+	switch {
+	case err != nil || otherErr != nil:
+		return nil, cmp.Or(err, otherErr)
 	case a[0] == 0:
-		return b, nil
+		return types.NewArray(second.Elems...), nil
 	case b[0] == 0:
-		return a, nil
+		return types.NewArray(first.Elems...), nil
 	}
 	count, distance := a[0]+b[0], a[1]/a[0]-b[1]/b[0]
-	return []float64{count, a[1] + b[1], a[2] + b[2] + a[0]*b[0]*distance*distance/count}, nil
+	sum, squares := a[1]+b[1], a[2]+b[2]+a[0]*b[0]*distance*distance/count
+	if isInfinite(sum) && !isInfinite(a[1], b[1]) || isInfinite(squares) && !isInfinite(a[2], b[2]) {
+		return nil, number.ErrFloatOverflow
+	}
+	return types.NewArray(count, sum, squares), nil
+}
+
+func isInfinite(anyOf ...float64) bool {
+	return slices.ContainsFunc(anyOf, func(f float64) bool { return math.IsInf(f, 0) })
+}
+
+func meanOfSpread(a *types.ArrayValue) (float64, error) {
+	spread, err := stateOf[float64](a, 3)
+	if err != nil || spread[0] == 0 {
+		return 0, cmp.Or(err, ext.ErrNull)
+	}
+	return spread[1] / spread[0], nil
 }

@@ -19,6 +19,7 @@ var knownDifferences = []knownDifference{
 		`2562047788 hours`, `/22009$`,
 	},
 	{"PostgreSQL 16 lets an integer wrap around, where we report the overflow", `^to_char\(int4`, `V99`, `/22003$`},
+	{"PostgreSQL 16 lets an integer wrap around, where we report the overflow", `^int4_sum\(`, `92233720\d{11}`, `/22003$`},
 	{"avg of floats does not fail when only their squares overflow", `^avg\(float8`, `e30\d'`, `^22003/$`},
 	{
 		"a \"char\" of 0 or above 127 becomes valid text, where PostgreSQL keeps the byte", `^char::bpchar$`,
