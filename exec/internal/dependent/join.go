@@ -89,8 +89,11 @@ func (j *dependentJoin) flush() error {
 		if start < suspects {
 			end = min(end, start+max((suspects-start)/2, 1))
 		}
-		run := j.newRun(start, end)
-		err := run.perform()
+		run, err := j.newRun(start, end)
+		if err != nil {
+			return err
+		}
+		err = run.perform()
 		failure, failed := errors.AsType[rightFailure](err)
 		switch {
 		case failed && j.frame.Cancelled() != nil:
@@ -128,7 +131,7 @@ type dependentRun struct {
 	domain *vector.Batch
 }
 
-func (j *dependentJoin) newRun(start, end int) *dependentRun {
+func (j *dependentJoin) newRun(start, end int) (*dependentRun, error) {
 	r := &dependentRun{join: j, left: &spill.Spool{Layout: append(slices.Clip(j.layout), j.node.Number)}}
 	domain := newDomain(j.node.Params)
 	params := batches.Positions(j.node.Params, j.layout)
@@ -139,6 +142,9 @@ func (j *dependentJoin) newRun(start, end int) *dependentRun {
 			rows := batches.Slice(&vector.Batch{}, b, first, last)
 			numbers := vector.New(types.Int4, rows.Len)
 			for at := 0; at < rows.Len; at += vector.BatchSize {
+				if err := j.frame.Cancelled(); err != nil {
+					return nil, err
+				}
 				batches.Slice(&view, rows, at, min(at+vector.BatchSize, rows.Len))
 				var reaches *vector.Vector
 				if guard >= 0 {
@@ -152,7 +158,7 @@ func (j *dependentJoin) newRun(start, end int) *dependentRun {
 		start, end = start-b.Len, end-b.Len
 	}
 	r.domain = domain.finish()
-	return r
+	return r, nil
 }
 
 // withDomain returns the frame in which the right side runs.
