@@ -67,7 +67,8 @@ func reportSoak(ctx context.Context, o options, dir string, queries []query) (er
 		return err
 	}
 	defer func() {
-		if s.server.stop(); err != nil {
+		s.server.stop()
+		if err != nil {
 			fmt.Print(s.server.process.Stderr)
 		}
 	}()
@@ -108,7 +109,8 @@ func reportSoak(ctx context.Context, o options, dir string, queries []query) (er
 func (s *soak) prepare(ctx context.Context) error {
 	for _, q := range s.queries {
 		answer, _, err := s.server.run(ctx, q.text)
-		if s.answers = append(s.answers, answer); err != nil {
+		s.answers = append(s.answers, answer)
+		if err != nil {
 			return err
 		}
 	}

@@ -28,7 +28,8 @@ func (t *translator) skip(prefix string) (found bool) {
 
 func (t *translator) next() rune {
 	r, size := utf8.DecodeRuneInString(t.rest)
-	if t.rest = t.rest[size:]; size == 0 {
+	t.rest = t.rest[size:]
+	if size == 0 {
 		t.fail("it ends too soon")
 	}
 	return r
@@ -36,7 +37,8 @@ func (t *translator) next() rune {
 
 // fail records the first fault, and ends the reading.
 func (t *translator) fail(fault string) string {
-	if t.rest = ""; t.fault == "" {
+	t.rest = ""
+	if t.fault == "" {
 		t.fault = fault
 	}
 	return ""
@@ -44,7 +46,8 @@ func (t *translator) fail(fault string) string {
 
 func (t *translator) until(end string) string {
 	text, rest, found := strings.Cut(t.rest, end)
-	if t.rest = rest; !found {
+	t.rest = rest
+	if !found {
 		t.fail("it lacks a " + end)
 	}
 	return text
@@ -95,7 +98,8 @@ func (t *translator) sequence() string {
 
 func (t *translator) skipLayout() {
 	for t.on("x") {
-		if t.rest = strings.TrimLeft(t.rest, " \t\n\v\f\r"); !t.skip("#") {
+		t.rest = strings.TrimLeft(t.rest, " \t\n\v\f\r")
+		if !t.skip("#") {
 			return
 		}
 		_, t.rest, _ = strings.Cut(t.rest, "\n")
@@ -164,7 +168,8 @@ func (t *translator) group() string {
 			}
 			return r
 		}, t.flags+m[1])
-		if open = "(?-i" + m[3]; t.on("i") {
+		open = "(?-i" + m[3]
+		if t.on("i") {
 			open = "(?i" + m[3]
 		}
 		if m[3] == ")" {
@@ -183,7 +188,8 @@ func (t *translator) group() string {
 		}
 	}
 	body := t.sequence()
-	if t.flags = outer; !t.skip(")") {
+	t.flags = outer
+	if !t.skip(")") {
 		return t.fail("a group is not closed")
 	}
 	return open + body + ")"
@@ -257,7 +263,8 @@ func (t *translator) escapedRune() rune {
 	case r == 'x':
 		return number(take(2), 16)
 	case r == 'u':
-		if r = number(take(4), 16); r>>10 == 0xd800>>10 && t.skip(`\u`) {
+		r = number(take(4), 16)
+		if r>>10 == 0xd800>>10 && t.skip(`\u`) {
 			return 0x10000 + (r&0x3ff)<<10 + number(take(4), 16)&0x3ff
 		}
 	case r == '0':
@@ -366,7 +373,8 @@ func (t *translator) classMember() (members string, negated bool) {
 		if strings.HasPrefix(t.rest, "Q") {
 			return t.escape(), false
 		}
-		if members, negated = t.namedSet(); members != "" {
+		members, negated = t.namedSet()
+		if members != "" {
 			return members, negated
 		}
 		low = t.escapedRune()

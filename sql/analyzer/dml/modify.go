@@ -230,7 +230,8 @@ func (t *Target) finish(tag string, c change, s *query.Scope, returning []*pg.No
 		return nil, err
 	}
 	namesColumn := func(n *pg.Node) bool { return syntax.NodesOf[*pg.ColumnRef](n) != nil }
-	if t.mustSee = t.readsColumns || slices.ContainsFunc(returning, namesColumn); t.mustSee && !t.isMerge {
+	t.mustSee = t.readsColumns || slices.ContainsFunc(returning, namesColumn)
+	if t.mustSee && !t.isMerge {
 		if err := t.restriction.Add("select"); err != nil {
 			return nil, err
 		}
